@@ -1,0 +1,1 @@
+"""Keep the whole thread. Send each model call a view that fits."""

@@ -1,0 +1,1 @@
+"""A neutral, read-only picture of a stored thread."""

@@ -1,0 +1,82 @@
+"""One message, whatever library or provider it came from."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+from xxhash import xxh3_64_intdigest
+
+Role = Literal["system", "user", "assistant", "tool"]
+
+
+class Call(NamedTuple):
+    id: str
+    name: str
+    arguments: str
+    """JSON text, possibly malformed."""
+
+
+class Media(NamedTuple):
+    kind: Literal["image", "audio", "video", "file"]
+    data: str | bytes = ""
+    """Base64 text or raw bytes; empty when the message holds only a URL or a file id."""
+    mime: str = ""
+    url: str = ""
+    detail: str = ""
+
+
+class Reasoning(NamedTuple):
+    """The reasoning that an assistant message carries back to its provider."""
+
+    text: str = ""
+    signature: int = 0
+    """Characters of signatures and encrypted content."""
+    tokens: int | None = None
+    """What producing it was billed, where the message says."""
+    thinking: bool = False
+    """Whether it holds Claude thinking blocks, which are bound to what came before them."""
+
+
+class Entry(NamedTuple):
+    role: Role
+    text: str = ""
+    calls: tuple[Call, ...] = ()
+    call_id: str = ""
+    name: str = ""
+    """The speaker, or for a result the tool."""
+    timestamp: str = ""
+    media: tuple[Media, ...] = ()
+    reasoning: Reasoning | None = None
+    opaque: str = ""
+    """The JSON of any other blocks, such as server-side tool use. They are billed, so they are counted."""
+    blank_blocks: bool = False
+    """Whether it has text blocks with no text, which Anthropic and Bedrock refuse."""
+
+    def digest(self, seed: int = 0) -> int:
+        """A fingerprint that is the same in every process. Chain them through `seed`."""
+        seed = digest(self.text, digest(f"{self.role} {self.name} {self.call_id} {self.timestamp}", seed))
+        if self.calls or self.reasoning or self.opaque:
+            seed = digest(repr((self.calls, self.reasoning, self.opaque)), seed)
+        for media in self.media:
+            seed = digest(media.data or media.url, seed)
+        return seed
+
+
+class Quote(NamedTuple):
+    """Characters `start` to `end` of the text of stored message number `message`, counted from 0."""
+
+    message: int
+    start: int
+    end: int
+
+
+def digest(data: str | bytes, seed: int = 0) -> int:
+    return xxh3_64_intdigest(data.encode(errors="surrogatepass") if isinstance(data, str) else data, seed)
+
+
+def to_json(value: Mapping[str, Any] | list[Any]) -> str:
+    """Compact JSON of anything that a message may hold, huge integers and lone surrogates included."""
+    return _ENCODE(value)
+
+
+_ENCODE = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str).encode

@@ -1,0 +1,1 @@
+"""Scripted models, mock servers and judges that tests and benchmarks share."""
