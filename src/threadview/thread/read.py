@@ -1,4 +1,4 @@
-"""Read OpenAI chat dicts, OpenAI SDK messages and LangChain messages as entries, importing neither library."""
+"""Read OpenAI chat dicts, OpenAI SDK messages and LangChain messages as entries, importing no library."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -32,7 +32,8 @@ def fields_of(message: Any) -> Mapping[str, Any]:
     if isinstance(message, dict):
         return message
     if is_langchain(message):
-        return vars(message)
+        fields: Mapping[str, Any] = vars(message)
+        return fields
     if hasattr(message, "model_dump"):
         return dict(message.model_dump(exclude_none=True))
     return message if isinstance(message, Mapping) else {}

@@ -1,0 +1,135 @@
+"""A thread's entries and structure, kept in step with the caller's list at the cost of one comparison."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from typing import Any
+
+from threadview.thread.entry import Entry
+from threadview.thread.read import read
+from threadview.thread.snapshot import snapshot, unchanged_prefix
+
+START = -1
+"""Stands for the user message that a thread lacks when the assistant spoke first."""
+
+_LATE_RESULT_STEPS = 16
+_BYTES_PER_MESSAGE = 900  # Measured: the snapshot, the entry and the lists below.
+
+
+class Thread:
+    """A *step* is a user message, or an assistant message with the results of its calls.
+
+    Steps are named by the position of their first message, and a view keeps or drops them whole.
+    """
+
+    def __init__(self) -> None:
+        self.entries: list[Entry] = []
+        self.steps: list[int] = []
+        self.users: list[int] = []
+        self.systems: list[int] = []
+        self.results: dict[int, dict[int, int]] = {}
+        """For each step with calls: the position of the result of its nth call."""
+        self.caller: dict[int, int] = {}
+        """The step of each result that has one."""
+        self.first_use: dict[str, int] = {}
+        """The first step to use each call id."""
+        self._snapshots: list[dict[str, Any]] = []
+        self._marks = [0]
+        self._characters = [0]
+        self._media_bytes = [0]
+
+    def update(self, messages: Sequence[Any]) -> int:
+        """Match `messages`, and return how many at the front were as before."""
+        same = unchanged_prefix(messages, self._snapshots)
+        if same < len(self.entries):
+            self._truncate(same)
+        for position in range(same, len(messages)):
+            message = messages[position]
+            entry = read(message, position)
+            self._snapshots.append(snapshot(message))
+            self._append(position, entry)
+        return same
+
+    def mark(self, length: int) -> int:
+        """A fingerprint of the first `length` messages, the same in every process."""
+        return self._marks[length]
+
+    def characters(self, start: int, stop: int) -> int:
+        return self._characters[stop] - self._characters[start]
+
+    @property
+    def size(self) -> int:
+        """Roughly the bytes held."""
+        return self._characters[-1] + self._media_bytes[-1] + _BYTES_PER_MESSAGE * len(self.entries)
+
+    @property
+    def question(self) -> int:
+        return self.users[-1] if self.users else START
+
+    def opener(self, step: int) -> int:
+        """The user message that began this step's turn."""
+        before = bisect_right(self.users, step)
+        return self.users[before - 1] if before else START
+
+    def steps_from(self, position: int) -> list[int]:
+        return self.steps[bisect_left(self.steps, position) :]
+
+    def step_before(self, position: int) -> int:
+        before = bisect_left(self.steps, position)
+        return self.steps[before - 1] if before else START
+
+    def _append(self, position: int, entry: Entry) -> None:
+        self.entries.append(entry)
+        self._marks.append(entry.digest(self._marks[-1]))
+        characters = len(entry.text) + len(entry.opaque)
+        if entry.role == "user":
+            self.users.append(position)
+            self.steps.append(position)
+        elif entry.role == "system":
+            self.systems.append(position)
+        elif entry.role == "tool":
+            self._pair(position, entry.call_id)
+        elif entry.calls or entry.media or entry.opaque or entry.text.strip():
+            self.steps.append(position)
+            for call in entry.calls:
+                characters += len(call.arguments)
+                self.first_use.setdefault(call.id, position)
+                self.results[position] = {}
+        self._characters.append(self._characters[-1] + characters)
+        media = sum(len(item.data) for item in entry.media) if entry.media else 0
+        self._media_bytes.append(self._media_bytes[-1] + media)
+
+    def _pair(self, position: int, call_id: str) -> None:
+        # Pair with the nearest open call: agents reuse ids, and a result can land after an interruption.
+        for step in reversed(self.steps[-_LATE_RESULT_STEPS:]):
+            calls = self.entries[step].calls
+            answered = self.results.get(step, {})
+            next_in_order = len(answered)
+            if (
+                next_in_order < len(calls)
+                and next_in_order not in answered
+                and calls[next_in_order].id == call_id
+            ):
+                matches = [next_in_order]
+            else:
+                matches = [number for number, call in enumerate(calls) if call.id == call_id]
+            for number in matches:
+                if number not in answered:
+                    answered[number] = position
+                    self.caller[position] = step
+                    return
+            if matches:
+                return  # A second result for an answered call must not answer an older one.
+
+    def _truncate(self, length: int) -> None:
+        for position in reversed(range(length, len(self.entries))):
+            if position in self.caller:
+                self.results[self.caller.pop(position)].popitem()
+            self.results.pop(position, None)
+            for call in self.entries[position].calls:
+                if self.first_use.get(call.id) == position:
+                    del self.first_use[call.id]
+        del self.entries[length:], self._snapshots[length:]
+        for totals in (self._marks, self._characters, self._media_bytes):
+            del totals[length + 1 :]
+        for positions in (self.steps, self.users, self.systems):
+            del positions[bisect_left(positions, length) :]

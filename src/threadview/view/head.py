@@ -1,0 +1,84 @@
+"""The front of every request, which is never trimmed: tools, instructions, the task and the pins."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import orjson
+
+from threadview.errors import InvalidInput
+from threadview.thread.entry import Entry, digest
+from threadview.thread.labels import bullet, label
+from threadview.thread.read import read
+from threadview.thread.thread import Thread
+from threadview.thread.write import join_system
+from threadview.tokens.meter import Count, Meter
+from threadview.view.piece import Block, Piece, block_of, total
+
+
+class Head(NamedTuple):
+    sources: list[Any]
+    """The system messages that are joined into one."""
+    entries: list[Entry]
+    pins: Mapping[str, str]
+    task: str
+    added: str
+    """The task and the pins, as they are written after the instructions."""
+    block: Block
+    parts: dict[str, Count]
+
+    def message(self, *, langchain: bool) -> Any:
+        return join_system(self.sources, self.entries, self.added, langchain=langchain)
+
+
+def build_head(
+    messages: Sequence[Any],
+    thread: Thread,
+    meter: Meter,
+    counted: dict[Any, Block],
+    system: Any,
+    pins: Mapping[str, str],
+    task: str | None,
+    request: Mapping[str, Any],
+) -> Head:
+    if not isinstance(task, str | None):
+        raise InvalidInput(f"`task` is a {type(task).__name__}. Pass a string, or None for no task.")
+    given = {"role": "system", "content": system} if isinstance(system, str | list) else system
+    found = [] if given is None else [(given, read(given))]
+    found += [(messages[position], thread.entries[position]) for position in thread.systems]
+    # Clients that send the instructions with every turn store many copies; one is enough.
+    distinct: dict[str, tuple[Any, Entry]] = {}
+    for message, entry in found:
+        if entry.text and not entry.text.isspace():
+            distinct.setdefault(entry.text, (message, entry))
+    lines = [bullet(text if key == text else f"{key}: {text}") for key, text in pins.items()]
+    labelled = [label("current_task", task)] if task else []
+    added = "\n".join(labelled + ([label("pinned_facts", "\n".join(lines))] if lines else []))
+
+    def system_block(*texts: str) -> Block:
+        if texts not in counted:
+            text = "\n\n".join(filter(None, texts))
+            counted[texts] = block_of("head", [Piece(None, Entry("system", text))] if text else [], meter)
+        return counted[texts]
+
+    instructions, whole = system_block(*distinct, ""), system_block(*distinct, added)
+    tools = meter.request(**request)
+    pinned = Count(*(max(both - own, 0) for both, own in zip(whole.tokens, instructions.tokens, strict=True)))
+    parts = {"instructions": instructions.tokens, "pins": pinned, "tools": tools}
+    identity = digest(_describe([meter.name, tools.estimate, request["tools"]]), whole.digest)
+    block = Block("head", whole.pieces, total(parts.values()), identity)
+    sources, entries = [pair[0] for pair in distinct.values()], [pair[1] for pair in distinct.values()]
+    return Head(sources, entries, pins, task or "", added, block, parts)
+
+
+def _describe(value: Any) -> bytes | str:
+    def tool(item: Any) -> Any:
+        return [
+            getattr(item, key, None)
+            for key in ("name", "__name__", "description")
+            if isinstance(getattr(item, key, None), str)
+        ]
+
+    try:
+        return orjson.dumps(value, tool)
+    except TypeError:  # A schema with, say, a bound beyond 64 bits.
+        return repr(value)

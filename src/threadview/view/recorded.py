@@ -1,0 +1,51 @@
+"""Rebuild what a past call was sent, from the thread and the state that the call left."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from threadview.tokens.calibration import Calibration
+from threadview.tokens.meter import meter_for
+from threadview.view.assemble import Assembler, Limits
+from threadview.view.fates import fates
+from threadview.view.head import build_head
+from threadview.view.piece import Piece
+from threadview.view.report import Report
+from threadview.view.state import State
+from threadview.view.view import RECORDED
+from threadview.view.workspace import Workspace
+
+
+class Recorded(NamedTuple):
+    report: Report
+    pieces: list[Piece]
+    """The messages that were sent. The system message lacks the instructions and pins."""
+
+
+def recorded(messages: Sequence[Any], state: Any, workspace: Workspace | None = None) -> Recorded | None:
+    """The call that left `state`, or `None` if the messages that it saw have since changed.
+
+    `messages` may have grown since. Pass the same `workspace` to rebuild many calls of one thread quickly.
+    """
+    workspace = workspace or Workspace()
+    try:
+        seen = messages[: state["sent"][0]]
+    except (KeyError, IndexError, TypeError):
+        return None
+    workspace.update(seen)
+    thread = workspace.thread
+    carried = State.load(state, thread)
+    if carried.sent is None:
+        return None
+    figures = {name: carried.last[name] for name in RECORDED}
+    meter = meter_for(figures["model"])
+    workspace.count_with(meter)
+    head = build_head(seen, thread, meter, workspace.blocks, None, {}, None, {"tools": None})
+    limits = Limits(figures["budget"], None, 1.0, "excerpt")
+    assembler = Assembler(workspace, meter, limits, head, carried, Calibration.load(None, meter))
+    draft = assembler.lay_out(carried.layout)
+    assembler.forget_unused()
+    quotes = list(carried.layout.recalls.get(thread.question, ()))
+    report = Report(
+        **figures, stored=len(seen), fates=fates(thread, carried.layout, draft.blocks, 0), recalled=quotes
+    )
+    return Recorded(report, [piece for block in draft.blocks for piece in block.pieces])

@@ -1,0 +1,69 @@
+"""One step in the form that a layout asks for, remembered so that it is the same bytes on every call."""
+
+from typing import NamedTuple
+
+from threadview.thread.thread import START, Thread
+from threadview.tokens.meter import Meter
+from threadview.view.piece import Block, Piece, block_of
+from threadview.view.repair import connect, repair
+from threadview.view.shorten import Shortener
+
+_QUESTION_CHARACTERS = 2_000
+
+
+class Form(NamedTuple):
+    step: int
+    current_turn: bool = False
+    last: bool = False
+    masked: bool = False
+    cap: int | None = None
+    """The most tokens that the step may take."""
+    thinking: bool = True
+    """Whether Claude's thinking blocks stay."""
+    after_gap: bool = False
+    """Whether the steps between its turn's question and this one are left out."""
+
+
+def shape(thread: Thread, meter: Meter, form: Form) -> Block:
+    pieces = repair(thread, form.step, meter.rules)
+    if not form.thinking:
+        pieces[0] = _without_thinking(pieces[0])
+    if form.masked or form.cap is not None:
+        shortener = Shortener(meter, _question(thread, form.step), form.current_turn)
+        pieces = shortener.mask(pieces) if form.masked else pieces
+        pieces = pieces if form.cap is None else shortener.fit(pieces, form.cap)
+    if form.after_gap and len(pieces) > 1:
+        pieces[1] = _marked_gap(pieces[1])
+    pieces = connect(thread, form.step, meter.rules, pieces, last=form.last)
+    part = (
+        "question" if form.current_turn and pieces[0].entry.role == "user" and len(pieces) == 1 else "history"
+    )
+    return block_of(part, pieces, meter, current_turn=form.current_turn)
+
+
+def has_thinking(thread: Thread, step: int) -> bool:
+    return step != START and (reasoning := thread.entries[step].reasoning) is not None and reasoning.thinking
+
+
+def _question(thread: Thread, step: int) -> str:
+    opener = thread.opener(step)
+    if opener in (START, step):
+        return ""
+    text = thread.entries[opener].text
+    half = _QUESTION_CHARACTERS // 2
+    return text if len(text) <= _QUESTION_CHARACTERS else f"{text[:half]}\n{text[-half:]}"
+
+
+def _without_thinking(piece: Piece) -> Piece:
+    reason = "its thinking was bound to a prefix that has changed"
+    return Piece(piece.position, piece.entry._replace(reasoning=None), "repaired", reason)
+
+
+def _marked_gap(result: Piece) -> Piece:
+    """The mark goes in a result: a user message here would look like a new question."""
+    entry = result.entry._replace(text=f"[earlier steps left out]\n{result.entry.text}")
+    if result.fate != "sent":
+        return result._replace(entry=entry)
+    return result._replace(
+        entry=entry, fate="repaired", reason="sent whole, after a mark for the steps left out"
+    )

@@ -1,0 +1,93 @@
+"""What one call leaves for the next: plain JSON whose size follows the budget, not the thread."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from threadview.thread.entry import Quote, digest
+from threadview.thread.thread import Thread
+
+VERSION = 1
+
+
+class Layout(NamedTuple):
+    """Every choice behind a view. The same layout of the same thread gives the same bytes."""
+
+    cut: int = 0
+    """Steps before this position are left out, except the question of a turn that is partly kept."""
+    mask: int = 0
+    """Steps before this position have their results masked."""
+    caps: Mapping[int, int] = {}
+    """The tokens allowed to each step that is excerpted."""
+    recalls: Mapping[int, tuple[Quote, ...]] = {}
+    """The passages quoted before each question."""
+    thinking: int = 0
+    """Steps before this position have lost their thinking blocks, for good."""
+    windowed: bool = False
+    """Whether `max_messages`, rather than the budget, caused the last compaction."""
+
+    @property
+    def hides(self) -> bool:
+        return bool(self.cut or self.mask or self.caps)
+
+
+class Sent(NamedTuple):
+    """The last view, as far as the next one needs to know it."""
+
+    stored: int
+    blocks: int
+    digest: int
+    head: int
+
+
+class State(NamedTuple):
+    layout: Layout = Layout()
+    sent: Sent | None = None
+    """`None` when there was no state, or it did not match the thread."""
+    given: bool = False
+    calibration: Any = None
+    summary: Any = None
+    last: Mapping[str, Any] = {}
+    """The figures of the last call's report."""
+
+    @classmethod
+    def load(cls, data: object, thread: Thread) -> "State":
+        """The parts of `data` that still hold for `thread`. Anything unusable is only a lost hint."""
+        if not isinstance(data, Mapping) or data.get("version") != VERSION:
+            return cls()
+        state = cls(given=True, calibration=data.get("calibration"), summary=data.get("summary"))
+        try:
+            if data["check"] != _check(thread, data["layout"], data["sent"]):
+                return state
+            cut, mask, caps, recalls, thinking, windowed = data["layout"]
+            stored, blocks, view, head = data["sent"]
+            quotes = {question: _quotes(numbers) for question, *numbers in recalls}
+            layout = Layout(cut, mask, dict(caps), quotes, thinking, windowed)
+            sent = Sent(stored, blocks, int(view, 16), int(head, 16))
+            return state._replace(layout=layout, sent=sent, last=dict(data["last"]))
+        except (KeyError, IndexError, TypeError, ValueError):
+            return state
+
+    def dump(self, thread: Thread) -> dict[str, Any]:
+        assert self.sent is not None
+        cut, mask, caps, recalls, thinking, windowed = self.layout
+        flat = [[question, *(n for quote in quotes for n in quote)] for question, quotes in recalls.items()]
+        layout = [cut, mask, [list(cap) for cap in caps.items()], flat, thinking, windowed]
+        # Digests are written in hexadecimal, because JavaScript clients round large integers.
+        sent = [self.sent.stored, self.sent.blocks, f"{self.sent.digest:x}", f"{self.sent.head:x}"]
+        return {
+            "version": VERSION,
+            "check": _check(thread, layout, sent),
+            "layout": layout,
+            "sent": sent,
+            "calibration": self.calibration,
+            "summary": self.summary,
+            "last": dict(self.last),
+        }
+
+
+def _check(thread: Thread, layout: list[Any], sent: list[Any]) -> str:
+    return f"{digest(repr([layout, sent]), thread.mark(sent[0])):x}"
+
+
+def _quotes(numbers: list[int]) -> tuple[Quote, ...]:
+    return tuple(map(Quote, numbers[0::3], numbers[1::3], numbers[2::3]))

@@ -1,0 +1,90 @@
+"""What is derived from each thread, kept between calls in a bounded cache."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from cachetools import LRUCache
+
+from threadview.recall import Index
+from threadview.thread.read import fields_of
+from threadview.thread.thread import Thread
+from threadview.tokens.meter import Meter
+from threadview.view.piece import Block
+
+CACHE_BYTES = 256 * 2**20
+_EMPTY_BYTES = 8_000
+_BYTES_PER_BLOCK = 1_000
+
+
+class Workspace:
+    def __init__(self) -> None:
+        self.thread = Thread()
+        self.index = Index()
+        self.blocks: dict[Any, Block] = {}
+        """Counted blocks, by what they were made from."""
+        self._meter: Meter | None = None
+
+    def update(self, messages: Sequence[Any]) -> None:
+        thread = self.thread
+        length = len(thread.entries)
+        same = thread.update(messages)
+        if same < length:
+            self.index.truncate(same)
+            self.blocks = {
+                key: block
+                for key, block in self.blocks.items()
+                if block.part != "recall" and all((piece.position or 0) < same for piece in block.pieces)
+            }
+
+    def count_with(self, meter: Meter) -> None:
+        if meter is not self._meter:
+            self._meter = meter
+            self.blocks.clear()
+
+    @property
+    def size(self) -> int:
+        return _EMPTY_BYTES + self.thread.size + self.index.size + _BYTES_PER_BLOCK * len(self.blocks)
+
+
+class Workspaces:
+    """A thread is found by a few of its messages, then checked against all of them."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._cache = LRUCache[int, Workspace](
+            CACHE_BYTES, lambda workspace: min(workspace.size, CACHE_BYTES)
+        )
+
+    @contextmanager
+    def borrow(self, messages: Sequence[Any]) -> Iterator[Workspace]:
+        """The workspace leaves the cache while in use, so that two calls never share one."""
+        # Keys move on at powers of two: far enough in to tell threads apart, clear of the changing end.
+        level = (len(messages) * 3 // 4).bit_length()
+        keys = [_key(messages, (1 << max(level - back, 0)) // 2) for back in range(3)]
+        with self._lock:
+            workspace = (
+                next((self._cache.pop(key) for key in keys if key in self._cache), None) or Workspace()
+            )
+        workspace.update(messages)
+        yield workspace
+        with self._lock:
+            self._cache[keys[0]] = workspace
+
+    def clear(self) -> None:
+        with self._lock:
+            self._cache.clear()
+
+
+def _key(messages: Sequence[Any], depth: int) -> int:
+    samples = [
+        fields_of(messages[position]) for position in (0, depth // 2, depth * 3 // 4, depth) if messages
+    ]
+    return hash((depth, *((str(fields.get("id")), _sample(fields.get("content"))) for fields in samples)))
+
+
+def _sample(content: Any) -> Any:
+    if isinstance(content, list) and content:
+        content = content[0].get("text") if isinstance(content[0], dict) else content[0]
+    return (len(content), content[:256], content[-256:]) if isinstance(content, str) else None
