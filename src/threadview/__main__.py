@@ -1,0 +1,3 @@
+from threadview.cli import main
+
+main(prog_name="threadview")

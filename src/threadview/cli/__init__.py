@@ -1,0 +1,59 @@
+"""The `threadview` command. Each subcommand is one module, imported only when it is run."""
+
+import importlib
+from typing import Any
+
+import click
+
+from threadview.cli.common import inert
+from threadview.errors import ThreadviewError
+
+COMMANDS = {
+    "fit": "Show the view that the next call would be sent.",
+    "replay": "Try a budget on every call of a conversation.",
+    "explain": "Say what became of a piece of text, and why.",
+    "threads": "List, show, export and delete stored threads.",
+    "count": "Count the input tokens of a request.",
+    "budget": "Work out how much of a context window is left for history.",
+    "chat": "Talk to an agent that remembers within a budget.",
+    "demo": "Watch the memory at work in a short conversation.",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"threadview.cli.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except ThreadviewError as error:
+            raise click.ClickException(inert(" ".join(str(error).splitlines()))) from None
+        except (KeyboardInterrupt, click.Abort):
+            click.echo(err=True)
+            ctx.exit(130)
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
+@click.version_option(package_name="threadview", message="threadview %(version)s")
+def main() -> None:
+    """Keep the whole thread. Send each model call a view that fits.
+
+    \b
+    Examples:
+      threadview fit --example --budget 1500
+      threadview replay chat.json --budget 4000 --html replay.html
+      threadview explain chat.json --budget 4000 --find "order 4417"
+    """

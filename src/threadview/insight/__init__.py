@@ -1,0 +1,1 @@
+"""Seeing what a model was sent: live figures, replays and explanations."""
