@@ -1,34 +1,58 @@
 """The searchable form of one thread."""
 
-import re
 from collections.abc import Sequence
 
 from threadview.background import Steps
-from threadview.recall.embedder import Embedder
+from threadview.recall.catalog import Catalog
+from threadview.recall.embedder import Embedder, Unavailable
+from threadview.recall.matching import Scores
+from threadview.recall.meaning import Meanings
+from threadview.recall.question import ends, read
 from threadview.recall.ranking import Ranking
-from threadview.thread.entry import Entry, Quote
-
-_WORD = re.compile(r"\w{3,}")
+from threadview.thread.entry import Entry
 
 
 class Index:
+    """Derived from a thread's entries and holding none of their text. For one call at a time."""
+
     def __init__(self) -> None:
-        self._words: list[set[str]] = []
+        self._catalog = Catalog()
+        self._meanings: Meanings | None = None
 
     @property
     def size(self) -> int:
-        return 1000 * len(self._words)
+        """About how many bytes it holds."""
+        return self._catalog.size + (self._meanings.size if self._meanings else 0)
 
     def truncate(self, length: int) -> None:
-        del self._words[length:]
+        """Forget all but the first `length` entries, as after an edit, a deletion or a fork."""
+        self._catalog.truncate(length)
+        if self._meanings:
+            self._meanings.truncate(self._catalog.passages.rows)
 
     def search(
         self, entries: Sequence[Entry], query: str, *, before: int, embedder: Embedder | None = None
     ) -> Steps[Ranking]:
-        yield from ()
-        self._words += [set(_WORD.findall(e.text.lower())) for e in entries[len(self._words) : before]]
-        asked = set(_WORD.findall(query.lower()))
-        hits = sorted(
-            (len(asked & self._words[at]), at) for at in range(before) if entries[at].role != "system"
-        )
-        return Ranking(entries, [Quote(at, 0, len(entries[at].text)) for n, at in hits[:-21:-1] if n])
+        """Rank the passages of `entries[:before]`. The ranking holds until the index is next truncated."""
+        catalog = self._catalog
+        if catalog.messages.rows < before:
+            catalog.extend(entries[catalog.messages.rows : before])
+        question = read(query, entries, before, catalog.speakers)
+        meaning, warning = None, None
+        if embedder and before and (question.stems or question.context):
+            try:
+                text = f"{question.follows}\n{ends(query)}".strip()
+                meaning = yield from self._meaning(entries, text, before, embedder)
+            except Unavailable as reason:
+                warning = f"Recall went by words alone: {reason}."
+        ranking = Ranking(catalog, entries, question, meaning, before)
+        ranking.warning = warning
+        return ranking
+
+    def _meaning(self, entries: Sequence[Entry], text: str, before: int, embedder: Embedder) -> Steps[Scores]:
+        vector = yield from embedder.question(text)
+        if self._meanings is None or self._meanings.embedder is not embedder:
+            self._meanings = Meanings(embedder, len(vector))
+        passages = self._catalog.passages_before(before)
+        yield from self._meanings.catch_up(self._catalog, entries, passages)
+        return self._meanings.closeness(vector, passages)

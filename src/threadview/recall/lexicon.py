@@ -1,0 +1,49 @@
+"""Words close in meaning, so that "pets" finds "puppy" with no model. `benchmarks/fit_recall.py` builds the table."""
+
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from threadview.recall.terms import Terms, hashed, stems
+
+TABLE = Path(__file__).with_name("lexicon.npz")
+
+_ENDINGS = (b"", b"a", b"e", b"i", b"o", b"n", b"en", b"er", b"es", b"em", b"os", b"as")
+
+
+class Kin(NamedTuple):
+    terms: Terms
+    """The word's own term, then its relatives'."""
+    closeness: NDArray[np.float32]
+    """1 for the word itself."""
+    rarity: float
+    """In English at large: about 0.2 for the commonest words, and 1 for those not in the table."""
+
+
+@cache
+def _table() -> tuple[dict[bytes, int], Terms, NDArray[np.uint16], NDArray[np.uint8]]:
+    with np.load(TABLE) as table:
+        # Stored as words, because another release of the stemmer may stem some differently.
+        stemmed = stems(table["words"].tobytes().split())
+        rows = dict(zip(stemmed, range(len(stemmed)), strict=True))
+        return rows, hashed(stemmed), table["relatives"], table["percent"]
+
+
+@lru_cache(maxsize=4096)
+def kin(stem: bytes) -> Kin:
+    rows, terms, relatives, percent = _table()
+    if (row := rows.get(stem)) is not None:
+        related = percent[row] > 0
+        rarity = float(np.log(row / 100 + 2.5) / np.log(len(rows) / 100 + 2.5))
+        return Kin(terms[relatives[row][related]], percent[row][related] / np.float32(100), rarity)
+    forms = [stem]
+    if stem.isalpha() and len(stem) > 4:
+        # Perhaps another language in Latin letters, where inflection mostly changes the last letter or two.
+        roots = {stem, *(stem.removesuffix(ending) for ending in _ENDINGS)}
+        forms += sorted(
+            set(stems([root + end for root in roots if len(root) > 3 for end in _ENDINGS])) - {stem}
+        )
+    return Kin(hashed(forms), np.array([1] + [0.7] * (len(forms) - 1), np.float32), 1)

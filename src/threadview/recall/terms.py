@@ -1,0 +1,128 @@
+"""Text to search terms: hashed word stems, and character pairs for scripts written without spaces.
+
+A term is a hash, so there is no vocabulary to keep, and nothing in a text can be query syntax.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from operator import add
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from Stemmer import Stemmer
+from xxhash import xxh3_64_intdigest
+
+from threadview.recall.words import CUES, IRREGULAR, STOP
+
+Terms = NDArray[np.uint64]
+
+PLACE_BITS = np.uint64(26)
+"""The low bits of a term are zero, which leaves room for the number of a passage."""
+
+_BOUNDARY = b"\xff"  # Never part of UTF-8.
+_LOWER = bytes(ord(c.lower()) if c.isalnum() else 32 for c in map(chr, range(128))) + bytes(range(128, 256))
+_FOREIGN = re.compile(r"[^\x00-\x7f][^\x00-\x7f]{0,999}")
+_HAN = "\u3400-\u9fff\U00020000-\U0003ffff"
+_UNSPACED = re.compile(f"[{_HAN}\u3040-\u30ff\uac00-\ud7af\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]+")
+_WORD_ALONE = re.compile(f"[{_HAN}]|^[\uac00-\ud7af]")
+_STEMMERS = {
+    "CYRILLIC": "russian",
+    "GREEK": "greek",
+    "ARABIC": "arabic",
+    "DEVANAGARI": "hindi",
+    "TAMIL": "tamil",
+}
+
+
+@lru_cache(maxsize=1 << 15)
+def _fold_character(character: str) -> str:
+    if unicodedata.category(character)[0] not in "LMN" or "\ufe00" <= character <= "\ufe0f":
+        return " "
+    parts = unicodedata.normalize("NFKD", character.casefold())
+    if parts[0].isascii() or "\u0300" <= character <= "\u036f":
+        return parts.encode("ascii", "ignore").decode()
+    return unicodedata.normalize("NFC", parts)
+
+
+def _pairs(match: re.Match[str]) -> str:
+    run = match[0]
+    return " ".join(["", *map(add, run, run[1:]), *_WORD_ALONE.findall(run), ""])
+
+
+def _fold_run(run: str) -> str:
+    folded = "".join(map(_fold_character, run))
+    if _UNSPACED.search(folded):
+        return _UNSPACED.sub(_pairs, folded)
+    script = unicodedata.name(folded.strip()[:1] or " ", "").partition(" ")[0]
+    if script in _STEMMERS:
+        return " ".join(Stemmer(_STEMMERS[script], 0).stemWords(folded.split(" ")))
+    return folded
+
+
+_fold_word = lru_cache(maxsize=1 << 15)(_fold_run)
+
+
+def _fold(match: re.Match[str]) -> str:
+    return _fold_word(run) if len(run := match[0]) < 24 else _fold_run(run)
+
+
+def _encode(text: str) -> bytes:
+    return (text if text.isascii() else _FOREIGN.sub(_fold, unicodedata.normalize("NFC", text))).encode()
+
+
+def words(text: str) -> list[bytes]:
+    """Every word of `text`, in lower case and without accents."""
+    return _encode(text).translate(_LOWER).split()
+
+
+STOP_WORDS = frozenset(word for listed in STOP.split() for word in words(listed)[:1])
+_NOT_TERMS = STOP_WORDS | {_BOUNDARY}
+_CUE_BITS = {word.encode(): 1 << bit for bit, listed in enumerate(CUES.values()) for word in listed.split()}
+_FIGURES = 1 << len(CUES)
+_BASE_FORMS = dict(pair.encode().split(b":") for pair in IRREGULAR.split())
+
+
+def stems(found: Sequence[bytes]) -> list[bytes]:
+    # A stemmer may not be shared between threads, and costs next to nothing to make.
+    stemmed: list[bytes] = Stemmer("english", 0).stemWords(map(_BASE_FORMS.get, found, found))
+    return stemmed
+
+
+def hashed(stemmed: Iterable[bytes]) -> Terms:
+    return np.fromiter(map(xxh3_64_intdigest, stemmed), np.uint64) << PLACE_BITS
+
+
+def phrases(terms: Terms) -> Terms:
+    """A term for each two neighbours, which is what tells `PAY-17` from a text with `PAY-18` and a 17."""
+    return terms[:-1] * np.uint64(0x9E3779B97F4A7C15) + terms[1:]
+
+
+class Analysis(NamedTuple):
+    terms: Terms
+    """Of all the texts in order, stop words aside."""
+    source: NDArray[np.intp]
+    """For each term, the position of its text."""
+    cues: NDArray[np.uint8]
+    """For each text, a bit for each of `CUES` that it uses a word of, then a bit for figures."""
+
+
+def analyse(texts: Sequence[str]) -> Analysis:
+    """All the texts in one pass, in which Python code runs only once for each distinct word."""
+    found = (b" " + _BOUNDARY + b" ").join([b"", *map(_encode, texts)]).translate(_LOWER).split()
+    every = set(found)
+    content = list(every - _NOT_TERMS)
+    distinct = [_BOUNDARY, *(every & STOP_WORDS), *content]
+    numbers = dict(zip(distinct, range(len(distinct)), strict=True))
+    codes = np.fromiter(map(numbers.__getitem__, found), np.intp, len(found))
+    bits = np.array([_FIGURES if word < b":" else _CUE_BITS.get(word, 0) for word in distinct], np.uint8)
+    opens = codes == 0
+    skipped = len(distinct) - len(content)
+    kept = codes >= skipped
+    return Analysis(
+        hashed(stems(content))[codes[kept] - skipped],
+        opens.cumsum()[kept] - 1,
+        np.bitwise_or.reduceat(bits[codes], opens.nonzero()[0]),
+    )

@@ -1,0 +1,43 @@
+"""How much each signal counts, as log-odds. Written by `benchmarks/fit_recall.py`."""
+
+BY_WORDS = {
+    "words": 1.92,
+    "phrases": 1.04,
+    "topic": 1.66,
+    "words nearby": 0.62,
+    "stretch": 2.33,
+    "sitting": 1.12,
+    "reply": 0.16,
+    "opens sitting": 0.69,
+    "new words": 0.39,
+    "long": -0.32,
+    "first person": 0.79,
+    "second person": -0.24,
+    "rule": 0.97,
+    "speaker": 2.02,
+    "figure": 0.7,
+    "time": 0.98,
+    "date": 3.65,
+}
+
+WITH_EMBEDDINGS = {
+    "words": 1.16,
+    "phrases": 0.8,
+    "topic": 0.17,
+    "words nearby": 0.47,
+    "stretch": 1.58,
+    "sitting": 1.04,
+    "reply": 0.15,
+    "opens sitting": 0.67,
+    "new words": 0.47,
+    "long": -0.21,
+    "first person": 1.05,
+    "second person": -0.16,
+    "rule": 0.97,
+    "meaning": 1.86,
+    "meaning nearby": 0.53,
+    "speaker": 2.03,
+    "figure": 0.62,
+    "time": 1.07,
+    "date": 3.49,
+}

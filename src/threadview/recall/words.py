@@ -1,0 +1,61 @@
+"""Word lists. Accents are left off, as they are before any lookup."""
+
+STOP = """
+a about above after again against all also am an and another any anyone anything are aren as at be because
+been before being below between both but by can cannot could couldn d did didn do does doesn doing don done
+down during each either else even ever few for from further get gets getting got had hadn has hasn have haven
+having he her here hers herself him himself his how i if in into is isn it its itself just let ll m many may
+me might more most much must my myself no nor not now of off on once one ones only onto or other others our
+ours ourselves out over own re really s same shall she should shouldn so some someone something such t than
+that the their theirs them themselves then there these they this those through throughout to too under until
+up upon us ve very was wasn we were weren what whats when where whether which while who whom whose why will
+with within would wouldn you your yours yourself across along
+ok okay yes yeah yep sure please thanks thank hi hello hey oh
+
+el los las una unos que cual cuales quien cuando donde como del por para con es esta este fue mi mis tu su se
+lo y de la en un al
+le les une des du et est qui quel quelle quand ou mon ma mes ce cette je il elle nous vous qu dans pour sur
+avec pas ne au
+der die das den dem ein eine einen und ist wer wie wo wann welche welcher mein meine meiner ich du sie wir
+nicht mit von zu im auf fur
+um uma os qual quem quando onde meu minha nao em da na di che chi mio mia non
+
+и в во не что он на я с со как а то все она так его но да ты к у же вы за бы по мне было от меня о из когда ли
+или был была для мы где кто это мой моя мою моей какой какая какие
+的 了 是 我 你 他 她 它 们 在 有 和 吗 呢 吧 啊 这 那 个 么 什 哪 谁 不 也 就 都 要 会 请 好 一
+什么 我们 我的 你的 怎么 哪里 哪个 这个 那个 多少 时候 是什 好的 谢谢 一下 何 私
+です ます すか した まし でし ませ せん して てい いま ださ くだ さい
+"""
+
+IRREGULAR = """
+ate:eat eaten:eat became:become began:begin begun:begin broke:break broken:break brought:bring built:build
+bought:buy caught:catch chose:choose chosen:choose came:come drew:draw drawn:draw drank:drink drove:drive
+driven:drive fell:fall fallen:fall fed:feed felt:feel fought:fight found:find flew:fly flown:fly forgot:forget
+forgotten:forget froze:freeze frozen:freeze gave:give given:give went:go gone:go goes:go grew:grow grown:grow
+heard:hear hid:hide hidden:hide held:hold kept:keep knew:know known:know led:lead left:leave lent:lend
+lost:lose made:make meant:mean met:meet paid:pay rode:ride ridden:ride ran:run said:say saw:see seen:see
+sold:sell sent:send shot:shoot shown:show sang:sing sung:sing sat:sit slept:sleep spoke:speak spoken:speak
+spent:spend stood:stand stole:steal stolen:steal swam:swim took:take taken:take taught:teach told:tell
+thought:think threw:throw thrown:throw understood:understand woke:wake wore:wear worn:wear won:win wrote:write
+written:write children:child people:person men:man women:woman feet:foot teeth:tooth mice:mouse wives:wife
+knives:knife indices:index favourite:favorite colour:color
+"""
+
+ASKING = """
+mention say tell talk discuss conversation chat message session remind remember recall earlier previously ago
+kind type sort thing aspect different various specific particular likely probably consider according based
+summary summarize summarise overview comprehensive list describe regarding related include involve
+"""
+"""Words with which people ask about a conversation, whatever it was about."""
+
+CUES = {
+    "first person": "i my me we our",
+    "second person": "you your",
+    "time": "yesterday today tomorrow tonight ago last next week weekend month year recently morning night "
+    "monday tuesday wednesday thursday friday saturday sunday",
+    "rule": "always never prefer prefers preferred preference must remember decided agreed",
+}
+"""Words that hint at what a message is for: a fact about its speaker, an event, a standing rule."""
+
+POINTING = "it its that this those these they them their he him his she her there then other one same"
+"""Words that stand for something named earlier."""
