@@ -8,8 +8,8 @@ from typing import Any
 
 import gguf
 import numpy as np
-from huggingface_hub.utils.tqdm import tqdm
 from numpy.typing import NDArray
+from tqdm import tqdm  # type: ignore[import-untyped]
 
 _Q8 = gguf.GGMLQuantizationType.Q8_0
 

@@ -1,14 +1,15 @@
 """llama.cpp's server, run inside this process and spoken to as a LangChain chat model."""
 
-import functools
 import os
 import secrets
+import threading
 from importlib import resources
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import httpx2
 import xllamacpp  # type: ignore[import-untyped]
+from cachetools import cached
 from langchain_core.language_models import BaseChatModel
 from langchain_openai import ChatOpenAI
 from pydantic import SecretStr
@@ -76,7 +77,7 @@ def _gguf_file(name: str) -> Path:
     return path
 
 
-@functools.cache
+@cached({}, condition=threading.Condition())
 def _start(path: Path, template: str) -> _Running:
     """One server for a file, until the process ends."""
     key = secrets.token_urlsafe()

@@ -1,0 +1,104 @@
+"""`threadview chat`."""
+
+import importlib
+import secrets
+import sys
+
+import click
+
+from threadview.cli.model_choice import model_name, model_option
+
+
+@click.command("chat")
+@click.argument("message", required=False)
+@model_option
+@click.option(
+    "--agent",
+    type=click.Choice(["review", "research"]),
+    default="review",
+    show_default=True,
+    help="The code-review assistant, or the research agent, which needs TAVILY_API_KEY.",
+)
+@click.option("--thread", metavar="ID", help="Resume this thread, or start one with this name.")
+@click.option(
+    "--db", metavar="PATH|URL", help="A SQLite file or a PostgreSQL URL. Default: your data folder."
+)
+@click.option(
+    "--budget",
+    type=click.IntRange(min=1),
+    metavar="TOKENS",
+    help="Input tokens for one call. Default: 400 for review, 4,000 for research.",
+)
+@click.option(
+    "--max-messages", type=click.IntRange(min=1), metavar="N", help="Also compact above N messages."
+)
+@click.option(
+    "--oversize",
+    type=click.Choice(["excerpt", "refuse"]),
+    default="excerpt",
+    show_default=True,
+    help="What to do with a message that cannot fit whole.",
+)
+@click.option("--recall/--no-recall", default=True, help="Bring back old passages that a question needs.")
+def command(
+    message: str | None,
+    model: str | None,
+    agent: str,
+    thread: str | None,
+    db: str | None,
+    budget: int | None,
+    **options: object,
+) -> None:
+    """Talk to an agent that remembers within a budget. /help lists the commands.
+
+    With MESSAGE, send it, followed by anything piped in, as one message and exit. Without it, each piped
+    line is a message or a command, and the lines between two lines of \"\"\" are one message.
+
+    \b
+    Examples:
+      threadview chat
+      threadview chat --thread payments --model ollama:llama3.2 --budget 2000
+      git diff | threadview chat --budget 4000 "Review this change."
+      threadview chat --agent research --model openai:gpt-4.1-mini
+    """
+    from threadview import Memory, Monitor
+    from threadview.agents.models import load_model
+    from threadview.cli.chat import inputs
+    from threadview.cli.chat.commands import Commands
+    from threadview.cli.chat.conversation import Conversation
+    from threadview.cli.chat.output import note
+    from threadview.cli.chat.saver import AwaitableSaver
+    from threadview.langgraph.database import open_database
+
+    name, thread = model_name(model), thread or secrets.token_hex(4)
+    home = importlib.import_module(f"threadview.agents.{agent}")
+    # What can fail at once comes before the model, which may be a long download.
+    tools = [home.web_search_tool()] if agent == "research" else []
+    with open_database(db) as saver:
+        chat_model = load_model(name)
+        budget = budget or home.BUDGET
+        if budget > (window := (chat_model.profile or {}).get("max_input_tokens") or budget):
+            note(f"The budget is lowered to {window:,} tokens, all that this model's window has room for.")
+            budget = window
+        monitor = Monitor()
+        build = getattr(home, f"{agent}_agent")
+        graph = build(
+            chat_model, checkpointer=AwaitableSaver(saver), budget=budget, monitor=monitor, **options
+        )
+        with Conversation(graph, thread) as conversation:
+            commands = Commands(
+                conversation, monitor, Memory(budget=budget, model=chat_model), home.INSTRUCTIONS, tools
+            )
+            stored = len(conversation.state().get("messages", ()))
+            note(f"{agent.capitalize()} agent on {name}, with a budget of {budget:,} tokens.")
+            note(
+                f"Resumed thread {thread}: {stored:,} messages."
+                if stored
+                else f"Thread {thread}. Resume it with --thread {thread}."
+            )
+            interactive = message is None and sys.stdin.isatty()
+            if interactive:
+                note("/help lists the commands. Ctrl-D leaves.")
+            source = inputs.typed() if interactive else inputs.single(message) if message else inputs.piped()
+            if not commands.serve(source, interactive=interactive) and not interactive:
+                sys.exit(1)

@@ -1,0 +1,93 @@
+"""One stored thread of one agent, a turn at a time."""
+
+import asyncio
+from contextlib import aclosing
+from datetime import datetime
+from typing import Any, Self
+
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+from langgraph.graph import START
+
+from threadview import Report, ThreadviewError
+from threadview.agents.failures import failed_turn
+from threadview.cli.chat.output import note, say
+
+
+class Conversation:
+    """Runs the graph on an event loop: a sync run would go on with the reply after Ctrl-C."""
+
+    def __init__(self, graph: Any, thread: str) -> None:
+        self._graph = graph
+        self._config = {"configurable": {"thread_id": thread}}
+        self._runner = asyncio.Runner()
+        self._unfinished: AIMessage | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._runner.close()
+
+    def state(self) -> dict[str, Any]:
+        return dict(self._runner.run(self._graph.aget_state(self._config)).values)
+
+    def update(self, **values: Any) -> None:
+        """Store `values` now, with no model call."""
+        self._runner.run(self._graph.aupdate_state(self._config, values, as_node=START))
+
+    def send(self, text: str) -> None:
+        """Store `text` and print the reply. If the turn does not finish, what was said is kept."""
+        now = datetime.now().astimezone().isoformat(timespec="seconds")
+        try:
+            self._runner.run(self._turn(HumanMessage(text, additional_kwargs={"timestamp": now})))
+        except Exception as error:
+            raise ThreadviewError(failed_turn(error)) from error
+        finally:
+            if reply := self._end_reply():
+                self._keep(reply)
+
+    async def _turn(self, question: HumanMessage) -> None:
+        events = self._graph.astream(
+            {"messages": [question]},
+            self._config,
+            stream_mode=["messages", "custom", "updates"],
+            durability="sync",
+        )
+        async with aclosing(events):
+            async for mode, event in events:
+                if mode == "messages" and isinstance(event[0], AIMessage):
+                    self._show_fragment(event[0])
+                elif mode == "custom" and "threadview" in event:
+                    self._end_reply()
+                    report = Report.from_dict(event["threadview"])
+                    for line in (f"[{report}]", *report.warnings):
+                        note(line)
+                elif mode == "updates":
+                    for update in event.values():
+                        _show_steps(update)
+
+    def _show_fragment(self, fragment: AIMessage) -> None:
+        if fragment.text:
+            say(fragment.text, newline=False)
+            before = self._unfinished.text if self._unfinished else ""
+            self._unfinished = AIMessage(before + fragment.text, id=fragment.id)
+
+    def _end_reply(self) -> AIMessage | None:
+        reply, self._unfinished = self._unfinished, None
+        if reply:
+            say("")
+        return reply
+
+    def _keep(self, reply: AIMessage) -> None:
+        # The model may have finished just before the interruption.
+        if self.state()["messages"][-1].id != reply.id:
+            self.update(messages=[AIMessage(f"{reply.text} [cut short]", id=reply.id)])
+
+
+def _show_steps(update: Any) -> None:
+    for part in update if isinstance(update, list) else [update or {}]:
+        for message in part.get("messages", ()):
+            for call in getattr(message, "tool_calls", ()):
+                note(f"{call['name']}({', '.join(map(repr, call['args'].values()))})")
+            if isinstance(message, ToolMessage) and message.status == "error":
+                note(f"{message.name}: {' '.join(message.text.split())}")

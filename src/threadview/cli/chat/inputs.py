@@ -1,0 +1,63 @@
+"""Where messages come from: the keyboard or a pipe."""
+
+import itertools
+import sys
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import click
+
+from threadview.errors import InvalidInput
+
+_FENCE = '"""'
+
+
+class Input(NamedTuple):
+    text: str
+    literal: bool = False
+    """Whether it is a message even if it looks like a command."""
+
+
+def typed() -> Iterator[Input]:
+    """A paste stays in the prompt, newlines and all, until Enter is pressed."""
+    from prompt_toolkit import PromptSession
+    from prompt_toolkit.key_binding import KeyBindings
+    from prompt_toolkit.output import create_output
+
+    keys = KeyBindings()
+    keys.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
+    session = PromptSession[str]("> ", key_bindings=keys, output=create_output(always_prefer_tty=True))
+    while True:
+        try:
+            yield Input(session.prompt())
+        except KeyboardInterrupt:
+            if not session.default_buffer.text:
+                raise
+        except EOFError:
+            return
+
+
+def piped() -> Iterator[Input]:
+    lines = _lines()
+    for line in lines:
+        if _outside_fence(line):
+            yield Input(line)
+        else:
+            yield Input("\n".join(itertools.takewhile(_outside_fence, lines)), literal=True)
+
+
+def single(message: str) -> Iterator[Input]:
+    attached = "" if sys.stdin.isatty() else "\n".join(_lines())
+    yield Input(f"{message}\n\n{attached}", literal=True) if attached.strip() else Input(message)
+
+
+def _outside_fence(line: str) -> bool:
+    return line.rstrip() != _FENCE
+
+
+def _lines() -> Iterator[str]:
+    try:
+        for line in click.open_file("-", encoding="utf-8-sig"):
+            yield line.rstrip("\r\n")
+    except UnicodeDecodeError:
+        raise InvalidInput("Standard input is not UTF-8 text. Convert it, with iconv for example.") from None

@@ -1,0 +1,57 @@
+"""A thread of the review agent that keeps every request and reply."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import BaseMessage, HumanMessage, convert_to_openai_messages
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.memory import InMemorySaver
+
+from threadview import Report, ThreadviewError
+from threadview.agents.failures import failed_turn
+from threadview.agents.review import INSTRUCTIONS, review_agent
+
+
+class RecordedThread(BaseCallbackHandler):
+    def __init__(
+        self, name: str, model: BaseChatModel, pins: Mapping[str, str] | None = None, **options: Any
+    ) -> None:
+        self.name, self.pins = name, dict(pins or {})
+        self.calls: list[dict[str, Any]] = []
+        self._graph = review_agent(model, checkpointer=InMemorySaver(), **options)
+        self._config: RunnableConfig = {"configurable": {"thread_id": name}, "callbacks": [self]}
+        self._request: list[BaseMessage] = []
+
+    def on_chat_model_start(self, serialized: Any, messages: list[list[BaseMessage]], **details: Any) -> None:
+        self._request = messages[0]
+
+    def send(self, text: str) -> Report:
+        given = {"messages": [HumanMessage(text)], "pins": self.pins}
+        try:
+            (event,) = self._graph.stream(given, self._config, stream_mode="custom")
+        except ThreadviewError:
+            raise
+        except Exception as error:
+            raise ThreadviewError(failed_turn(error)) from error
+        self.calls.append(
+            {
+                "request": convert_to_openai_messages(self._request),
+                "reply": str(self._messages()[-1].text),
+                "report": event["threadview"],
+            }
+        )
+        return Report.from_dict(event["threadview"])
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "system": INSTRUCTIONS,
+            "pins": self.pins,
+            "messages": convert_to_openai_messages(self._messages()),
+            "calls": self.calls,
+        }
+
+    def _messages(self) -> list[BaseMessage]:
+        return list(self._graph.get_state(self._config).values["messages"])
