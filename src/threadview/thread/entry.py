@@ -51,6 +51,8 @@ class Entry(NamedTuple):
     """The JSON of any other blocks, such as server-side tool use. They are billed, so they are counted."""
     blank_blocks: bool = False
     """Whether it has text blocks with no text, which Anthropic and Bedrock refuse."""
+    maker: str = ""
+    """Whose model wrote its reasoning or opaque blocks: "anthropic", "google" or "openai"."""
 
     def digest(self, seed: int = 0) -> int:
         """A fingerprint that is the same in every process. Chain them through `seed`."""
