@@ -1,24 +1,183 @@
-"""Shortening one long text."""
+"""Shorten one long text to the parts that say most, word for word, with every gap marked."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from threadview.recall.lines import Lines, about, needles_of
+from threadview.recall.passages import spans
+
 Measure = Callable[[str], float]
+"""An upper bound on the tokens of a text."""
+
+Span = tuple[int, int]
+
+_GAP_CHARACTERS = 24
+_REPEATED = 30
+"""A shape with this many lines is a log's routine. Fewer are more likely the rows of a table."""
+_ROUTINE_LINES = 24
+_ROOM_FOR_OFFSETS = 400
 
 
 class Excerpt(NamedTuple):
     text: str
-    kept: tuple[tuple[int, int], ...]
+    """What to send, marks included."""
+    kept: tuple[Span, ...]
+    """The ranges of the original that it shows."""
 
 
 def excerpt(
     text: str, tokens: float, measure: Measure, *, question: str = "", reference: int | None = None
 ) -> Excerpt:
-    title = "[Excerpt]" if reference is None else f"[Excerpt of message {reference}]"
-    half = min(int(tokens * 2), len(text) // 2)
-    while half > 0:
-        marked = f"{title}\n{text[:half]}\n[...]\n{text[-half:]}"
-        if measure(marked) <= tokens:
-            return Excerpt(marked, ((0, half), (len(text) - half, len(text))))
-        half = int(half * 0.85)
-    return Excerpt(title, ())
+    """At most `tokens` of `text`, or a bare mark if even that is too much. `reference` is its message's number."""
+    title = "[Excerpt]" if reference is None else f"[Excerpt of stored message {reference}]"
+    lines = Lines(text)
+    sample = "".join(text[start : start + 200] for start in range(0, len(text), len(text) // 5 + 200))
+    rate = max(measure(sample) / (len(sample) or 1), 0.02)
+    characters = int(max(tokens - measure(title), 0) / rate)
+
+    for width in (characters // 3, characters // 8, 8):
+        picks = _Picker(lines, question, max(width, 8)).pick(characters * 3 // 2 + 100)
+
+        # Search for the longest run of picks that fits, guessing from the sizes seen so far.
+        best = Excerpt(title, ())
+        low, low_size, high, high_size = 0, measure(title), len(picks) + 1, 1.5 * tokens + 1
+        count = len(picks) if sum(end - start for start, end in picks) < characters else len(picks) * 2 // 3
+        while high - low > 1 and low_size < 0.97 * tokens:
+            count = min(max(count, low + 1), high - 1)
+            kept = _joined(picks[:count])
+            offsets = reference is not None and tokens >= _ROOM_FOR_OFFSETS
+            marked = _marked(text, lines, kept, title, counts=tokens >= 80, offsets=offsets)
+            if (size := measure(marked)) <= tokens:
+                best, low, low_size = Excerpt(marked, kept), count, size
+            else:
+                high, high_size = count, size
+            share = (tokens - low_size) / max(high_size - low_size, 1)
+            count = low + int((high - low) * min(max(share, 0.1), 0.9))
+        if best.kept:
+            break
+    return best
+
+
+class _Picker:
+    """Takes lines from several queues in turn, so that no kind of line can crowd out the others."""
+
+    def __init__(self, lines: Lines, question: str, width: int) -> None:
+        self.lines, self.width = lines, width
+        self.order = range(len(lines.texts))
+        edges = [at for at in (*self.order[:-4:-1], *self.order[:3]) if {"?", "？"} & set(lines.texts[at])]
+        # A paste that comes with no question has its own, at one end.
+        self.asking = [] if question else edges[:2]
+        self.needles = needles_of(question or " ".join(lines.texts[at] for at in self.asking))
+        self.taken: set[int] = set()
+        self.shapes: Counter[bytes] = Counter()
+        self.seen: set[str] = set()
+
+    def pick(self, characters: int) -> list[Span]:
+        """Ranges in order of worth, about `characters` in all."""
+        lines = self.lines
+        matching, failing, rare = lines.matching(self.needles), lines.failing(), lines.rare()
+        queues = [
+            (iter(self.asking), 8.0),
+            (self._fresh(iter(matching), 8), 4.0),
+            # Source code speaks of errors all the time, and is better read in long runs.
+            (iter(failing), 3.0 if len(failing) < 30 else 1.0),
+            (self._fresh(iter(rare), 4), 2.0),
+            (self._fresh(iter(self.order), 2), 2.0),
+            (self._fresh(reversed(self.order), 3), 1.5),
+            (self._fresh(self._around(matching[:3] + failing[:2]), 6), 2.0),
+        ]
+        spent = dict.fromkeys(range(len(queues)), 0.0)
+        rest = self._routine()
+        picks: list[Span] = []
+        while characters > 0:
+            turn = min(spent, key=spent.__getitem__, default=None)
+            at = next(
+                (at for at in (rest if turn is None else queues[turn][0]) if at not in self.taken), None
+            )
+            if at is None:
+                if turn is None:
+                    break
+                del spent[turn]
+                continue
+            start, end = self._clipped(at)
+            cost = end - start + _GAP_CHARACTERS * (at - 1 not in self.taken and at + 1 not in self.taken)
+            self.taken.add(at)
+            self.shapes[lines.shapes[at]] += 1
+            self.seen.add(lines.texts[at])
+            picks.append((start, end))
+            characters -= cost
+            if turn is not None:
+                spent[turn] += cost / queues[turn][1]
+        return picks
+
+    def _fresh(self, positions: Iterator[int], most: int) -> Iterator[int]:
+        """Folds repeats: no line twice, and `most` of a routine shape. Short lines keep code and prose whole."""
+        lines, short = self.lines, 0
+        for at in positions:
+            shape, text = lines.shapes[at], lines.texts[at]
+            if lines.copies[shape] >= _REPEATED and self.shapes[shape] >= most:
+                repeat = True
+            else:
+                repeat = text in self.seen and lines.copies[shape] > 4
+            if not repeat:
+                short = 0
+                yield at
+            elif short < 3 and len(text.strip()) < 16 and (at - 1 in self.taken or at + 1 in self.taken):
+                short += 1
+                yield at
+
+    def _around(self, centres: list[int]) -> Iterator[int]:
+        for distance in range(1, 30):
+            for centre in centres:
+                yield from (at for at in (centre + distance, centre - distance) if at in self.order)
+
+    def _routine(self) -> Iterator[int]:
+        """With room to spare, more lines of the same shapes: all that fit if they are mostly figures."""
+        shown = 0
+        for at, text in enumerate(self.lines.texts):
+            if text not in self.seen:
+                shown += sum(map(str.isalpha, text)) > len(text) / 4
+                if shown > _ROUTINE_LINES:
+                    return
+                yield at
+
+    def _clipped(self, at: int) -> Span:
+        text, offset = self.lines.texts[at], self.lines.offsets[at]
+        width = self.width if self.taken else 2 * self.width
+        if len(text) <= width:
+            return offset, offset + len(text)
+        pieces = list(spans(text, width))
+        if at and at == self.order[-1]:
+            pieces.reverse()
+        start, end = max(pieces, key=lambda piece: about(text[slice(*piece)], self.needles))
+        return offset + start, offset + end
+
+
+def _joined(picks: list[Span]) -> tuple[Span, ...]:
+    kept: list[Span] = []
+    for start, end in sorted(picks):
+        # A gap shorter than its mark is not worth leaving.
+        if kept and start - kept[-1][1] <= _GAP_CHARACTERS // 2:
+            start = kept.pop()[0]
+        kept.append((start, end))
+    return tuple(kept)
+
+
+def _marked(
+    text: str, lines: Lines, kept: tuple[Span, ...], title: str, *, counts: bool, offsets: bool
+) -> str:
+    def gap(start: int, end: int) -> str:
+        if not counts:
+            return "[...]"
+        return f"[... {lines.amount(start, end)}{f' from character {start}' * offsets} left out]"
+
+    parts, position = [title], 0
+    for start, end in kept:
+        if start > position:
+            parts.append(gap(position, start))
+        parts.append(text[start:end].removesuffix("\n"))
+        position = end
+    if position < len(text):
+        parts.append(gap(position, len(text)))
+    return "\n".join(parts)
