@@ -1,25 +1,166 @@
-"""What is known about each provider."""
+"""The table of what is known about each model. A new model is a row of `MODELS`."""
 
-from dataclasses import dataclass
+import functools
+import json
+import re
+from dataclasses import replace
+from importlib import resources
+
+from threadview.tokens.facts import Family, Framing, Images, Rates, Resent, Rules
+
+__all__ = ["GENERAL", "Rules", "framing_of", "look_up"]
+
+_SLACK = Framing(request=3, system=1, user=1, assistant=1, tool=1, call=2, parallel=6, tools=4, definition=2)
+
+# Sized for ChatML and the templates of Llama, Qwen and SmolLM2, which all write tools as JSON.
+GENERAL = Family(
+    "",
+    "general",
+    "json",
+    Rules(),
+    _SLACK._replace(no_system=16, tool=16, call=10, tools=60, definition=8, schema=20, arguments_text=0.2),
+    Resent("turn", "always"),
+    Rates(Images(28, 1, 4096, base=256)),
+    dict(request=4, no_system=10, system=5, user=5, assistant=5, tool=8, call=16, argument=1, tools=50)
+    | dict(definition=4, schema=10, call_name=1, arguments_text=1, schema_text=1),
+)
+_MISTRAL = replace(GENERAL, rules=Rules(call_id=r"[a-zA-Z0-9]{9}", ordered_results=True, ends_on_user=True))
+
+_GPT_4 = Family(
+    "openai/4",
+    "o200k",
+    "typescript",
+    Rules(lenient=True, result_media=False, maker="openai"),
+    _SLACK._replace(call=4, parallel=12, tools=6, parameter=1, nested=8, schema=12, schema_text=0.15),
+    Resent(),
+    Rates(Images(512, 170, 8, base=85, scaled=True), audio=10),
+)
+_GPT_5 = replace(_GPT_4, fit="openai/5", rates=Rates(Images(512, 140, 8, base=70, scaled=True), audio=10))
 
 
-@dataclass(frozen=True)
-class Rules:
-    """What makes a request valid. The defaults are the strictest reading, for unknown models."""
-
-    lenient: bool = False
-    call_id: str | None = None
-    ordered_results: bool = False
-    calls_follow_user: bool = False
-    ends_on_user: bool = False
-    result_media: bool = True
-    binds_thinking: bool = True
+def _images(family: Family, images: Images) -> Family:
+    return replace(family, rates=family.rates._replace(images=images))
 
 
-RULES = {
-    "openai": Rules(lenient=True, result_media=False),
-    "openai-responses": Rules(lenient=True),
-    "anthropic": Rules(call_id=r"[a-zA-Z0-9_-]+", ends_on_user=True),
-    "google_genai": Rules(ordered_results=True, calls_follow_user=True, ends_on_user=True),
-    "mistralai": Rules(call_id=r"[a-zA-Z0-9]{9}", ordered_results=True, ends_on_user=True),
-}
+_GPT_5_4 = _images(_GPT_5, Images(32, 1.2, 2500))
+_GPT_5_5 = _images(_GPT_5, Images(32, 1.2, 10_000))
+_ENCRYPTED = Resent("turn", "turn", 900, 6.0)
+_GPT_5_6 = replace(
+    _images(_GPT_5, Images(32, 1.2, 30_000)),
+    resent=_ENCRYPTED._replace(billed="always", may_be_billed="always"),
+)
+
+
+def _claude(tools: int, forced: int, *, new: bool = False, keeps: bool = True, binds: bool = False) -> Family:
+    """`tools` and `forced` are the sizes that Anthropic gives for its tool prompt."""
+    return Family(
+        "claude/4.7" if new else "claude/3",
+        "claude-4.7" if new else "claude",
+        "json",
+        Rules(call_id=r"[a-zA-Z0-9_-]{1,64}", ends_on_user=True, binds_thinking=binds, maker="anthropic"),
+        _SLACK._replace(call=4, argument=1, tools=12, forced=8, thinking=12, schema=15, schema_text=0.35),
+        Resent("always" if keeps else "turn", "always" if keeps else "turn", 300, 4.5),
+        Rates(Images(28, 1, 4784 if new else 1568)),
+        {"tools": tools, "forced": max(forced - tools, 0)},
+    )
+
+
+_GEMINI_2_5 = Family(
+    "gemini/2.5",
+    "gemma",
+    "strings",
+    Rules(ordered_results=True, calls_follow_user=True, ends_on_user=True, maker="google"),
+    _SLACK._replace(call=4, field=2, definition=5, parameter=4, nested=40),
+    Resent("never", "turn", 130, 4.75, text_too=True),
+    Rates(Images(768, 258, 16), page=258),
+    {"request": 0, "system": 1, "user": 1, "assistant": 1},
+)
+_GEMINI_3 = replace(
+    _GEMINI_2_5,
+    fit="gemini/3",
+    resent=Resent("turn", "always", 130, 4.75, text_too=True),
+    rates=Rates(Images(1, 0, 0, base=1120), page=560, audio=25, video=100),
+)
+_GEMINI_3_5 = replace(_GEMINI_3, fit="gemini/3.5", resent=_GEMINI_3.resent._replace(billed="always"))
+_BARE = _SLACK._replace(call=4, definition=3, parameter=2, nested=4, schema=10, schema_text=0.6)
+_GEMINI_2 = replace(_GEMINI_2_5, fit="vertex/2", slack=_BARE, resent=Resent(), stated={})
+_VERTEX_2_5 = replace(_GEMINI_2, fit="vertex/2.5", resent=Resent("turn", "always", 130, 4.75))
+_VERTEX_3 = replace(_GEMINI_3, fit="vertex/3", slack=_BARE, resent=Resent(), stated={})
+
+_MILLION = 1_000_000
+# A pattern for "provider:name", the input window, and the family. The first row that matches holds.
+MODELS: tuple[tuple[str, int | None, Family], ...] = (
+    (r"^ollama:|gpt-oss", None, GENERAL),
+    (r"gpt-3\.?5", 16_385, replace(_GPT_4, vocabulary="cl100k")),
+    (r"gpt-4-(turbo|1106|0125)", 128_000, replace(_GPT_4, vocabulary="cl100k")),
+    (r"gpt-4(-|$)", 8_192, replace(_GPT_4, vocabulary="cl100k")),
+    (r"gpt-4o-mini", 128_000, _images(_GPT_4, Images(512, 5667, 8, base=2833, scaled=True))),
+    (r"gpt-4o|gpt-4\.5", 128_000, _GPT_4),
+    (r"gpt-4\.1-mini", 1_047_576, _images(_GPT_4, Images(32, 1.62, 1536))),
+    (r"gpt-4\.1-nano", 1_047_576, _images(_GPT_4, Images(32, 2.46, 1536))),
+    (r"gpt-4\.1", 1_047_576, _GPT_4),
+    (r"[:/]o1-(mini|preview)", 128_000, replace(_GPT_5, slack=_GPT_5.slack._replace(user=6, assistant=6))),
+    (r"[:/]o4-mini", 200_000, _images(_GPT_5, Images(32, 1.72, 1536))),
+    (r"[:/]o[13](-|$)", 200_000, _images(_GPT_5, Images(512, 150, 8, base=75, scaled=True))),
+    (r"gpt-5[.\d]*-chat", 128_000, _GPT_5_4),
+    (r"gpt-5(\.[1-4])?-mini", 272_000, _images(_GPT_5, Images(32, 1.62, 1536))),
+    (r"gpt-5(\.[1-4])?-nano", 272_000, _images(_GPT_5, Images(32, 2.46, 1536))),
+    (r"gpt-5(\.1)?(-|$)", 272_000, _GPT_5),
+    (r"gpt-5\.[23](-|$)", 272_000, _GPT_5_4),
+    (r"gpt-5\.4", 922_000, _GPT_5_4),
+    (r"gpt-5\.5", 922_000, _GPT_5_5),
+    (r"gpt-5\.6|gpt-6", 922_000, _GPT_5_6),
+    (r"^(azure_)?openai[^:]*:gpt-|^azure_openai", None, _GPT_5_6),
+    (r"claude-3(-5)?-haiku", 200_000, _claude(264, 355, keeps=False)),
+    (r"claude-3-opus", 200_000, _claude(530, 530, keeps=False)),
+    (r"claude-3|claude-(opus|sonnet)-4($|@|-[01]\b|-20)", 200_000, _claude(313, 315, keeps=False)),
+    (r"claude-(haiku|sonnet)-4[-.]5", 200_000, _claude(496, 588, keeps=False)),
+    (r"claude-opus-4[-.]5", 200_000, _claude(496, 588)),
+    (r"claude-(opus|sonnet)-4[-.]6", _MILLION, _claude(497, 589)),
+    (r"claude-opus-4[-.]7", _MILLION, _claude(675, 804, new=True)),
+    (r"claude-opus-(4[-.]8|5($|@|-20))", _MILLION, _claude(290, 410, new=True)),
+    (r"claude-(sonnet|fable)-5($|@|-20)", _MILLION, _claude(354, 474, new=True)),
+    (r"claude-(opus|sonnet)-5[-.][56]", _MILLION, _claude(286, 406, new=True, binds=True)),
+    (r"claude-(fable|haiku|mythos)-5", _MILLION, _claude(354, 474, new=True, binds=True)),
+    (r"claude|^anthropic:", None, _claude(675, 804, new=True, binds=True)),
+    (r"gemini.*-(image|tts|live)", None, _GEMINI_3_5),
+    (r"gemini-(1\.5|2\.0)", 1_048_576, _GEMINI_2),
+    (r"^google_vertexai:.*gemini-2\.5", 1_048_576, _VERTEX_2_5),
+    (r"^google_vertexai:.*gemini-3(\.1)?-", 1_048_576, _VERTEX_3),
+    (r"gemini-2\.5", 1_048_576, _GEMINI_2_5),
+    (r"gemini-3(\.1)?-", 1_048_576, _GEMINI_3),
+    (r"gemini-([34]|.*latest)", 1_048_576, _GEMINI_3_5),
+    (r"gemini|^google_genai:", None, _GEMINI_3_5),
+    (r"^mistralai:|(mi[sx]|code|mini|magi|dev|pix)s?tral", None, _MISTRAL),
+)
+
+_BEDROCK_IDS = r"[a-zA-Z0-9_.:-]{1,64}"
+
+
+def look_up(name: str) -> tuple[int | None, Family]:
+    """The input window and the family of "provider:name"."""
+    name = name.lower()
+    window, family = next((row[1:] for row in MODELS if re.search(row[0], name)), (None, GENERAL))
+    provider, rules = name.partition(":")[0], family.rules
+    if provider.endswith("-responses"):
+        if family.fit.startswith("openai"):
+            resent = family.resent if family.resent.envelope else _ENCRYPTED
+            family = replace(family, fit=f"{family.fit}-responses", resent=resent)
+        # langchain-openai drops a call whose id it has already sent.
+        rules = replace(rules, lenient=False, result_media=True)
+    elif provider.endswith("openai"):
+        # Chat Completions has no field for OpenAI's own reasoning, and takes only text as a result.
+        family = replace(family, resent=Resent()) if family.fit.startswith("openai") else family
+        rules = replace(rules, result_media=False)
+    elif "bedrock" in provider:
+        rules = replace(rules, lenient=False, call_id=rules.call_id or _BEDROCK_IDS, ends_on_user=True)
+    return window, replace(family, rules=rules)
+
+
+def framing_of(family: Family) -> Framing:
+    return Framing(**_fitted().get(family.fit, {}) | family.stated)
+
+
+@functools.cache
+def _fitted() -> dict[str, dict[str, float]]:
+    return dict(json.loads((resources.files(__package__) / "framing.json").read_bytes()))

@@ -4,14 +4,14 @@ import math
 from typing import Any, NamedTuple
 
 from threadview.errors import ContextTooLarge, InvalidInput
-from threadview.thread.entry import Entry
+from threadview.thread.entry import Entry, Role
 from threadview.tokens.meter import Meter, meter_for
 
 MARGIN = 0.05
 
 
 class BudgetPlan(NamedTuple):
-    """A context window, divided. The last six fields add up to `window`."""
+    """A context window, divided. The other six fields add up to `window`."""
 
     window: int
     instructions: int
@@ -42,36 +42,61 @@ def plan_budget(
 ) -> BudgetPlan:
     """Divide the window of `model`, or `window` tokens, and return what is left for history.
 
-    `system`, `question` and `tools` are counted, or may be given as numbers of tokens.
+    `system`, `question` and `tools` are counted, or may be given as numbers of tokens. `reply` defaults to
+    the chat model's own limit, or else a quarter of the window up to 16,384; `margin` to 5% of the window.
     """
     meter = meter_for(model, counter)
-    window = meter.window if window is None else window
-    if window is None:
+    if window is None and meter.window is None:
         raise InvalidInput(f"The context window of {_named(meter)} is not known. Pass `window`, in tokens.")
-    schemas = meter.request(tools=None if isinstance(tools, int) else tools, response_format=response_format)
+    window = _tokens("window", meter.window if window is None else window)
+
+    def message(name: str, role: Role, given: str | int) -> int:
+        if isinstance(given, str):
+            return math.ceil(meter.entry(Entry(role, given), current_turn=False).upper) if given else 0
+        return _tokens(name, given or 0)
+
+    if not isinstance(tools, int):
+        tools = math.ceil(
+            meter.request(tools=tools, response_format=response_format, has_system=bool(system)).upper
+        )
+    elif response_format is not None:
+        tools += math.ceil(meter.request(response_format=response_format, has_system=True).upper)
     parts = {
-        "system": math.ceil(meter.entry(Entry("system", system), current_turn=False).upper)
-        if isinstance(system, str)
-        else system,
-        "tools": math.ceil(schemas.upper) + (tools if isinstance(tools, int) else 0),
-        "question": math.ceil(meter.entry(Entry("user", question), current_turn=False).upper)
-        if isinstance(question, str)
-        else question,
-        "reply": window // 8 if reply is None else reply,
-        "margin": math.ceil(window * MARGIN) if margin is None else margin,
+        "instructions": message("system", "system", system),
+        "tools": _tokens("tools", tools),
+        "question": message("question", "user", question),
+        "reply": meter.reply_room(window) if reply is None else _tokens("reply", reply),
+        "margin": _margin(window) if margin is None else _tokens("margin", margin),
     }
     needed = sum(parts.values())
     if needed >= window:
-        raise ContextTooLarge(f"{parts} leave no room for history in {window} tokens.", needed, window)
-    return BudgetPlan(window, *parts.values(), window - needed)  # type: ignore[call-arg]
+        listed = ", ".join(f"{name} {tokens:,}" for name, tokens in parts.items() if tokens)
+        raise ContextTooLarge(
+            f"A window of {window:,} tokens has no room for history: {needed:,} are taken ({listed}). "
+            f"Use a larger window, or reduce the largest part: {max(parts, key=parts.__getitem__)}.",
+            needed,
+            window,
+        )
+    return BudgetPlan(window, **parts, history=window - needed)
 
 
 def default_budget(meter: Meter) -> int:
     if meter.window is None:
         raise InvalidInput(
-            f"The context window of {_named(meter)} is not known. Pass `budget`, the input tokens for one call."
+            f"The context window of {_named(meter)} is not known. Pass `budget`, the input tokens for one "
+            "call, such as budget=8_000."
         )
-    return int(meter.window * 0.8)
+    return meter.window - meter.reply_room(meter.window) - _margin(meter.window)
+
+
+def _margin(window: int) -> int:
+    return math.ceil(window * MARGIN)
+
+
+def _tokens(name: str, value: object) -> int:
+    if isinstance(value, bool) or not isinstance(value, int) or value < 0:
+        raise InvalidInput(f"`{name}` is {value!r:.60}. Pass a whole number of tokens, 0 or more.")
+    return value
 
 
 def _named(meter: Meter) -> str:

@@ -1,0 +1,107 @@
+"""Find out which model a name or a LangChain object stands for, importing no provider's package."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from threadview.errors import InvalidInput
+from threadview.tokens.schemas import Options, options_of
+
+OLLAMA_WINDOW = 4096
+"""The least that Ollama gives a model when `num_ctx` is not set."""
+
+_PROVIDERS = {
+    "AzureChatOpenAI": "azure_openai",
+    "ChatMistralAI": "mistralai",
+    "ChatDeepSeek": "deepseek",
+    "BaseChatOpenAI": "openai",
+    "ChatAnthropicBedrock": "bedrock",
+    "ChatAnthropic": "anthropic",
+    "ChatAnthropicVertex": "anthropic",
+    "ChatGoogleGenerativeAI": "google_genai",
+    "ChatVertexAI": "google_vertexai",
+    "ChatBedrock": "bedrock",
+    "ChatBedrockConverse": "bedrock_converse",
+    "ChatOllama": "ollama",
+}
+_BARE_NAMES = re.compile(
+    r"(?P<openai>(chat)?gpt-(?!oss)|o\d(-|$))|(?P<anthropic>claude)|(?P<google_genai>(models/)?gemini)"
+    r"|(?P<bedrock>(\w+\.)?(anthropic|amazon|meta|mistral)\.)"
+)
+# Bindings and retries, fallbacks, configurable fields, and structured output.
+_WRAPPED = ("bound", "runnable", "default", "first")
+_REPLY = ("num_predict", "max_tokens", "max_completion_tokens", "max_output_tokens")
+
+
+class Model(NamedTuple):
+    name: str = "general"
+    window: int | None = None
+    reply: int | None = None
+    """The longest reply that it is set to write."""
+    options: Options = Options()
+    """The tools and settings that it sends with every request."""
+
+
+def identify(model: object) -> Model:
+    if model is None:
+        return Model()
+    if isinstance(model, str):
+        return _describe(model, "", {})
+    bound: dict[str, Any] = {}
+    # Through `vars`, because a configurable model builds a whole client to answer for any attribute.
+    while (inner := _unwrap(fields := getattr(model, "__dict__", {}))) is not None:
+        model, bound = inner, {**(fields.get("kwargs") or {}), **bound}
+    if "_default_config" in fields:
+        for method, arguments, keywords in fields["_queued_declarative_operations"]:
+            first = "tools" if method == "bind_tools" else "response_format"
+            bound = dict(zip([first], arguments, strict=False)) | keywords | bound
+        settings = {**fields["_default_config"], **bound}
+        return _describe(settings.get("model") or "", settings.get("model_provider") or "", settings)
+    if not hasattr(model, "invoke"):
+        raise InvalidInput(
+            f'`model` is a {type(model).__name__}. Pass a name such as "openai:gpt-4.1-mini", '
+            "a LangChain chat model, or None."
+        )
+    provider = next(
+        (_PROVIDERS[cls.__name__] for cls in type(model).__mro__ if cls.__name__ in _PROVIDERS), ""
+    )
+    settings = {**fields, **(fields.get("model_kwargs") or {}), **bound}
+    if provider.endswith("openai") and model._use_responses_api(bound):  # type: ignore[attr-defined]
+        provider += "-responses"
+    names = (settings.get(key) for key in ("model", "model_name", "model_id", "deployment_name"))
+    return _describe(next((name for name in names if name and isinstance(name, str)), ""), provider, settings)
+
+
+def _unwrap(fields: Mapping[str, Any]) -> object:
+    candidates = (*map(fields.get, _WRAPPED), fields.get("steps__", {}).get("raw"))
+    return next((inner for inner in candidates if inner is not None and hasattr(inner, "invoke")), None)
+
+
+def _describe(name: str, provider: str, settings: Mapping[str, Any]) -> Model:
+    name = name.strip()
+    if not provider and (bare := _BARE_NAMES.match(name.lower())):
+        provider = bare.lastgroup or ""
+    elif not provider and ":" in name:
+        provider, _, name = name.partition(":")
+        provider = provider.lower()
+    if provider == "google_genai" and (settings.get("vertexai") or settings.get("_use_vertexai")):
+        provider = "google_vertexai"
+    if provider.endswith("openai") and settings.get("use_responses_api"):
+        provider += "-responses"
+    window = _positive((settings.get("profile") or {}).get("max_input_tokens"))
+    if provider == "ollama":
+        # Options given with the call replace the model's own.
+        settings = (
+            {**settings, "num_ctx": None, **settings["options"]} if settings.get("options") else settings
+        )
+        window = _positive(settings.get("num_ctx")) or OLLAMA_WINDOW
+    return Model(
+        f"{provider}:{name}" if provider else name or "general",
+        window,
+        next(filter(None, (_positive(settings.get(key)) for key in _REPLY)), None),
+        options_of(*map(settings.get, ("tools", "response_format", "tool_choice", "thinking"))),
+    )
+
+
+def _positive(value: object) -> int | None:
+    return value if isinstance(value, int) and value > 0 else None

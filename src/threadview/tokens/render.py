@@ -1,0 +1,133 @@
+"""Write a schema as the provider does when it puts it into the prompt."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from threadview.thread.entry import to_json
+from threadview.tokens.schemas import Definition
+
+# Definitions that refer to each other can expand without end, so each is written out only so often.
+_EXPANSIONS = 8
+_STRUCTURE = {"type", "properties", "required", "items", "enum", "anyOf", "oneOf", "allOf", "$ref", "$defs"}
+_STRUCTURE |= {"definitions", "additionalProperties", "description", "title", "default", "strict", "$schema"}
+
+
+class Rendered(NamedTuple):
+    text: str
+    parameters: int
+    nested: int
+
+
+def render(style: str, tool: Definition) -> Rendered:
+    schema = _inline(tool.parameters or {}, tool.parameters or {}, (), {})
+    nodes = list(_walk(schema))
+    if style == "typescript":
+        argument = f"_: {_comment(schema)}{_type(schema)}" if schema.get("properties") else ""
+        text = f"{_comment({'description': tool.description})}type {tool.name} = ({argument}) => any;\n\n"
+    elif style == "strings":
+        strings = [tool.name, tool.description, *(string for node in nodes for string in _strings(node))]
+        text = " ".join(filter(None, strings))
+    else:
+        fields = {"description": tool.description, "name": tool.name, "parameters": tool.parameters}
+        text = json.dumps(fields, ensure_ascii=False)
+    sizes = [len(_properties(node)) for node in nodes]
+    return Rendered(text, sum(sizes), sum(map(bool, sizes[1:])))
+
+
+def render_format(style: str, response: Definition) -> str:
+    schema = response.parameters
+    if style == "json":
+        return json.dumps(schema, ensure_ascii=False)
+    if style == "typescript":
+        return f"{response.name}\n\n{_comment(response._asdict())}{to_json(_unenforced(schema))}"
+    return to_json(schema or {})
+
+
+def _unenforced(value: Any) -> Any:
+    """OpenAI enforces these two keywords while it decodes, and leaves them out of the prompt."""
+    if isinstance(value, list):
+        return list(map(_unenforced, value))
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: _unenforced(inner)
+        for key, inner in value.items()
+        if key not in ("required", "additionalProperties") or isinstance(inner, dict)
+    }
+
+
+def _inline(value: Any, root: dict[str, Any], path: tuple[str, ...], uses: dict[str, int]) -> Any:
+    if isinstance(value, list):
+        return [_inline(inner, root, path, uses) for inner in value]
+    if not isinstance(value, dict):
+        return value
+    own = {
+        key: _inline(inner, root, path, uses)
+        for key, inner in value.items()
+        if value is not root or key not in ("$defs", "definitions")
+    }
+    reference = value.get("$ref")
+    if not isinstance(reference, str) or reference in path or uses.get(reference, 0) >= _EXPANSIONS:
+        return own
+    uses[reference] = uses.get(reference, 0) + 1
+    target: Any = root
+    for key in reference.split("/")[1:]:
+        target = target.get(key) if isinstance(target, dict) else None
+    return _inline(target, root, (*path, reference), uses) | own if isinstance(target, dict) else own
+
+
+def _properties(schema: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    found = schema.get("properties")
+    items = found.items() if isinstance(found, dict) else ()
+    return {name: inner if isinstance(inner, dict) else {} for name, inner in items}
+
+
+def _listed(schema: dict[str, Any], *keys: str) -> list[Any]:
+    values = (schema[key] for key in keys if key in schema)
+    return [item for value in values for item in (value if isinstance(value, list) else [value])]
+
+
+def _walk(schema: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(schema, dict):
+        yield schema
+        others = _listed(schema, "items", "anyOf", "oneOf", "allOf", "additionalProperties")
+        for inner in (*_properties(schema).values(), *others):
+            yield from _walk(inner)
+
+
+def _constraints(schema: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in schema.items() if key not in _STRUCTURE}
+
+
+def _strings(schema: dict[str, Any]) -> list[str]:
+    values = _listed(schema, "description", "title", "enum", "required", "default")
+    return [*_properties(schema), *map(str, (*values, *_constraints(schema).values()))]
+
+
+def _comment(schema: dict[str, Any]) -> str:
+    text = "\n\n".join(str(schema[key]) for key in ("title", "description") if schema.get(key))
+    return "".join(f"// {line}\n" for line in text.splitlines())
+
+
+def _type(schema: Any) -> str:
+    if not isinstance(schema, dict):
+        return "any"
+    if "enum" in schema:
+        return " | ".join(json.dumps(value, ensure_ascii=False) for value in _listed(schema, "enum"))
+    if choices := _listed(schema, "anyOf", "oneOf", "allOf"):
+        return " | ".join(_comment(c) + _type(c) for c in choices if isinstance(c, dict))
+    kinds = _listed(schema, "type")
+    if properties := _properties(schema):
+        required = set(map(str, _listed(schema, "required")))
+        return "{\n" + "".join(_field(*item, item[0] in required) for item in properties.items()) + "}"
+    if "array" in kinds:
+        items = schema.get("items")
+        return f"{_comment(items) if isinstance(items, dict) else ''}{_type(items)}[]"
+    return " | ".join(map(str, kinds)) or "any"
+
+
+def _field(name: str, schema: dict[str, Any], required: bool) -> str:
+    notes = _constraints(schema) | ({} if schema.get("default") is None else {"default": schema["default"]})
+    note = " // " + ", ".join(f"{key}: {value}" for key, value in notes.items()) if notes else ""
+    return f"{_comment(schema)}{name}{'' if required else '?'}: {_type(schema)},{note}\n"
