@@ -3,6 +3,7 @@
 import os
 import re
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -13,6 +14,7 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from threadview.errors import InvalidInput, ThreadviewError
+from threadview.langgraph.saver import PagedSaver
 
 _URL = re.compile(r"([a-z][a-z0-9+.-]*)://", re.IGNORECASE)
 _CONNECTION_STRING = re.compile(r"(host|hostaddr|dbname|user|password|port)\s*=")
@@ -26,7 +28,8 @@ WITH RECURSIVE threads(id) AS (
     SELECT (SELECT min(thread_id) FROM checkpoints WHERE thread_id > id) FROM threads WHERE id IS NOT NULL
 )
 SELECT id FROM (
-    SELECT id, (SELECT max(checkpoint_id) FROM checkpoints WHERE thread_id = id AND checkpoint_ns = '') AS last
+    SELECT id,
+        (SELECT max(checkpoint_id) FROM checkpoints WHERE thread_id = id AND checkpoint_ns = '') AS last
     FROM threads
 ) AS found WHERE last IS NOT NULL ORDER BY last DESC
 """
@@ -52,7 +55,7 @@ def open_database(
     else:
         opened = _sqlite(Path(location).expanduser() if location else default_database(), read_only)
     with opened as inner:
-        yield inner
+        yield PagedSaver(inner)
 
 
 def thread_ids(saver: BaseCheckpointSaver[Any]) -> list[str]:
@@ -164,8 +167,6 @@ def _postgres(url: str, read_only: bool) -> Iterator[BaseCheckpointSaver[Any]]:
 
 
 def _prepare_postgres(connection: Any, read_only: bool) -> None:
-    import time
-
     from langgraph.checkpoint.postgres import PostgresSaver
 
     def answer(query: str) -> Any:

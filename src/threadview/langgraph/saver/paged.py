@@ -1,0 +1,189 @@
+"""`PagedSaver`: LangGraph's checkpointer interface, sync and async, over `Operations`."""
+
+import copy
+import functools
+from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
+from typing import Any, Self
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import (
+    BaseCheckpointSaver,
+    ChannelVersions,
+    Checkpoint,
+    CheckpointMetadata,
+    CheckpointTuple,
+    DeltaChannelHistory,
+)
+
+from threadview.errors import InvalidInput
+from threadview.langgraph.saver.cache import Cache
+from threadview.langgraph.saver.calls import arun, run
+from threadview.langgraph.saver.operations import Operations
+
+_OPTIONAL = ("copy_thread", "delete_for_runs", "get_transcript", "prune")
+
+
+class PagedSaver(BaseCheckpointSaver[Any]):
+    """Wraps a checkpointer so that it stores each message about once, not once for every step.
+
+    The graph sees no difference. `cache_bytes` limits the memory that keeps recent threads ready.
+    """
+
+    def __new__(cls, inner: Any = None, *args: Any, **options: Any) -> Self:
+        # LangGraph's server and its conformance suite tell what a saver can do by what its class overrides.
+        lacking = tuple(
+            name
+            for method in _OPTIONAL
+            for name in (method, "a" + method)
+            if getattr(type(inner), name, None) is getattr(BaseCheckpointSaver, name)
+            and getattr(cls, name) is getattr(PagedSaver, name)
+        )
+        return super().__new__(_without(cls, lacking))  # type: ignore[arg-type]
+
+    def __init__(self, inner: BaseCheckpointSaver[Any], *, cache_bytes: int = 256 * 2**20) -> None:
+        if not isinstance(inner, BaseCheckpointSaver) or isinstance(inner, PagedSaver):
+            raise InvalidInput(
+                f"PagedSaver cannot wrap a {type(inner).__name__}. Give it one of LangGraph's checkpointers, "
+                "as in `with SqliteSaver.from_conn_string(path) as inner: saver = PagedSaver(inner)`."
+            )
+        # The Redis saver's name for it, and the MongoDB saver's.
+        if getattr(inner, "ttl_config", None) or getattr(inner, "ttl", None):
+            raise InvalidInput(
+                f"This {type(inner).__name__} expires old rows, which would take the early messages from "
+                "threads still in use. Turn its `ttl` off, and remove old threads with `delete_thread`."
+            )
+        if not isinstance(cache_bytes, int) or cache_bytes < 1:
+            raise InvalidInput(f"`cache_bytes` is {cache_bytes!r}. Give a positive number of bytes.")
+        self.inner = inner
+        self._do = Operations(inner, Cache(cache_bytes))
+        self._with_allowlist: dict[frozenset[tuple[str, ...]], Self] = {}
+
+    @property
+    def serde(self) -> Any:
+        return self.inner.serde
+
+    @serde.setter
+    def serde(self, serde: Any) -> None:
+        self.inner.serde = serde
+
+    @property
+    def config_specs(self) -> Any:
+        return self.inner.config_specs
+
+    def get_next_version(self, current: Any, channel: None) -> Any:
+        return self.inner.get_next_version(current, channel)
+
+    def with_allowlist(self, extra_allowlist: Collection[tuple[str, ...]]) -> Self:
+        # LangGraph asks at every run, and a new serialiser each time would make every turn a cold one.
+        allowed = frozenset(extra_allowlist)
+        if allowed not in self._with_allowlist:
+            clone = copy.copy(self)
+            clone.inner = self.inner.with_allowlist(extra_allowlist)
+            clone._do = Operations(clone.inner, self._do.cache)
+            clone._with_allowlist = {}
+            self._with_allowlist[allowed] = self if clone.inner is self.inner else clone
+        return self._with_allowlist[allowed]
+
+    def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        return run(self.inner, self._do.get_tuple(config))
+
+    async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        return await arun(self.inner, self._do.get_tuple(config))
+
+    def list(
+        self,
+        config: RunnableConfig | None,
+        *,
+        filter: dict[str, Any] | None = None,
+        before: RunnableConfig | None = None,
+        limit: int | None = None,
+    ) -> Iterator[CheckpointTuple]:
+        for saved in run(self.inner, self._do.rows(config, limit, filter=filter, before=before)):
+            if opened := run(self.inner, self._do.open(saved)):
+                yield opened
+
+    async def alist(
+        self,
+        config: RunnableConfig | None,
+        *,
+        filter: dict[str, Any] | None = None,
+        before: RunnableConfig | None = None,
+        limit: int | None = None,
+    ) -> AsyncIterator[CheckpointTuple]:
+        for saved in await arun(self.inner, self._do.rows(config, limit, filter=filter, before=before)):
+            if opened := await arun(self.inner, self._do.open(saved)):
+                yield opened
+
+    def put(
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        new_versions: ChannelVersions,
+    ) -> RunnableConfig:
+        return run(self.inner, self._do.put(config, checkpoint, metadata, new_versions))
+
+    async def aput(
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        new_versions: ChannelVersions,
+    ) -> RunnableConfig:
+        return await arun(self.inner, self._do.put(config, checkpoint, metadata, new_versions))
+
+    def put_writes(
+        self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
+    ) -> None:
+        run(self.inner, self._do.put_writes(config, writes, task_id, task_path))
+
+    async def aput_writes(
+        self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
+    ) -> None:
+        await arun(self.inner, self._do.put_writes(config, writes, task_id, task_path))
+
+    def get_delta_channel_history(
+        self, *, config: RunnableConfig, channels: Sequence[str]
+    ) -> Mapping[str, DeltaChannelHistory]:
+        return run(self.inner, self._do.delta_history(config, channels))
+
+    async def aget_delta_channel_history(
+        self, *, config: RunnableConfig, channels: Sequence[str]
+    ) -> Mapping[str, DeltaChannelHistory]:
+        return await arun(self.inner, self._do.delta_history(config, channels))
+
+    def delete_thread(self, thread_id: str) -> None:
+        run(self.inner, self._do.delete_thread(thread_id))
+
+    async def adelete_thread(self, thread_id: str) -> None:
+        await arun(self.inner, self._do.delete_thread(thread_id))
+
+    def copy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
+        run(self.inner, self._do.copy_thread(source_thread_id, target_thread_id))
+
+    async def acopy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
+        await arun(self.inner, self._do.copy_thread(source_thread_id, target_thread_id))
+
+    def prune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
+        run(self.inner, self._do.prune(thread_ids, strategy))
+
+    async def aprune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
+        await arun(self.inner, self._do.prune(thread_ids, strategy))
+
+    def delete_for_runs(self, run_ids: Sequence[str]) -> None:
+        self.inner.delete_for_runs(run_ids)
+
+    async def adelete_for_runs(self, run_ids: Sequence[str]) -> None:
+        await self.inner.adelete_for_runs(run_ids)
+
+    def get_transcript(self, *, config: RunnableConfig, ref: Any) -> Any:
+        return self.inner.get_transcript(config=config, ref=ref)
+
+    async def aget_transcript(self, *, config: RunnableConfig, ref: Any) -> Any:
+        return await self.inner.aget_transcript(config=config, ref=ref)
+
+
+@functools.cache
+def _without(cls: type, methods: tuple[str, ...]) -> type:
+    inherited = {name: getattr(BaseCheckpointSaver, name) for name in methods}
+    return type(cls.__name__, (cls,), {**inherited, "__module__": cls.__module__}) if methods else cls
