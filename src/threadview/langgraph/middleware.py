@@ -1,31 +1,43 @@
 """Memory for `create_agent`."""
 
-from collections.abc import Awaitable, Callable
-from typing import Any, Literal, cast
+import logging
+import sys
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Annotated, Any, Literal, cast
 
 from langchain.agents.middleware.types import (
     AgentMiddleware,
     ExtendedModelResponse,
     ModelRequest,
     ModelResponse,
+    PrivateStateAttr,
 )
-from langchain.agents.structured_output import AutoStrategy, ProviderStrategy, ToolStrategy
+from langchain_core.messages import ToolMessage
 from langgraph.types import Command
 
-from threadview.langgraph.call import ModelCall, without_server_history
+from threadview.langgraph.call import ModelCall
+from threadview.langgraph.last import Final, Intercepted
 from threadview.langgraph.state import MemoryChannels
 from threadview.langgraph.tools import note_tool, thread_tools
 from threadview.memory import Memory, Request
-from threadview.view.view import Observer, View
+from threadview.view.view import Observer
+
+logger = logging.getLogger("threadview")
 
 _TOOLS_SHARE = 0.15
 """Unasked, the search and read tools are offered only if they take at most this share of the budget."""
 
 
+class _Channels(MemoryChannels, total=False):
+    # A deep agent would let a sub-agent's `memory` overwrite its own, unless it finds this mark. On the
+    # values, the mark does not also hide the field from the agent's input and output.
+    memory: dict[str, Annotated[Any, PrivateStateAttr]]  # type: ignore[misc]
+
+
 class MemoryMiddleware(AgentMiddleware[Any, Any]):
     """Sends each model call a view that fits, and leaves the stored thread as it is.
 
-    List it last, so that it counts what other middleware adds to the request.
+    Wherever it is listed, the view is made last, so that it counts what other middleware adds.
     It takes `Memory`'s options, and:
 
     Args:
@@ -34,7 +46,7 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
         notes: Whether to offer `save_note`, with which the model keeps its own notes.
     """
 
-    state_schema = cast(Any, MemoryChannels)
+    state_schema = cast(Any, _Channels)
 
     def __init__(
         self,
@@ -65,38 +77,35 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
             monitor=monitor,
         )
         readers = thread_tools(self.memory) if memory_tools or (memory_tools is None and recall) else []
-        self._unasked = readers if memory_tools is None else []
+        self._unasked = {reader.description for reader in readers if memory_tools is None}
         self.tools = [*readers, *([note_tool()] if notes else [])]
+
+    @property
+    def name(self) -> str:
+        # A deep agent swaps out its own middleware by name, in its general-purpose sub-agent too. This name
+        # replaces its summariser; the class's own name would replace what loads its AGENTS.md files.
+        return "SummarizationMiddleware" if "deepagents" in sys.modules else super().name
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ExtendedModelResponse[Any]:
-        request, call = self._begin(request)
-        return _finish(call, *call.run(lambda view: handler(_with_view(request, view))))
+        sender = _Sender(self.memory, request.state)
+        return sender.finish(handler(self._intercepted(request, sender)))
 
     async def awrap_model_call(
         self,
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
     ) -> ExtendedModelResponse[Any]:
-        request, call = self._begin(request)
-        return _finish(call, *await call.arun(lambda view: handler(_with_view(request, view))))
+        sender = _Sender(self.memory, request.state)
+        return sender.finish(await handler(self._intercepted(request, sender)))
 
-    def _begin(self, request: ModelRequest[Any]) -> tuple[ModelRequest[Any], ModelCall]:
-        model = without_server_history(request.model, request.model_settings)
-        request = request.override(model=model, tools=self._offered(request))
-        sent: Request = {
-            "model": model,
-            "system": request.system_message,
-            "tools": request.tools,
-            "tool_choice": request.tool_choice,
-        }
-        return request, ModelCall(
-            self.memory, request.messages, request.state, sent | _output_schema(request)
-        )
+    def _intercepted(self, request: ModelRequest[Any], sender: "_Sender") -> Intercepted:
+        return Intercepted(**vars(request) | {"tools": self._offered(request), "sender": sender})
 
     def _offered(self, request: ModelRequest[Any]) -> list[Any]:
-        others = [tool for tool in request.tools if not any(tool is own for own in self._unasked)]
+        # By description: earlier middleware may have copied a tool, and the agent's own may share its name.
+        others = [tool for tool in request.tools if getattr(tool, "description", None) not in self._unasked]
         if not others or len(others) == len(request.tools):
             return others
         meter = self.memory.meter(request.model)
@@ -104,42 +113,43 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
         return request.tools if added <= self.memory.budget_for(request.model) * _TOOLS_SHARE else others
 
 
-def _output_schema(request: ModelRequest[Any]) -> Request:
-    """What structured output adds to the request after all middleware has run."""
-    strategy: Any = request.response_format
-    if strategy is None:
-        return {}
-    if isinstance(strategy, ProviderStrategy | ToolStrategy):
-        strategies = [strategy]
-    else:
-        schema = strategy.schema if isinstance(strategy, AutoStrategy) else strategy
-        native = (getattr(request.model, "profile", None) or {}).get("structured_output")
-        # The agent also weighs the model's name and tools. Where that could tip its choice, count both forms.
-        strategies = [ProviderStrategy(schema)] + (
-            [] if native and not request.tools else [ToolStrategy(schema)]
-        )
-    added: Request = {}
-    for each in strategies:
-        if isinstance(each, ProviderStrategy):
-            added["response_format"] = each.to_model_kwargs()["response_format"]
-        else:
-            specs = [
-                {"name": spec.name, "description": spec.description, "parameters": spec.json_schema}
-                for spec in each.schema_specs
-            ]
-            added["tools"] = [*request.tools, *({"type": "function", "function": spec} for spec in specs)]
-            added["tool_choice"] = "required"
-    return added
+class _Sender:
+    """Makes the calls of one step, and keeps the state that the last of them leaves."""
+
+    def __init__(self, memory: Memory, state: Mapping[str, Any]) -> None:
+        self._memory, self._state = memory, state
+        self._update: dict[str, Any] = {}
+
+    def send(self, final: Final, *args: Any, **kwargs: Any) -> Any:
+        reply, self._update = self._call(final).run(*args, **kwargs)
+        return reply
+
+    async def asend(self, final: Final, *args: Any, **kwargs: Any) -> Any:
+        reply, self._update = await self._call(final).arun(*args, **kwargs)
+        return reply
+
+    def finish(self, response: ModelResponse[Any]) -> ExtendedModelResponse[Any]:
+        if not self._update and any(getattr(reply, "usage_metadata", None) for reply in response.result):
+            logger.warning(
+                "Middleware listed after MemoryMiddleware answered without a view. If it called a model, "
+                "make it pass on `request.override(...)`, or list MemoryMiddleware after it."
+            )
+        return ExtendedModelResponse(response, Command(update=self._update) if self._update else None)
+
+    def _call(self, final: Final) -> ModelCall:
+        end = _end_of_thread(final.messages, self._state["messages"])
+        request: Request = {"system": final.system}
+        if tail := final.messages[end:]:
+            request["tail"] = tail
+        messages = final.messages[:end]
+        return ModelCall(self._memory, final.model, final.settings, messages, self._state, request)
 
 
-def _with_view(request: ModelRequest[Any], view: View) -> ModelRequest[Any]:
-    has_system = bool(view.pieces) and view.pieces[0].entry.role == "system"
-    return request.override(
-        system_message=view.messages[0] if has_system else None, messages=view.messages[has_system:]
-    )
-
-
-def _finish(call: ModelCall, view: View, response: ModelResponse[Any]) -> ExtendedModelResponse[Any]:
-    return ExtendedModelResponse(
-        response, Command(update=call.finish(view, next(iter(response.result), None)))
-    )
+def _end_of_thread(messages: list[Any], stored: list[Any]) -> int:
+    """Where the messages begin that other middleware appended for this call alone."""
+    for end in range(len(messages) if stored else 0, 0, -1):
+        message = messages[end - 1]
+        # The agent itself appends the results of invalid calls, and stores them afterwards.
+        if isinstance(message, ToolMessage) or getattr(message, "id", "") == stored[-1].id:
+            return end
+    return len(messages)

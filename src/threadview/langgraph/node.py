@@ -7,8 +7,8 @@ from langchain_core.language_models import LanguageModelLike
 from langchain_core.messages import SystemMessage
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 
-from threadview.langgraph.call import ModelCall, without_server_history
-from threadview.memory import Memory, Request
+from threadview.langgraph.call import ModelCall
+from threadview.memory import Memory
 
 
 def model_node(
@@ -28,26 +28,19 @@ def model_node(
         from langchain.chat_models import init_chat_model
 
         chat = init_chat_model(model)
-    chat = without_server_history(chat, {})
-    bound = getattr(chat, "kwargs", {})
-    request: Request = {
-        "model": chat,
-        "system": system,
-        "tools": tools or bound.get("tools"),
-        "tool_choice": bound.get("tool_choice"),
-        "response_format": bound.get("response_format"),
-    }
     if tools:
         chat = chat.bind_tools(tools)
 
+    def call(state: Mapping[str, Any]) -> ModelCall:
+        settings = {"tools": tools} if tools else {}
+        return ModelCall(memory, chat, settings, state["messages"], state, {"system": system})
+
     def respond(state: Mapping[str, Any], config: RunnableConfig) -> dict[str, Any]:
-        call = ModelCall(memory, state["messages"], state, request)
-        view, reply = call.run(lambda view: chat.invoke(view.messages, config))
-        return {"messages": [reply], **call.finish(view, reply)}
+        reply, update = call(state).run(config)
+        return {"messages": [reply], **update}
 
     async def arespond(state: Mapping[str, Any], config: RunnableConfig) -> dict[str, Any]:
-        call = ModelCall(memory, state["messages"], state, request)
-        view, reply = await call.arun(lambda view: chat.ainvoke(view.messages, config))
-        return {"messages": [reply], **call.finish(view, reply)}
+        reply, update = await call(state).arun(config)
+        return {"messages": [reply], **update}
 
     return RunnableLambda(respond, arespond, name="model_node")
