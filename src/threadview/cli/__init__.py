@@ -1,6 +1,9 @@
 """The `threadview` command. Each subcommand is one module, imported only when it is run."""
 
 import importlib
+import io
+import os
+import sys
 from typing import Any
 
 import click
@@ -35,6 +38,10 @@ class _Commands(click.Group):
             formatter.write_dl(list(COMMANDS.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
+        if os.environ.get("NO_COLOR"):
+            ctx.color = False
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="replace")  # A pipe on Windows cannot encode most of Unicode.
         try:
             return super().invoke(ctx)
         except ThreadviewError as error:
@@ -53,7 +60,7 @@ def main() -> None:
 
     \b
     Examples:
-      threadview fit --example --budget 1500
+      threadview fit --example --budget 1000
       threadview replay chat.json --budget 4000 --html replay.html
       threadview explain chat.json --budget 4000 --find "order 4417"
     """

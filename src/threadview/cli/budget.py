@@ -1,0 +1,61 @@
+"""`threadview budget`"""
+
+from pathlib import Path
+
+import click
+
+from threadview.cli.output import json_option, print_json, say, table
+from threadview.cli.source import model_option, read_tools
+from threadview.errors import InvalidInput
+
+_TOKENS = click.IntRange(min=0)
+
+
+@click.command("budget")
+@model_option
+@click.option(
+    "--window", metavar="N", type=click.IntRange(min=1), help="The context window, if not the model's."
+)
+@click.option("--system", metavar="TEXT|N", default="0", help="The instructions, or their tokens.")
+@click.option("--tools", metavar="FILE|N", default="0", help="A JSON list of tool schemas, or their tokens.")
+@click.option("--question", metavar="TEXT|N", default="0", help="A question, or its tokens.")
+@click.option("--reply", metavar="N", type=_TOKENS, help="Tokens to leave for the reply.")
+@click.option("--margin", metavar="N", type=_TOKENS, help="Tokens to leave as a safety margin.")
+@json_option
+def command(
+    model: str | None,
+    window: int | None,
+    system: str,
+    tools: str,
+    question: str,
+    reply: int | None,
+    margin: int | None,
+    as_json: bool,
+) -> None:
+    """Work out how much of a context window is left for history.
+
+    \b
+    Examples:
+      threadview budget --model openai:gpt-4.1-mini --tools tools.json
+      threadview budget --window 8192 --system 600 --question 200 --reply 1000
+    """
+    from threadview.tokens.meter import meter_for
+    from threadview.tokens.plan import plan_budget
+
+    if window is None and meter_for(model).window is None:
+        cause = f"The context window of {model} is not known. Give" if model else "Give --model or"
+        raise InvalidInput(f"{cause} --window, in tokens.")
+    plan = plan_budget(
+        model,
+        window=window,
+        system=int(system) if system.isdecimal() else system,
+        tools=int(tools) if tools.isdecimal() else read_tools(Path(tools)),
+        question=int(question) if question.isdecimal() else question,
+        reply=reply,
+        margin=margin,
+    )
+    if as_json:
+        print_json(plan._asdict() | {"budget": plan.budget})
+        return
+    table(["Part", "Tokens"], [[part, f"{tokens:,}"] for part, tokens in plan._asdict().items()], "<>")
+    say(f"\nThat leaves {plan.history:,} tokens for history. For the whole input, use budget={plan.budget}.")

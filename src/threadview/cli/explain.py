@@ -1,0 +1,100 @@
+"""`threadview explain`"""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from threadview.cli.output import FATE_COLOURS, counted, json_option, print_json, progress, say
+from threadview.cli.settings import Settings, budget_option, memory_options, warn_of_unseen
+
+if TYPE_CHECKING:
+    from threadview.insight.calls import Call
+    from threadview.insight.explain import Explanation
+
+_MOST_FINDINGS = 10
+
+
+@click.command("explain")
+@click.option("--find", metavar="TEXT", help="The words to look for, in any case.")
+@click.option(
+    "--call", "number", metavar="N", type=int, help="The call, counted from 1. By default, the last."
+)
+@budget_option
+@memory_options
+@json_option
+def command(find: str | None, number: int | None, budget: int | None, as_json: bool, **options: Any) -> None:
+    """Say what became of a piece of text, and why.
+
+    For a thread that threadview served, this tells what was really sent. For any other, or with options
+    that change the calls, it is a replay. Without --find, it gives the fate of every message.
+
+    SOURCE is a JSON or JSON Lines file, a stored thread, or - for standard input.
+
+    \b
+    Examples:
+      threadview explain --example --budget 1000 --find "port 6543"
+      threadview explain my-thread --db app.sqlite --call 12 --find "peanut allergy"
+    """
+    from collections import deque
+
+    from threadview.insight import calls
+    from threadview.insight.explain import explain
+
+    settings = Settings(**options)
+    with settings.open() as conversation:
+        as_served = not settings.alters_calls and budget in (None, conversation.last_served[0])
+        memory = None if as_served and conversation.served else settings.memory(conversation, budget)
+        total = calls.count(conversation, memory)
+        if memory is not None:
+            warn_of_unseen(conversation)
+        until = progress(calls.until(conversation, memory, number), number or total, "Reading calls")
+        explanation = None if find is None else explain(until, find)
+        call = explanation.call if explanation else deque(until, maxlen=1)[0]
+    if as_json:
+        print_json(call.to_dict() | {"calls": total} | (explanation.to_dict() if explanation else {}))
+        return
+    how = "as it was really sent" if call.served else "in a replay, not a record of what was sent"
+    say(f"{conversation.name}: call {call.number:,} of {total:,}, {how}", bold=True)
+    report = call.report
+    billed = "" if report.billed is None else f", billed {report.billed:,}"
+    sent = f"about {report.estimate:,} tokens sent{billed}"
+    say(f"{counted(report.stored, 'message')} stored; {sent}; budget {report.budget:,}")
+    say()
+    if explanation:
+        _show(explanation)
+    else:
+        _show_fates(call)
+
+
+def _show_fates(call: "Call") -> None:
+    for start, stop, fate, reason in call.report.fates:
+        _fate(f"Message {start}" if stop == start + 1 else f"Messages {start}-{stop - 1}", fate, reason)
+
+
+def _fate(place: str, fate: str, reason: str) -> None:
+    say(f"{place}: ", nl=False)
+    say(fate, fg=FATE_COLOURS.get(fate), nl=False)
+    say(f" ({reason})")
+
+
+def _show(explanation: "Explanation") -> None:
+    text, findings = explanation.text, explanation.findings
+    if explanation.seen:
+        say(f"The model saw {text!r}.", fg="green")
+    elif findings:
+        when = explanation.last_seen
+        say(
+            f"The model did not see {text!r}." + (f" It last did in call {when:,}." if when else ""), fg="red"
+        )
+    elif explanation.later is not None:
+        say(f"{text!r} had not been written yet. It first appears in message {explanation.later}.")
+    else:
+        say(f"{text!r} is nowhere in the thread's messages, pins or task. Try fewer words.")
+    shown = sorted(findings, key=lambda finding: not finding.seen)[:_MOST_FINDINGS]
+    for finding in shown:
+        say()
+        place = finding.role if finding.message is None else f"message {finding.message}, {finding.role}"
+        _fate(place.capitalize(), finding.fate, finding.reason)
+        say(f"  {finding.context}", dim=True)
+    if more := len(findings) - len(shown):
+        say(f"\nAnd {counted(more, 'more message')}; --json lists them all.")

@@ -1,0 +1,97 @@
+"""Tables, JSON, progress and files, as the reporting commands write them."""
+
+import base64
+import json
+import shutil
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import click
+
+from threadview.cli.common import inert
+from threadview.errors import InvalidInput
+
+T = TypeVar("T")
+
+FATE_COLOURS = {
+    "sent": "green",
+    "repaired": "cyan",
+    "excerpted": "yellow",
+    "masked": "yellow",
+    "recalled": "magenta",
+    "summarised": "blue",
+    "left out": "bright_black",
+}
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+_LEAST_WIDTH = 24
+_LONG_WORK = 200
+
+
+class Cell(NamedTuple):
+    text: str
+    colour: str | None = None
+
+
+def say(text: str = "", **style: Any) -> None:
+    click.secho(inert(text), **style)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str | Cell]], align: str) -> None:
+    """`align` has `<` or `>` for each column, or `~` for a last one that is cut to the terminal's width."""
+    from rich.cells import cell_len, set_cell_size
+
+    columns = shutil.get_terminal_size((100, 24)).columns
+    cells = [[cell if isinstance(cell, Cell) else Cell(cell) for cell in row] for row in (header, *rows)]
+    lines = [[" ".join(inert(cell.text[: 4 * columns]).split()) for cell in row] for row in cells]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    if align.endswith("~"):
+        widths[-1] = max(columns - sum(widths[:-1]) - 2 * len(widths), _LEAST_WIDTH)
+    for row, line in zip(cells, lines, strict=True):
+        shown = []
+        for cell, text, width, side in zip(row, line, widths, align, strict=True):
+            gap = " " * (width - cell_len(text))
+            text = set_cell_size(text, width - 1) + "…" if cell_len(text) > width else text
+            text = click.style(text, fg=cell.colour, bold=row is cells[0] or None) if text else ""
+            shown.append(gap + text if side == ">" else text + gap)
+        click.echo("  ".join(shown).rstrip())
+
+
+def as_text(data: Any) -> str:
+    """JSON in ASCII, which is inert in a terminal and the same in every encoding."""
+    return json.dumps(data, indent=2, default=lambda raw: base64.b64encode(raw).decode())
+
+
+def print_json(data: Any) -> None:
+    click.echo(as_text(data))
+
+
+def progress(items: Iterable[T], length: int, label: str) -> Iterator[T]:
+    hidden = length < _LONG_WORK or not sys.stderr.isatty()
+    steps = max(length // 200, 1)
+    with click.progressbar(items, length, label, hidden, file=sys.stderr, update_min_steps=steps) as bar:
+        yield from bar
+
+
+def check_target(path: Path, *suffixes: str) -> None:
+    """A slip in the order of arguments must not write over the conversation or its database."""
+    if path.is_file() and path.stat().st_size and path.suffix.lower() not in suffixes:
+        raise InvalidInput(
+            f"{path} exists and is not a {suffixes[0]} file, so it was kept. Name another file."
+        )
+    if not path.parent.is_dir():
+        raise InvalidInput(f"Cannot write {path}: there is no folder {path.parent}. Create it first.")
+
+
+def write(path: Path, text: str) -> None:
+    try:
+        path.touch(mode=0o600)  # It holds the text of a conversation, like the database.
+        path.write_text(text, encoding="utf-8", newline="\n")
+    except OSError as error:
+        raise InvalidInput(f"Cannot write {path}: {error.strerror}. Name another file.") from None

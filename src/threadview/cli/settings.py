@@ -1,0 +1,93 @@
+"""`Memory`'s options, on the command line."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+import click
+
+from threadview.cli.output import say
+from threadview.cli.source import Source, source_options, together
+from threadview.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from threadview.insight.conversation import Conversation
+    from threadview.memory import Memory
+
+_FRAMING = 20
+"""What a request with no tools is counted for them, at most."""
+
+memory_options = together(
+    source_options,
+    click.option(
+        "--max-messages",
+        metavar="N",
+        type=click.IntRange(min=1),
+        help="Also compact above this many messages.",
+    ),
+    click.option(
+        "--keep",
+        metavar="SHARE",
+        type=click.FloatRange(0, 1, min_open=True),
+        help="The share of the room that a compaction keeps. 1 is a sliding window.",
+    ),
+    click.option(
+        "--oversize",
+        type=click.Choice(["excerpt", "refuse"]),
+        help="What to do with a question that cannot fit whole. By default, excerpt.",
+    ),
+    click.option("--recall/--no-recall", default=True, help="Bring back old passages, as is the default."),
+)
+budget_option = click.option(
+    "--budget", metavar="N", type=click.IntRange(min=1), help="Input tokens for one call."
+)
+
+
+@dataclass
+class Settings(Source):
+    max_messages: int | None
+    keep: float | None
+    oversize: Literal["excerpt", "refuse"] | None
+    recall: bool
+
+    @property
+    def alters_view(self) -> bool:
+        return not self.recall or any((self.model, self.max_messages, self.keep, self.oversize))
+
+    @property
+    def alters_calls(self) -> bool:
+        """Whether these options ask for anything but the calls as they were served."""
+        return self.alters_view or any((self.system, self.tools, self.pins, self.task, self.question))
+
+    def memory(self, conversation: "Conversation", budget: int | None) -> "Memory":
+        """Without `budget`: the one that the thread was served with, or else what its model allows."""
+        from threadview.memory import Memory
+        from threadview.tokens.meter import meter_for
+
+        budget = budget or conversation.last_served[0]
+        if budget is None and meter_for(conversation.model).window is None:
+            raise InvalidInput(
+                "Give --budget, the input tokens for one call, or a --model whose window is known."
+            )
+        return Memory(
+            budget=budget,
+            model=conversation.model,
+            max_messages=self.max_messages,
+            keep=self.keep,
+            oversize=self.oversize or "excerpt",
+            recall=self.recall,
+        )
+
+
+def warn_of_unseen(conversation: "Conversation") -> None:
+    """A checkpoint holds no instructions or tools, so a view made here has room that the real ones lacked."""
+    from threadview.insight.replay import unseen
+
+    if (
+        conversation.state
+        and (tokens := unseen(conversation, conversation.state["last"]["parts"])) > _FRAMING
+    ):
+        say(
+            f"Note: the real calls also had about {tokens:,} tokens of instructions and tools, which are not "
+            "stored. Add them with --system and --tools.",
+            err=True,
+        )

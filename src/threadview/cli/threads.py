@@ -1,0 +1,204 @@
+"""`threadview threads`"""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from textwrap import indent
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from threadview.cli.output import (
+    as_text,
+    check_target,
+    counted,
+    json_option,
+    print_json,
+    progress,
+    say,
+    table,
+    write,
+)
+from threadview.cli.source import db_option
+from threadview.errors import InvalidInput, ThreadviewError
+
+if TYPE_CHECKING:
+    from threadview.insight.conversation import Conversation
+    from threadview.insight.stored import StoredThreads
+
+_TITLE = 200
+
+
+@click.group("threads", invoke_without_command=True)
+@db_option
+@json_option
+@click.pass_context
+def command(context: click.Context, db: str | None, as_json: bool) -> None:
+    """List, show, export and delete stored threads.
+
+    It reads any LangGraph SQLite or PostgreSQL database. Only `delete` changes one.
+
+    \b
+    Examples:
+      threadview threads
+      threadview threads show my-thread --db app.sqlite
+      threadview threads export my-thread --output my-thread.json
+      threadview threads delete my-thread --db postgresql://app@localhost/app
+    """
+    context.default_map = {name: {"db": db, "as_json": as_json} for name in command.commands}
+    if context.invoked_subcommand is None:
+        context.invoke(list_threads, db=db, as_json=as_json)
+
+
+@contextmanager
+def _thread(db: str | None, thread: str) -> Iterator["Conversation"]:
+    from threadview.insight.stored import StoredThreads
+    from threadview.langgraph.database import open_database
+
+    with open_database(db, read_only=True) as saver:
+        yield StoredThreads(saver).read(thread)
+
+
+@command.command("list")
+@db_option
+@click.option("--limit", metavar="N", type=click.IntRange(min=1), help="Only the latest N.")
+@json_option
+def list_threads(db: str | None, limit: int | None, as_json: bool) -> None:
+    """List the threads, the latest first.
+
+    \b
+    Example:
+      threadview threads list --db app.sqlite --limit 20
+    """
+    from threadview.insight.stored import StoredThreads
+    from threadview.langgraph.database import default_database, open_database, thread_ids
+
+    found = []
+    if db or default_database().exists():
+        with open_database(db, read_only=True) as saver:
+            threads, names = StoredThreads(saver), thread_ids(saver)[:limit]
+            found = [_outline(threads, name) for name in progress(names, len(names), "Reading threads")]
+    if as_json:
+        print_json(found)
+    elif found:
+        rows = [
+            [each["id"], _when(each["updated"]), f"{each['messages']:,}", each["error"] or each["title"]]
+            for each in found
+        ]
+        table(["Thread", "Updated", "Messages", "Opens with"], rows, "<<>~")
+    else:
+        say(
+            "No threads yet."
+            + ("" if db else " Start one with `threadview chat`, or name a database with --db.")
+        )
+
+
+def _outline(threads: "StoredThreads", name: str) -> dict[str, Any]:
+    try:
+        thread = threads.read(name)
+    except ThreadviewError as error:  # One damaged thread must not hide the rest.
+        return {"id": name, "updated": None, "messages": 0, "title": "", "error": str(error)}
+    title = next((entry.text[:_TITLE] for entry in thread.entries if entry.role == "user"), "")
+    return {
+        "id": name,
+        "updated": thread.updated,
+        "messages": len(thread.messages),
+        "title": title,
+        "error": None,
+    }
+
+
+def _when(stamp: str | None) -> str:
+    return datetime.fromisoformat(stamp).astimezone().strftime("%Y-%m-%d %H:%M") if stamp else ""
+
+
+@command.command()
+@click.argument("thread")
+@db_option
+@json_option
+def show(thread: str, db: str | None, as_json: bool) -> None:
+    """Print a thread's task, pins and messages.
+
+    \b
+    Example:
+      threadview threads show my-thread | less
+    """
+    from threadview.insight.search import readable
+
+    with _thread(db, thread) as found:
+        if as_json:
+            print_json(found.contents())
+            return
+    say(f"{found.name}: {counted(len(found.messages), 'message')}, updated {_when(found.updated)}", bold=True)
+    pins = [("Pin", text if key == text else f"{key}: {text}") for key, text in found.pins.items()]
+    messages = [
+        (f"{at} {entry.role} {entry.name}", readable(entry)) for at, entry in enumerate(found.entries)
+    ]
+    for heading, text in [("Task", found.task)] * bool(found.task) + pins + messages:
+        say("\n" + " ".join(heading.split()), fg="cyan")
+        say(indent(text or "", "  "))  # Indented, so that a message cannot pass for a heading.
+
+
+@command.command()
+@click.argument("thread")
+@db_option
+@click.option(
+    "--output",
+    "-o",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write here, not to standard output.",
+)
+def export(thread: str, db: str | None, output: Path | None) -> None:
+    """Save a thread as JSON, which works as a SOURCE.
+
+    \b
+    Example:
+      threadview threads export my-thread --output my-thread.json
+    """
+    if output:
+        check_target(output, ".json")
+    with _thread(db, thread) as found:
+        text = as_text(found.export())
+    if output:
+        write(output, text + "\n")
+        say(f"Wrote {counted(len(found.messages), 'message')} to {output}.")
+    else:
+        click.echo(text)
+
+
+@command.command()
+@click.argument("threads", metavar="THREAD...", nargs=-1, required=True)
+@db_option
+@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+@json_option
+def delete(threads: tuple[str, ...], db: str | None, yes: bool, as_json: bool) -> None:
+    """Delete threads with all their history. It asks first.
+
+    \b
+    Example:
+      threadview threads delete my-thread --yes
+    """
+    from threadview.langgraph.database import open_database, thread_ids
+
+    with open_database(db, read_only=True) as saver:
+        known = set(thread_ids(saver))
+    if unknown := [name for name in threads if name not in known]:
+        raise InvalidInput(
+            f"There is no thread {unknown[0]!r}, so nothing was deleted. `threadview threads list` shows "
+            "those there are."
+        )
+    names = list(dict.fromkeys(threads))
+    if not yes:
+        say(f"Delete {', '.join(map(repr, names))} for good? [y/N] ", nl=False, err=True)
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise InvalidInput("Nothing was deleted. Answer y, or pass --yes.")
+    with open_database(db) as saver:
+        for name in names:
+            saver.delete_thread(name)
+    if as_json:
+        print_json({"deleted": names})
+    else:
+        say(f"Deleted {counted(len(names), 'thread')}.")

@@ -1,0 +1,142 @@
+"""The model calls of a conversation: replayed under a `Memory`, or as they were really served."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, get_args
+
+from threadview.errors import InvalidInput
+from threadview.insight.conversation import Checkpointed, Conversation, Taped
+from threadview.insight.dialects import Message
+from threadview.memory import Memory
+from threadview.thread.entry import Entry
+from threadview.thread.labels import Label
+from threadview.view.notes import render_notes
+from threadview.view.piece import Piece, note
+from threadview.view.recorded import recorded
+from threadview.view.report import Report
+from threadview.view.workspace import Workspace
+
+_IN_PLACE = ("sent", "repaired", "excerpted", "masked")
+_LABELS = tuple(f"<{name}>" for name in get_args(Label))
+
+
+class Call(NamedTuple):
+    number: int
+    """Counted from 1."""
+    report: Report
+    pieces: list[Piece]
+    """The messages of the request."""
+    entries: Sequence[Entry]
+    """The thread that the report's message numbers refer to."""
+    served: bool
+    """Whether this is what was really sent, and not a replay."""
+
+    def to_dict(self) -> dict[str, Any]:
+        source = "served" if self.served else "replay"
+        return {"call": self.number, "source": source, "report": self.report.to_dict()}
+
+
+def call_points(conversation: Conversation) -> list[int]:
+    """How many messages each call saw. One comes before each reply, and one after a last open question."""
+    roles = [entry.role for entry in conversation.entries]
+    first = next((at for at, role in enumerate(roles) if role != "system"), len(roles))
+    points = [at for at, role in enumerate(roles) if role == "assistant" and at > first]
+    last = next((role for role in reversed(roles) if role != "system"), "assistant")
+    return points if last == "assistant" else [*points, len(roles)]
+
+
+def replayed(conversation: Conversation, memory: Memory) -> Iterator[Call]:
+    """Each call as `memory` would have made it. No model is called, unless `memory` has a summariser."""
+    state, request = None, conversation.request
+    history: list[Message] = []
+    for number, point in enumerate(call_points(conversation), 1):
+        history += conversation.messages[len(history) : point]
+        view = memory.view(history, state, **request)
+        state = view.state
+        yield Call(number, view.report, view.pieces, conversation.entries, served=False)
+
+
+def served(conversation: Conversation) -> Iterator[Call]:
+    """Each call that threadview served, but for those whose messages have since been edited or removed."""
+    workspace = Workspace()
+    for number, record in enumerate(conversation.served, 1):
+        if isinstance(record, Taped):
+            yield Call(
+                number, record.report, _placed(record, conversation), conversation.entries, served=True
+            )
+        elif call := _rebuilt(number, record, conversation, workspace):
+            yield call
+
+
+def count(conversation: Conversation, memory: Memory | None) -> int:
+    """How many calls a replay under `memory` has, or with `None`, how many were served."""
+    calls = len(conversation.served if memory is None else call_points(conversation))
+    if not calls:
+        raise InvalidInput(f"{conversation.name} has no model calls: it needs a user message.")
+    return calls
+
+
+def until(conversation: Conversation, memory: Memory | None, number: int | None = None) -> Iterator[Call]:
+    """The calls up to and including `number`: replayed under `memory`, or with `None`, as served."""
+    calls = count(conversation, memory)
+    number = calls if number is None else number
+    if not 1 <= number <= calls:
+        raise InvalidInput(f"{conversation.name} has no call {number}. Choose one from 1 to {calls}.")
+    for call in served(conversation) if memory is None else replayed(conversation, memory):
+        if call.number > number:
+            break
+        yield call
+        if call.number == number:
+            return
+    record = conversation.served[number - 1]
+    if (
+        isinstance(record, Checkpointed)
+        and record.messages is not None
+        and (then := _rebuilt(number, record, Conversation(record.messages())))
+    ):
+        yield then
+        return
+    raise InvalidInput(
+        f"The messages that call {number} saw have since been changed, so it cannot be shown as it was "
+        "served. To replay the thread as it is now, give a different --budget."
+    )
+
+
+def _rebuilt(
+    number: int, record: Checkpointed, conversation: Conversation, workspace: Workspace | None = None
+) -> Call | None:
+    found = recorded(conversation.messages, record.state, workspace)
+    if found is None:
+        return None
+    report, pieces = found
+    # A checkpoint holds the pins, the task and the notes beside the state, not in it.
+    own = [piece.entry.text for piece in pieces[:1] if piece.entry.role == "system"]
+    added = Conversation([], pins=record.pins, task=record.task).head().added
+    system = [Piece(None, Entry("system", "\n\n".join(filter(None, [*own, added]))))] if own or added else []
+    notes = [note(render_notes(record.notes, report.parts["summary"], lambda _: 0))] if record.notes else []
+    return Call(number, report, [*system, *notes, *pieces[len(own) :]], conversation.entries, served=True)
+
+
+def _placed(record: Taped, conversation: Conversation) -> list[Piece]:
+    """Match a copied request with the stored messages that its report says it holds."""
+    stored = conversation.entries
+    waiting = deque(
+        Piece(at, stored[at], span.fate, span.reason)
+        for span in record.report.fates
+        if span.fate in _IN_PLACE
+        for at in range(span.start, min(span.stop, len(stored)))
+        if stored[at].role != "system"
+    )
+    pieces = []
+    for entry in record.request:
+        piece = Piece(None, entry)
+        for candidate in waiting:
+            changed = candidate.fate != "sent" and not entry.text.startswith(_LABELS)
+            if candidate.entry.role == entry.role and (changed or candidate.entry.text == entry.text):
+                piece = candidate._replace(entry=entry)
+                waiting.remove(candidate)
+                break
+            if entry.role != "tool":  # Only results are ever sent out of their stored order.
+                break
+        pieces.append(piece)
+    return pieces

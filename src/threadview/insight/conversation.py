@@ -1,0 +1,134 @@
+"""A conversation to look into, wherever it was read from."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from threadview.insight.dialects import Message, to_openai
+from threadview.memory import Request
+from threadview.thread.entry import Entry
+from threadview.thread.read import read
+from threadview.thread.thread import Thread
+from threadview.tokens.count import TokenCount, count_tokens
+from threadview.tokens.meter import meter_for
+from threadview.view.head import Head, build_head
+from threadview.view.report import Report
+
+EXPORT = "threadview-export"
+VERSION = 1
+
+
+class Checkpointed(NamedTuple):
+    """A call that threadview served, known by the state that it left."""
+
+    state: Mapping[str, Any]
+    pins: Mapping[str, str]
+    task: str | None
+    notes: Mapping[str, str]
+    messages: Callable[[], list[Message]] | None = None
+    """Loads the thread as it was then, for when it has since been edited."""
+
+
+class Taped(NamedTuple):
+    """A call that threadview served, known by a copy of its request."""
+
+    request: list[Entry]
+    report: Report
+
+
+@dataclass
+class Conversation:
+    messages: list[Message]
+    """OpenAI chat dicts, or the fields of LangChain messages as dicts."""
+    name: str = ""
+    model: str | None = None
+    system: Any = None
+    tools: Sequence[Any] | None = None
+    response_format: Any = None
+    tool_choice: Any = None
+    thinking: Any = None
+    pins: Mapping[str, str] = field(default_factory=dict)
+    task: str | None = None
+    notes: Mapping[str, str] = field(default_factory=dict)
+    state: Any = None
+    """What the last call left, if threadview served it."""
+    updated: str | None = None
+    history: Callable[[], Sequence[Checkpointed | Taped]] = tuple
+    """Loads `served`, which takes a walk through every checkpoint."""
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        return [read(message, position) for position, message in enumerate(self.messages)]
+
+    @cached_property
+    def served(self) -> Sequence[Checkpointed | Taped]:
+        """The calls that threadview served, oldest first."""
+        return self.history()
+
+    @property
+    def last_served(self) -> tuple[int, str] | tuple[None, None]:
+        """The budget and the model of the last call that threadview served."""
+        if self.state is not None:
+            last = self.state.get("last")
+            budget, model = (last.get("budget"), last.get("model")) if isinstance(last, dict) else (0, 0)
+            return (budget, model) if isinstance(budget, int) and isinstance(model, str) else (None, None)
+        call = self.served[-1] if self.served else None
+        return (call.report.budget, call.report.model) if isinstance(call, Taped) else (None, None)
+
+    @property
+    def schemas(self) -> dict[str, Any]:
+        return {"tools": self.tools, "response_format": self.response_format, "tool_choice": self.tool_choice}
+
+    @property
+    def request(self) -> Request:
+        """The arguments for `Memory.view`."""
+        return {
+            "system": self.system,
+            "pins": self.pins,
+            "task": self.task,
+            "notes": self.notes,
+            "model": self.model,
+            "tools": self.tools,
+            "response_format": self.response_format,
+            "tool_choice": self.tool_choice,
+        }
+
+    def head(self, model: object = None) -> Head:
+        """What each request holds beside the messages."""
+        meter = meter_for(model or self.model)
+        return build_head([], Thread(), meter, {}, self.system, self.pins, self.task, self.schemas)
+
+    def count(self) -> TokenCount:
+        """The tokens of a request that holds all of the conversation."""
+        head = self.head()
+        messages = [head.message(langchain=False), *self.messages] if head.block.pieces else self.messages
+        return count_tokens(messages, model=self.model, thinking=self.thinking, **self.schemas)
+
+    def bill(self, position: int) -> int | None:
+        """The input tokens that were billed for the reply at `position`, where the message says."""
+        usage = self.messages[position].get("usage_metadata") if position < len(self.messages) else None
+        tokens = usage.get("input_tokens") if isinstance(usage, dict) else None
+        return tokens if isinstance(tokens, int) else None
+
+    def contents(self) -> dict[str, Any]:
+        """A stored thread as plain JSON."""
+        messages = list(map(_exported, self.messages, self.entries))
+        beside = {"pins": self.pins, "task": self.task, "notes": self.notes}
+        return {"name": self.name, "updated": self.updated, **beside, "messages": messages}
+
+    def export(self) -> dict[str, Any]:
+        """`contents`, with what it takes to explain each call once it is read again as a file."""
+        calls = [
+            {"state": call.state, "pins": call.pins, "task": call.task, "notes": call.notes}
+            for call in self.served
+            if isinstance(call, Checkpointed)
+        ]
+        return {"format": EXPORT, "version": VERSION, **self.contents(), "calls": calls}
+
+
+def _exported(message: Message, entry: Entry) -> Message:
+    """In OpenAI's form, unless that would change the fingerprint by which a call's state knows it."""
+    kept = {key: message[key] for key in ("id", "usage_metadata", "artifact") if message.get(key)}
+    converted = to_openai(message) | kept | ({"timestamp": entry.timestamp} if entry.timestamp else {})
+    return converted if read(converted).digest() == entry.digest() else message

@@ -1,0 +1,181 @@
+"""Finding the conversation in a file, whichever library saved it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, BinaryIO, cast
+
+from threadview.errors import InvalidInput
+from threadview.insight import dialects
+from threadview.insight.conversation import EXPORT, VERSION, Checkpointed, Conversation, Taped
+from threadview.insight.dialects import Message, is_message
+from threadview.insight.files import Value, parse, read_text
+from threadview.thread.pins import merge_pins
+from threadview.thread.read import read
+from threadview.view.report import Report
+
+RECORDING = "threadview-recording"
+
+_WRAPPERS = ("body", "request", "values")
+"""Where a batch file, a request log and a LangGraph server's thread state keep theirs."""
+_FIELDS: dict[str, tuple[Any, str]] = {
+    "model": (str, "text"),
+    "system": (str | list, "text or a list of blocks"),
+    "tools": (list, "a list"),
+    "response_format": (dict, "an object"),
+    "tool_choice": (str | dict, "text or an object"),
+    "thinking": (dict | str | bool, "an object"),
+    "pins": (dict | list, "an object"),
+    "task": (str, "text"),
+    "notes": (dict, "an object"),
+}
+_EXAMPLE = '[{"role": "user", "content": "Hi"}]'
+
+
+def load(
+    source: str | Path | BinaryIO, *, thread: str | None = None, name: str | None = None
+) -> Conversation:
+    """The conversation in a JSON or JSON Lines file. Of several, `thread` chooses by name or by number.
+
+    `name` is what errors call the file.
+    """
+    source = Path(source) if isinstance(source, str) else source
+    name = name or str(source)
+    values = list(parse(read_text(source, name), name))
+    if len(values) == 1 and isinstance(items := values[0].data, list):
+        several = bool(items) and all(_body(item) is not None for item in items)
+        found = [(f"{name}, conversation {n}", item) for n, item in enumerate(items, 1)] if several else []
+        found = found or [(name, items)]
+    elif all(_body(value.data) is None for value in values) and any(is_message(v.data) for v in values):
+        return _of_lines(values, name)
+    else:
+        found = [(f"{name}, line {line}" if len(values) > 1 else name, data) for line, data in values]
+    bodies = [(place, body) for place, data in found for body in _bodies(data, place)]
+    names = [_name(body) for _, body in bodies]
+    chosen = _choose(names, thread, name)
+    conversation = _conversation(*bodies[chosen])
+    conversation.name = names[chosen] or Path(name).name + (f" #{chosen + 1}" if len(bodies) > 1 else "")
+    return conversation
+
+
+def example() -> Conversation:
+    """A made-up session with an on-call agent, which comes with threadview."""
+    with (files("threadview.insight") / "assets" / "example.json").open("rb") as file:
+        return load(cast(BinaryIO, file), name="example")
+
+
+def _choose(names: Sequence[str], wanted: str | None, holder: str) -> int:
+    """Which of the conversations called `names` is `wanted`."""
+    if not names:
+        raise InvalidInput(f"{holder} holds no conversations.")
+    if wanted is None and len(names) == 1:
+        return 0
+    if wanted and names.count(wanted) == 1:
+        return names.index(wanted)
+    numbers = [str(number) for number in range(1, len(names) + 1)]
+    if wanted in numbers:
+        return numbers.index(wanted)
+    named = ", ".join(repr(name[:60]) for name in names[:5] if name) + (", ..." if len(names) > 5 else "")
+    fault = "" if wanted is None else f", and {'several are' if wanted in names else 'none is'} {wanted!r}"
+    raise InvalidInput(
+        f"{holder} holds {len(names):,} conversation{'s' * (len(names) > 1)}{fault}. Choose with --thread: "
+        f"a number from 1 to {len(names)}" + (f", or a name ({named})." if any(names) else ".")
+    )
+
+
+def messages_of(saved: Iterable[Any], place: str) -> list[Message]:
+    return _messages((f"{place}, message {position}", item) for position, item in enumerate(saved))
+
+
+def _messages(placed: Iterable[tuple[str, Any]]) -> list[Message]:
+    messages: list[Message] = []
+    for place, item in placed:
+        try:
+            dialects.append(messages, item)
+        except InvalidInput as error:
+            raise InvalidInput(f"{place}: {error}. A message looks like {_EXAMPLE[1:-1]}.") from None
+    return messages
+
+
+def _of_lines(values: list[Value], name: str) -> Conversation:
+    return Conversation(_messages((f"{name}, line {line}", data) for line, data in values), Path(name).name)
+
+
+def _body(data: Any) -> dict[str, Any] | None:
+    """`data` as an object with `messages`, if it is a whole conversation."""
+    if isinstance(data, list):
+        return None if data and isinstance(data[0], str) else {"messages": data}
+    if not isinstance(data, dict):
+        return None
+    if "messages" in data or data.get("format") == RECORDING:
+        return data
+    if isinstance(items := data.get("input"), str | list) and not is_message(data):
+        messages = [{"role": "user", "content": items}] if isinstance(items, str) else items
+        return data | {"messages": messages, "system": data.get("instructions")}
+    inner = next((data[key] for key in _WRAPPERS if isinstance(data.get(key), dict)), None)
+    return (body := _body(inner)) and {"name": _name(data)} | body
+
+
+def _bodies(data: Any, place: str) -> list[dict[str, Any]]:
+    body = _body(data)
+    if body is None:
+        has = f" Its fields are {', '.join(list(data)[:8])[:120]}." if isinstance(data, dict) and data else ""
+        raise InvalidInput(
+            f'{place} is not a conversation.{has} Give a list like {_EXAMPLE}, or an object with "messages".'
+        )
+    if body.get("format") in (EXPORT, RECORDING) and body.get("version") != VERSION:
+        raise InvalidInput(
+            f"{place} is in version {body.get('version')!r} of its format, and this release reads version "
+            f"{VERSION}. Upgrade threadview."
+        )
+    if body.get("format") != RECORDING:
+        return [body]
+    threads = body.get("threads")
+    if not isinstance(threads, list) or not all(isinstance(thread, dict) for thread in threads):
+        raise InvalidInput(f'{place}: the recording\'s "threads" is not a list of objects. Record it again.')
+    return [{"format": RECORDING, "model": body.get("model")} | thread for thread in threads]
+
+
+def _name(body: dict[str, Any]) -> str:
+    names = (body.get(key) for key in ("name", "thread_id", "id", "custom_id"))
+    return next((str(name) for name in names if isinstance(name, str | int) and name != ""), "")
+
+
+def _conversation(place: str, body: dict[str, Any]) -> Conversation:
+    if not isinstance(saved := body.get("messages"), list) or not saved:
+        raise InvalidInput(f"{place} has no list of messages, or an empty one. Give one like {_EXAMPLE}.")
+    fields = {key: body[key] for key in _FIELDS if body.get(key)}
+    is_ours = body.get("format") in (EXPORT, RECORDING)
+    if not is_ours:  # Data sets use these names too, for things that no model was sent.
+        fields.pop("notes", None)
+        if not isinstance(fields.get("task"), str):
+            fields.pop("task", None)
+    for key, value in fields.items():
+        if not isinstance(value, _FIELDS[key][0]):
+            raise InvalidInput(f'{place}: "{key}" should be {_FIELDS[key][1]}. Correct it or remove it.')
+    try:
+        fields["pins"] = merge_pins(None, fields.get("pins"))
+        fields["notes"] = merge_pins(None, fields.get("notes"))
+    except (InvalidInput, TypeError):
+        raise InvalidInput(f'{place}: a pin or a note is not text. Write {{"key": "text"}}.') from None
+    if "system" in fields:
+        _messages([(f'{place}, "system"', {"role": "system", "content": fields["system"]})])
+    conversation = Conversation(messages_of(saved, place), **fields)
+    if not is_ours:
+        return conversation
+    try:
+        served = [_served(call, place) for call in body.get("calls") or ()]
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise InvalidInput(
+            f'{place}: "calls" is damaged ({error!r}). Remove it, or save the file again.'
+        ) from None
+    state = served[-1].state if served and isinstance(served[-1], Checkpointed) else None
+    return replace(conversation, state=state, history=lambda: served)
+
+
+def _served(call: dict[str, Any], place: str) -> Checkpointed | Taped:
+    if "state" in call:
+        pins, notes = (merge_pins(None, call[key]) for key in ("pins", "notes"))
+        return Checkpointed(dict(call["state"]), pins, call["task"] and str(call["task"]), notes)
+    return Taped(list(map(read, messages_of(call["request"], place))), Report.from_dict(call["report"]))

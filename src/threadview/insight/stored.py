@@ -1,0 +1,148 @@
+"""Reading a thread from a LangGraph checkpointer, whichever application wrote it."""
+
+import copy
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from threadview.errors import InvalidInput, ThreadviewError
+from threadview.insight.conversation import Checkpointed, Conversation
+from threadview.insight.dialects import Message, is_message, unwrap
+from threadview.insight.formats import messages_of
+from threadview.insight.plain import OVERWRITE, PlainSerializer
+
+_PAGE = 50
+"""Checkpoints a query. A stock saver's each hold the whole thread, and PostgreSQL's fetches them at once."""
+
+
+class StoredThreads:
+    """The threads of a sync checkpointer. It takes over `saver`, which can no longer write."""
+
+    def __init__(self, saver: Any) -> None:
+        self._saver = saver
+        saver.serde = PlainSerializer()
+        # The states of past calls need no messages, so they are read beneath `PagedSaver`.
+        self._skimming = copy.copy(getattr(saver, "inner", saver))
+        self._skimming.serde = PlainSerializer(skim=True)
+
+    def __contains__(self, thread: str) -> bool:
+        with _reading(thread):
+            return self._skimming.get_tuple(_config(thread)) is not None
+
+    def read(self, thread: str) -> Conversation:
+        """The thread as its latest checkpoint has it. Keep the saver open while you use it."""
+        with _reading(thread):
+            saved = self._saver.get_tuple(_config(thread))
+            if saved is None:
+                raise InvalidInput("there is no such thread. `threadview threads list` shows those there are")
+            messages = self._messages(saved)
+        last = _call(saved.checkpoint["channel_values"])
+        return Conversation(
+            messages,
+            thread,
+            pins=last.pins,
+            task=last.task,
+            notes=last.notes,
+            state=last.state or None,
+            updated=saved.checkpoint.get("ts"),
+            history=partial(self._calls, thread, saved.checkpoint["id"]) if last.state else tuple,
+        )
+
+    def _messages(self, saved: Any) -> list[Message]:
+        channels = saved.checkpoint["channel_values"]
+        found = channels.get("messages")
+        if found is None and "messages" in saved.checkpoint["channel_versions"]:
+            history = self._saver.get_delta_channel_history(config=saved.config, channels=["messages"])
+            found = _folded(history["messages"].get("seed"), (w[2] for w in history["messages"]["writes"]))
+        if found is None:
+            others = [value for value in channels.values() if _is_thread(value)]
+            found = others[0] if len(others) == 1 else []
+        return messages_of(map(_as_message, found), "in its checkpoint")
+
+    def _earlier(self, thread: str, checkpoint: str) -> list[Message]:
+        with _reading(thread):
+            return self._messages(self._saver.get_tuple(_config(thread, checkpoint)))
+
+    def _calls(self, thread: str, latest: str) -> list[Checkpointed]:
+        calls: list[Checkpointed] = []
+        with _reading(thread):
+            for saved in self._ancestors(thread, latest):
+                call = _call(saved.checkpoint["channel_values"])
+                if not call.state:
+                    break
+                # A state stays in later checkpoints. The earliest has the pins that the call was sent.
+                if calls and calls[-1].state == call.state:
+                    calls.pop()
+                calls.append(call._replace(messages=partial(self._earlier, thread, saved.checkpoint["id"])))
+        return calls[::-1]
+
+    def _ancestors(self, thread: str, wanted: str | None) -> Iterator[Any]:
+        """A checkpoint and those that it came from, without the branches of any fork."""
+        before = None
+        while wanted and (page := list(self._skimming.list(_config(thread), before=before, limit=_PAGE))):
+            for saved in page:
+                if saved.checkpoint["id"] == wanted:
+                    yield saved
+                    wanted = saved.parent_config and saved.parent_config["configurable"]["checkpoint_id"]
+            before = page[-1].config
+
+
+@contextmanager
+def _reading(thread: str) -> Iterator[None]:
+    try:
+        yield
+    except InvalidInput as error:
+        raise InvalidInput(f"Cannot read thread {thread!r}: {str(error).rstrip('.')}.") from None
+    except ThreadviewError:
+        raise
+    except Exception as error:  # Each saver's driver has errors of its own.
+        raise ThreadviewError(
+            f"Cannot read thread {thread!r}: {error!r}. The database may be damaged, or out of reach."
+        ) from error
+
+
+def _config(thread: str, checkpoint: str | None = None) -> dict[str, Any]:
+    at = {"checkpoint_id": checkpoint} if checkpoint else {}
+    return {"configurable": {"thread_id": thread, "checkpoint_ns": "", **at}}
+
+
+def _call(channels: Mapping[str, Any]) -> Checkpointed:
+    """Other applications use these channels' names too, for things of other shapes."""
+
+    def texts(value: Any) -> dict[str, str]:
+        pairs = value.items() if isinstance(value, dict) else ()
+        return {key: text for key, text in pairs if isinstance(key, str) and isinstance(text, str)}
+
+    state, task = channels.get("memory"), channels.get("task")
+    return Checkpointed(
+        state if isinstance(state, dict) and state.keys() >= {"version", "check", "last"} else {},
+        texts(channels.get("pins")),
+        task if isinstance(task, str) else None,
+        texts(channels.get("model_notes")),
+    )
+
+
+def _is_thread(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(is_message(m) and "content" in m for m in value)
+
+
+def _as_message(value: Any) -> Any:
+    return {"role": "user", "content": value} if isinstance(value, str) else value
+
+
+def _folded(seed: Any, writes: Iterable[Any]) -> list[Any]:
+    """A `DeltaChannel` stores only its writes. Apply them as `add_messages` would."""
+    messages: dict[object, Any] = {}
+    for write in (seed, *writes):
+        if isinstance(write, dict) and (OVERWRITE in write or write.get("type") == OVERWRITE):
+            messages, write = {}, write.get(OVERWRITE, write.get("value"))
+        for item in write if isinstance(write, list) else [write] if write else []:
+            message = unwrap(_as_message(item))
+            if message.get("type") != "remove":
+                messages[message.get("id") or object()] = message
+            elif message["id"] == "__remove_all__":
+                messages.clear()
+            else:
+                messages.pop(message["id"], None)
+    return list(messages.values())
