@@ -6,6 +6,8 @@ from typing import Any, Literal, TypedDict, Unpack
 from threadview.background import Steps, arun, run
 from threadview.errors import InvalidInput
 from threadview.recall import Embedder, Measure
+from threadview.summary import Summarizer
+from threadview.summary.folding import Folds
 from threadview.thread.pins import Pins, merge_pins
 from threadview.tokens.calibration import Calibration
 from threadview.tokens.meter import Meter, meter_for
@@ -18,6 +20,7 @@ from threadview.view.head import build_head
 from threadview.view.recalling import recall
 from threadview.view.report import SummaryWork
 from threadview.view.state import State
+from threadview.view.summarising import Summarising
 from threadview.view.view import Observer, View, build_report
 from threadview.view.workspace import Workspace, Workspaces
 
@@ -54,6 +57,7 @@ class Memory:
         recall: Whether to bring back old passages that the question needs.
         embeddings: A LangChain `Embeddings`, to improve recall.
         summarizer: A chat model, or a function from a prompt to a string, to summarise what leaves the view.
+            Wrap it in a `Summarizer` to set its deadline or its window.
         counter: A tiktoken encoding, a Hugging Face tokenizer, or a function from a string to its tokens.
         monitor: A `Monitor`, which is given each report.
     """
@@ -82,6 +86,9 @@ class Memory:
         self.budget, self.model, self.counter, self.recall = budget, model, counter, recall
         self._workspaces = Workspaces()
         self._embedder = None if embeddings is None else Embedder(embeddings)
+        if summarizer is not None and not isinstance(summarizer, Summarizer):
+            summarizer = Summarizer(summarizer)
+        self._folds = None if summarizer is None else Folds(summarizer)
         self._limits = Limits(0, max_messages, KEEP if keep is None else keep, oversize)
         self._monitor = monitor
         self.meter()
@@ -107,8 +114,10 @@ class Memory:
             return lookup.read_page(workspace.thread.entries, message, start, *self._page(workspace, state))
 
     def clear(self) -> None:
-        """Drop the cached copies and indexes of all threads."""
+        """Drop the cached copies, indexes and summaries of all threads."""
         self._workspaces.clear()
+        if self._folds is not None:
+            self._folds.clear()
 
     def _page(self, workspace: Workspace, state: object) -> tuple[float, Measure]:
         last = State.load(state, workspace.thread).last
@@ -162,9 +171,14 @@ class Memory:
                 assembler.model_notes = model_notes.render_notes(
                     notes, assembler.room * model_notes.SHARE, assembler.measure
                 )
-            draft = carry(assembler)
+            summarising = self._folds and Summarising(assembler, self._folds)
+            draft = summarising.carry() if summarising else carry(assembler)
             if self.recall:
                 draft = yield from recall(assembler, draft, self._embedder, tools=bool(request.get("tools")))
-            report = build_report(assembler, draft, 0, SummaryWork(), request.get("thread"))
+            summarised, work, summary = 0, SummaryWork(), None
+            if summarising:
+                draft = yield from summarising.settle(draft)
+                summarised, work, summary = summarising.outcome()
+            report = build_report(assembler, draft, summarised, work, request.get("thread"))
             assembler.forget_unused()
-            return View(stored, assembler, draft, report, None, self._monitor)
+            return View(stored, assembler, draft, report, summary, self._monitor)

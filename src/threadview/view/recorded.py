@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from threadview.summary.saved import Saved
 from threadview.tokens.calibration import Calibration
 from threadview.tokens.meter import meter_for
 from threadview.view.assemble import Assembler, Limits
@@ -42,10 +43,16 @@ def recorded(messages: Sequence[Any], state: Any, workspace: Workspace | None = 
     head = build_head(seen, thread, meter, workspace.blocks, None, {}, None, {"tools": None})
     limits = Limits(figures["budget"], None, 1.0, "excerpt")
     assembler = Assembler(workspace, meter, limits, head, carried, Calibration.load(None, meter))
+    saved = Saved.load(carried.summary, thread)
+    assembler.summary = saved.text or ""
+    summarised = saved.summary.stop if figures["strategy"] == "summarise" else 0
     draft = assembler.lay_out(carried.layout)
     assembler.forget_unused()
     quotes = list(carried.layout.recalls.get(thread.question, ()))
     report = Report(
-        **figures, stored=len(seen), fates=fates(thread, carried.layout, draft.blocks, 0), recalled=quotes
+        **figures,
+        stored=len(seen),
+        fates=fates(thread, carried.layout, draft.blocks, summarised),
+        recalled=quotes,
     )
     return Recorded(report, [piece for block in draft.blocks for piece in block.pieces])

@@ -1,0 +1,89 @@
+"""Read what a summariser answered: the JSON that was asked for, something like it, or prose."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from threadview.recall import Measure
+from threadview.summary.prompt import OPENING
+from threadview.summary.sentences import one_line, sentences
+
+_THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
+_JSON = re.compile(r"\A(?:[^\n{]{0,80}:\s*)?(?:```\w*\s*)?(?=\{\s*[\"}]|\[\s*[\"{\]])")
+_STRING = r'"(?:[^"\\]|\\.)*'
+_CUT_OFF = re.compile(rf'"summary"\s*:\s*({_STRING})', re.DOTALL)
+_NUMBERED = re.compile(r"^[PT]\d+(?:[:.] |$)")
+_NOTHING = re.compile(r"\W*(?:none|null|n/a)?\W*", re.IGNORECASE)
+_CHARACTERS_PER_TOKEN = 16  # More than any real text, to refuse megabytes without reading them.
+_FIELDS = {
+    "obsolete": ("obsolete", "done", "finished", "completed", "replaced"),
+    "preferences": ("pref",),
+    "tasks": ("task", "pending", "todo"),
+}
+
+
+class BadAnswer(Exception):
+    """The message completes the sentence "The summarizer ..."."""
+
+
+class Answer(NamedTuple):
+    lines: list[str]
+    preferences: list[str]
+    tasks: list[str] | None = None
+    obsolete: list[str] | None = None
+
+
+def read_answer(answer: object, most: float, measure: Measure) -> Answer:
+    """Raises `BadAnswer` for nothing, or for more than `most` tokens."""
+    if answer is not None and not isinstance(answer, str | Mapping):
+        raise BadAnswer(f"returned a {type(answer).__name__}, not a string")
+    text = json.dumps(dict(answer), default=str) if isinstance(answer, Mapping) else answer or ""
+    text = _THINKING.sub("", text).strip()
+    too_long = BadAnswer(f"answered with {len(text):,} characters, over the limit of {most:,.0f} tokens")
+    if len(text) > most * _CHARACTERS_PER_TOKEN:
+        raise too_long
+    if OPENING in text:
+        raise BadAnswer("repeated its prompt")
+    read = _fields(_parsed(text))
+    kept = " ".join(read.lines + read.preferences + (read.tasks or []))
+    if measure(kept) > most:
+        raise too_long
+    if not kept and not read.obsolete:
+        raise BadAnswer("answered with nothing")
+    return read
+
+
+def _parsed(text: str) -> Any:
+    if not (start := _JSON.match(text)):
+        return text
+    decoder = json.JSONDecoder(strict=False)
+    try:
+        return decoder.raw_decode(text, start.end())[0]
+    except (ValueError, RecursionError):
+        # A model that ran out of tokens has usually written the summary, which comes first.
+        return cut[1][1:].replace("\\n", "\n").replace('\\"', '"') if (cut := _CUT_OFF.search(text)) else text
+
+
+def _fields(data: Any) -> Answer:
+    prose: list[str] = []
+    lists: dict[str, list[str]] = {}
+    for key, value in (data if isinstance(data, dict) else {"summary": data}).items():
+        name = next((name for name, keys in _FIELDS.items() if any(map(key.lower().__contains__, keys))), "")
+        (lists.setdefault(name, []) if name else prose).extend(_strings(value))
+
+    def items(name: str) -> list[str]:
+        return [item for text in lists.get(name, ()) if (item := _NUMBERED.sub("", one_line(text)))]
+
+    lines = [line for text in prose for line in sentences(text) if not _NOTHING.fullmatch(line)]
+    return Answer(
+        lines, items("preferences"), items("tasks") if "tasks" in lists else None, lists.get("obsolete")
+    )
+
+
+def _strings(value: Any) -> list[str]:
+    if isinstance(value, list):
+        return [text for item in value for text in _strings(item)]
+    if isinstance(value, dict):
+        return [f"{key}: {', '.join(texts)}" for key, item in value.items() if (texts := _strings(item))]
+    return [] if _NOTHING.fullmatch(text := str(value)) else [text]

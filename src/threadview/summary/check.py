@@ -1,0 +1,102 @@
+"""Add to a summary's lists: what the summariser listed, and what the user said that it may have missed."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from threadview.summary.answer import Answer
+from threadview.summary.details import NUMBER, details_in
+from threadview.summary.preferences import is_preference, repeats, replaces
+from threadview.summary.prompt import numbered, readable
+from threadview.summary.sentences import sentences
+from threadview.summary.summary import Detail, Item, Summary
+from threadview.thread.entry import Entry
+
+_TYPED = 1_500  # A longer message is taken for a paste, with the user's own words at its ends.
+_SEARCHED = 20_000
+_DETAILS_PER_MESSAGE = 24
+_LONGEST_PREFERENCE = 300
+_MOST_PREFERENCES = 200
+_QUOTED = re.compile(r"```.*?(?:```|\Z)|^>[^\n]*", re.DOTALL | re.MULTILINE)
+
+
+def with_answer(summary: Summary, answer: Answer, stop: int) -> Summary:
+    """A preference goes only when it is named as obsolete or contradicted, never by being left out."""
+    preferences = _retired(summary.preferences, "P", answer.obsolete or [], stop)
+    tasks = _retired(summary.tasks, "T", answer.obsolete or [], stop)
+    if answer.obsolete is None and answer.tasks is not None:  # It has given the whole list, not the changes.
+        tasks = [
+            item
+            if item.until or any(repeats(text, item.text) for text in answer.tasks)
+            else item._replace(until=stop)
+            for item in tasks
+        ]
+    # Models repeat the lists that they were shown, even the items that they have just called obsolete.
+    for text in answer.preferences:
+        if not any(repeats(text, item.text) for item in summary.preferences if not item.until):
+            _add_preference(preferences, Item(text, stop))
+    for text in answer.tasks or ():
+        if not any(repeats(text, item.text) for item in tasks if item.until in (0, stop)):
+            tasks.append(Item(text, stop))
+    return summary._replace(preferences=tuple(preferences), tasks=tuple(tasks))
+
+
+def checked(summary: Summary, entries: Iterable[Entry], stop: int) -> Summary:
+    """`summary` with the preferences and details in the user's messages among `entries`."""
+    preferences = list(summary.preferences)
+    details = {detail.value: detail for detail in summary.details}
+    for entry in entries:
+        if entry.role != "user":
+            continue
+        stated = [
+            line for line in own_words(entry.text) if len(line) <= _LONGEST_PREFERENCE and is_preference(line)
+        ]
+        for line in stated:
+            _add_preference(preferences, Item(line, stop, guessed=True))
+        if len(preferences) > _MOST_PREFERENCES:
+            del preferences[_MOST_PREFERENCES // 2 : -_MOST_PREFERENCES // 2]
+        for detail in _details(entry.text, stated, stop):
+            details.setdefault(detail.value, detail)
+    return summary._replace(preferences=tuple(preferences), details=tuple(details.values()))
+
+
+def own_words(text: str) -> list[str]:
+    """The sentences that the user wrote, as far as they can be told from what the user pasted."""
+    if len(text) > _TYPED:
+        first, last = text[:_TYPED].partition("\n")[0], text[-_TYPED:].rstrip().rpartition("\n")[2]
+        return sentences(readable(first))[:3] + sentences(readable(last))[-3:]
+    return sentences(readable(_QUOTED.sub("", text)))
+
+
+def _details(text: str, stated: Sequence[str], stop: int) -> list[Detail]:
+    if len(text) > _SEARCHED:
+        text = f"{text[: _SEARCHED // 2].rpartition(' ')[0]}\n{text[-_SEARCHED // 2 :].partition(' ')[2]}"
+    # A preference carries its own figures, and takes them along when it is replaced.
+    found = [
+        detail
+        for line in sentences(readable(text))
+        if line not in stated
+        for detail in details_in(line, stop)
+    ]
+    # The thousand ids of a pasted log must not push out the few that were typed.
+    edge = _DETAILS_PER_MESSAGE // 2
+    found[edge:-edge] = [detail._replace(rank=NUMBER) for detail in found[edge:-edge][: 4 * edge]]
+    return found
+
+
+def _add_preference(items: list[Item], new: Item) -> None:
+    if any(repeats(new.text, item.text) for item in items if not item.until):
+        return
+    for at, item in enumerate(items):
+        if not item.until and replaces(new.text, item.text):
+            items[at] = item._replace(until=new.since)
+    items.append(new)
+
+
+def _retired(items: Sequence[Item], letter: str, obsolete: Sequence[str], stop: int) -> list[Item]:
+    names = {name for text in obsolete for name in re.findall(r"\b[PT]\d+\b", text)}
+    gone = [
+        item
+        for name, item in numbered(items, letter).items()
+        if name in names or any(repeats(text, item.text) for text in obsolete)
+    ]
+    return [item._replace(until=stop) if item in gone else item for item in items]

@@ -1,0 +1,195 @@
+"""Fold messages into a summary in the background, and remember each fold so that it is paid for once."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+from typing import NamedTuple
+
+from cachetools import LRUCache
+
+from threadview import background
+from threadview.summary.answer import Answer, BadAnswer, read_answer
+from threadview.summary.bounds import Bounds
+from threadview.summary.check import checked, with_answer
+from threadview.summary.chunks import Chunk, chunks
+from threadview.summary.prompt import prompt
+from threadview.summary.sentences import one_line
+from threadview.summary.summarizer import Summarizer
+from threadview.summary.summary import Section, Summary
+from threadview.thread.entry import Entry
+from threadview.thread.thread import Thread
+
+logger = logging.getLogger("threadview")
+
+_CALLS_PER_FOLD = 4
+_REMEMBERED = 2_048
+_WINDOW_SHARE = 0.15  # The summary is in the prompt and in the answer, and both must leave room for messages.
+_INSTRUCTION_TOKENS = 300
+_LONGEST_ANSWER = 400  # Tokens that any answer may take. Above a small budget, it may take a whole summary's.
+_CONDENSED = 1.5  # The size of a section that replaces others.
+_STUCK = 3  # After this many failures, suspect the messages and not the summariser.
+_LONGEST_PAUSE = 32
+_PATIENCE = 16  # Messages that a thread grows by before a call that has not answered is given up on.
+
+
+class Setback(NamedTuple):
+    """Back-off is counted in messages, so that it holds across processes and needs no clock."""
+
+    error: str
+    failures: int = 0
+    retry: int = 0
+    """The length of the thread at which to try again."""
+    stuck: int = 0
+    """The end of the messages that first failed."""
+
+
+class Fold:
+    """A few calls to the summariser, one after the other. `summary` moves on with each answer."""
+
+    def __init__(
+        self, folds: "Folds", summary: Summary, work: list[Chunk], bounds: Bounds, past: Setback, length: int
+    ) -> None:
+        self.summary, self.stop = summary, work[-1].stop
+        self._folds, self._bounds, self._past, self._length = folds, bounds, past, length
+        self._error = ""
+        self._first = work[0].stop
+        self._asked = time.monotonic()
+        self._lock = threading.Lock()
+        self._spent = [0, 0, 0]
+        self._sent = threading.Event()
+        self.future = background.start(lambda: self._run(work))
+
+    @property
+    def overdue(self) -> bool:
+        return not self.future.done() and time.monotonic() - self._asked > self._folds.summarizer.seconds
+
+    @property
+    def setback(self) -> Setback | None:
+        """Why `summary` has not reached `stop`, if it has not."""
+        failures, stuck = self._past.failures + 1, self._past.stuck or self._first
+        if not self.future.done():
+            error = f"has not answered within {self._folds.summarizer.seconds:g} s"
+            pause = _PATIENCE * min(failures, 4)
+        elif error := self._error:
+            pause = min(2**failures, _LONGEST_PAUSE)
+        else:
+            return None
+        return Setback(f"The summarizer {error}.", min(failures, 99), self._length + pause, stuck)
+
+    def collect(self) -> list[int]:
+        """The calls, input tokens and output tokens that have not been reported yet."""
+        self._sent.wait(0.05)  # So that the view that starts a call is the one that reports it.
+        with self._lock:
+            spent, self._spent = self._spent, [0, 0, 0]
+        return spent
+
+    def _spend(self, *amounts: float) -> None:
+        with self._lock:
+            self._spent = [total + round(more) for total, more in zip(self._spent, amounts, strict=True)]
+        self._sent.set()
+
+    def _run(self, work: list[Chunk]) -> None:
+        summary = self.summary
+        for chunk in work:
+            stuck = self._past.failures >= _STUCK
+            try:
+                summary = self.summary = self._fold(summary, chunk, condense=not stuck)
+                self._error, self._past = "", Setback("")
+            except Exception as error:
+                reason = str(error) if isinstance(error, BadAnswer) else f"raised {error!r}"
+                self._error, self._first = one_line(reason[:300]), chunk.stop
+                logger.warning("The summarizer %s. The last good summary stays in use.", self._error)
+                if not stuck or chunk is not work[0]:
+                    break
+                # Messages that it always refuses must not hold up all later ones. They are passed over
+                # only if the next call succeeds, so an outage loses nothing.
+                summary = stand_in(summary, chunk.entries, chunk.stop, chunk.mark, self._bounds)
+        self._sent.set()
+
+    def _fold(self, summary: Summary, chunk: Chunk, *, condense: bool) -> Summary:
+        bounds = self._bounds
+        earlier = bounds.to_condense(summary) if condense and chunk.transcript else ()
+        answer = self._ask(summary, earlier, chunk) if chunk.transcript else Answer([], [])
+        listed = checked(with_answer(summary, answer, chunk.stop), chunk.entries, chunk.stop)
+        kept = summary.sections[: len(summary.sections) - len(earlier)]
+        said = {item.text for item in listed.preferences + listed.tasks}
+        said.update(next((section.lines for section in reversed(kept) if section.lines), ()))
+        lines = [line for line in dict.fromkeys(answer.lines) if line not in said]
+        rounds = max((section.round for section in earlier), default=0) + 1
+        return bounds.fit(listed._replace(sections=(*kept, Section(chunk.stop, chunk.mark, rounds, lines))))
+
+    def _ask(self, summary: Summary, earlier: Sequence[Section], chunk: Chunk) -> Answer:
+        summarizer, bounds = self._folds.summarizer, self._bounds
+        tokens = bounds.section * (_CONDENSED if earlier else 1)
+        text = prompt(summary, earlier, chunk.question, chunk.transcript, tokens)
+        self._spend(1, summarizer.meter.text(text).estimate, 0)
+        self._asked = time.monotonic()
+        answer = summarizer.ask(text)
+        if time.monotonic() - self._asked <= summarizer.seconds:
+            self._folds.stalled = False
+        self._spend(0, 0, summarizer.meter.text(str(answer or "")).estimate)
+        return read_answer(answer, max(bounds.tokens, _LONGEST_ANSWER), bounds.measure)
+
+
+def stand_in(summary: Summary, entries: Sequence[Entry], stop: int, mark: str, bounds: Bounds) -> Summary:
+    """`summary`, with what can be kept of `entries` without a summariser."""
+    summary = bounds.fit(checked(summary, entries, stop))
+    section = Section(stop, mark, 0, bounds.quoted(summary, entries))
+    return bounds.fit(summary._replace(sections=(*summary.sections, section)))
+
+
+class Folds:
+    """Recent folds, by the fingerprint of the messages that they reach.
+
+    So a fold is found again by a retried call, by the view after a late or an early answer, and by a
+    caller that keeps no state; and never by a thread in which one of those messages is different.
+    """
+
+    def __init__(self, summarizer: Summarizer) -> None:
+        self.summarizer = summarizer
+        self.stalled = False
+        """Whether it has missed a deadline, and has not met one since."""
+        self._lock = threading.Lock()
+        self._cache = LRUCache[int, Fold](_REMEMBERED)
+
+    @property
+    def largest(self) -> float:
+        """The most tokens of summary that the summariser's window can work with."""
+        return self.summarizer.window * _WINDOW_SHARE
+
+    def latest(self, thread: Thread, after: int) -> Fold | None:
+        with self._lock:
+            marks = map(thread.mark, range(len(thread.entries), after, -1))
+            return next((self._cache[mark] for mark in marks if mark in self._cache), None)
+
+    def start(
+        self, thread: Thread, summary: Summary, stop: int, bounds: Bounds, past: Setback, last: Fold | None
+    ) -> Fold:
+        """Fold the messages from `summary.stop` towards `stop`. `last` is what `latest` had found."""
+        summarizer = self.summarizer
+        reserved = bounds.tokens + max(2 * _CONDENSED * bounds.section, 150) + _INSTRUCTION_TOKENS
+
+        def between(start: int, end: int) -> Iterator[Chunk]:
+            return chunks(
+                thread,
+                start,
+                end,
+                summarizer.window - reserved,
+                lambda text: summarizer.meter.text(text).upper,
+            )
+
+        split = past.stuck if past.failures >= _STUCK and summary.stop < past.stuck < stop else stop
+        work = list(islice(chain(between(summary.stop, split), between(split, stop)), _CALLS_PER_FOLD))
+        key = thread.mark(work[-1].stop)
+        with self._lock:
+            if last is not None and last.setback and self._cache.get(thread.mark(last.stop)) is last:
+                del self._cache[thread.mark(last.stop)]
+            if key not in self._cache:
+                self._cache[key] = Fold(self, summary, work, bounds, past, len(thread.entries))
+            return self._cache[key]
+
+    def clear(self) -> None:
+        with self._lock:
+            self._cache.clear()

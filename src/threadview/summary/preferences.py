@@ -1,0 +1,88 @@
+"""Tell a standing preference by its wording, and whether a later one repeats or replaces it.
+
+The summariser does this better and in any language. These rules are the net under one that does not.
+"""
+
+import re
+
+_OPENING = r"(?:^|[:,] )(?:(?:please|also|and|but|actually|oh|ok|okay|so|just|you must|you should),? )*"
+_COMMAND = (
+    r"always|never(?! mind| been| heard| thought| had| seen)|avoid|prefer|only (?:ever )?use"
+    r"|(?:do not|don['’]t) (?:use|include|add|mention|suggest|change|touch|modify|call|send|ever)"
+    r"|stop (?:using|adding|calling)|call me|address me|(?:answer|reply|respond) (?:only )?(?:in|with|using)"
+    r"|keep (?:your |all |the )?(?:answers|replies|responses)"
+    r"|use \S+(?: \S+)?,? (?:instead|rather than|not)"
+)
+_STATEMENT = (
+    r"from now on|going forward|from here on|at all times|(?:my|standing) preference"
+    r"|(?:I|we)(?: \w+ly| now|['’]d| would)? prefer|(?:must|should|you to) (?:always|never)"
+    r"|I(?: am|['’]m) (?:allergic|(?:a )?vegan|(?:a )?vegetarian)"
+)
+_STANDING = re.compile(
+    rf"{_OPENING}(?:{_COMMAND})\b|\b(?:{_STATEMENT})\b|^(?:preference|rule):", re.IGNORECASE
+)
+_FILLER = frozenset(
+    re.findall(
+        r"\w+",
+        "a actually all also always am an and anymore are at be but by d do don ever for forward from "
+        "going i in instead is it just keep like longer m me must my never no not now of on only or please "
+        "prefer preference rather s should stop t than that the to use user using want we with would "
+        "you your",
+    )
+)
+_NEGATIVE = re.compile(r"\b(?:never|not|no|avoid|stop|don['’]t)\b", re.IGNORECASE)
+_REJECTED = re.compile(r"(?:instead of|rather than|, not) ([^,.;]+)", re.IGNORECASE)
+_CORRECTION = re.compile(
+    r"\b(?:actually|instead|changed my mind|on second thought|scratch that)", re.IGNORECASE
+)
+_SETTING = re.compile(r"\b(at|to|under|below|within|is|most|least|use) \d[\d,.]*", re.IGNORECASE)
+_NAME = re.compile(r"\b(?:call|address) me\b", re.IGNORECASE)
+_CHOICES = [
+    frozenset(choices.split())
+    for choices in (
+        "english french german spanish italian portuguese dutch russian chinese japanese korean arabic hindi",
+        "metric imperial",
+        "celsiu fahrenheit",
+        "tab space",
+        "short brief concise terse long detailed verbose",
+        "formal informal casual",
+        "british american",
+    )
+]
+_SAYING = frozenset(("answer", "reply", "replie", "respond", "response", "write", "speak", "give"))
+
+
+def is_preference(sentence: str) -> bool:
+    return not sentence.endswith("?") and bool(_STANDING.search(sentence))
+
+
+def repeats(new: str, old: str) -> bool:
+    return _topic(new) == _topic(old) and _negative(new) == _negative(old)
+
+
+def replaces(new: str, old: str) -> bool:
+    """Only where it is plain. Otherwise both stay, in order, and the reader is told that the latest wins."""
+    wanted, before = _topic(_REJECTED.sub("", new)), _topic(_REJECTED.sub("", old))
+    if _negative(new) != _negative(old):
+        return wanted == before
+    if _negative(new):
+        return False
+    rejected = _topic(" ".join(_REJECTED.findall(new))) - wanted
+    if (rejected and rejected <= before) or (_NAME.search(new) and _NAME.search(old)):
+        return True
+    if _SETTING.search(new) and _topic(_SETTING.sub(r"\1", new)) == _topic(_SETTING.sub(r"\1", old)):
+        return True
+    if any(
+        wanted & choices and before & choices and wanted - choices == before - choices for choices in _CHOICES
+    ):
+        return True
+    return bool(_CORRECTION.search(new) and wanted & before) and len(before - wanted) == 1
+
+
+def _negative(text: str) -> bool:
+    return bool(_NEGATIVE.search(_REJECTED.sub("", text)))
+
+
+def _topic(text: str) -> set[str]:
+    words = {word.removesuffix("s") for word in re.findall(r"\w+", text.casefold()) if word not in _FILLER}
+    return words - _FILLER - _SAYING or words

@@ -1,0 +1,48 @@
+"""The summary's part of a thread's state."""
+
+from typing import Any, NamedTuple
+
+from threadview.summary.folding import Setback
+from threadview.summary.summary import Summary, mark_at
+from threadview.thread.entry import digest, to_json
+from threadview.thread.thread import Thread
+
+
+class Saved(NamedTuple):
+    summary: Summary = Summary()
+    text: str | None = None
+    """As it was sent, or `None` if that is not known."""
+    reach: int = 0
+    """`text` was made from the messages before this position."""
+    squeezed: bool = False
+    """Whether `text` was cut short to make room for a long question."""
+    setback: Setback | None = None
+    early: int = 0
+    """The end of a fold that was started ahead of its compaction, or -1 if such a fold was ever lost."""
+
+    @classmethod
+    def load(cls, data: Any, thread: Thread) -> "Saved":
+        """The parts of `data` that still hold for `thread`."""
+        try:
+            *fields, check = data
+            if check != _check(fields):
+                return cls()
+            dumped, text, reach, mark, squeezed, setback, early = fields
+            summary = Summary.load(dumped)
+        except (TypeError, ValueError):
+            return cls()
+        if mark_at(thread, reach) != mark:
+            return cls(summary.still_true_of(thread), early=min(early, 0))
+        text = summary.render() if text is None else text
+        return cls(summary, text, reach, squeezed, setback and Setback(*setback), early)
+
+    def dump(self, thread: Thread) -> list[Any]:
+        text = None if self.text == self.summary.render() else self.text or ""
+        setback = self.setback and list(self.setback)
+        mark = mark_at(thread, self.reach)
+        fields = [self.summary.dump(), text, self.reach, mark, self.squeezed, setback, self.early]
+        return [*fields, _check(fields)]
+
+
+def _check(fields: list[Any]) -> str:
+    return f"{digest(to_json(fields)):x}"

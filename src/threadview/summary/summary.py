@@ -1,0 +1,117 @@
+"""What a summary holds, and how it reads in a view."""
+
+import re
+from typing import Any, NamedTuple
+
+from threadview.thread.labels import label
+from threadview.thread.thread import Thread
+
+PREAMBLE = "Background from earlier messages, not a new request."
+PREFERENCES = "User's preferences (latest wins):"
+TASKS = "Pending tasks:"
+DETAILS = "Details the user gave:"
+QUOTED = "User said:"
+
+LAST_ROUND = 3
+
+
+class Section(NamedTuple):
+    """The prose for the messages between the section before and `stop`."""
+
+    stop: int
+    mark: str
+    round: int
+    """How many times its oldest text has been through the summariser."""
+    lines: list[str]
+
+
+class Item(NamedTuple):
+    """A preference or a task. Its wording never changes."""
+
+    text: str
+    since: int
+    """It comes from the messages before this position."""
+    until: int = 0
+    """Where it was replaced or finished. It comes back if the thread is forked before there."""
+    guessed: bool = False
+    """Whether it was found by its wording, and not by the summariser."""
+
+
+class Detail(NamedTuple):
+    """An identifier, a path, a date or a figure from a user's message."""
+
+    value: str
+    phrase: str
+    """The value with the words round it, while there is room for them."""
+    since: int
+    rank: int
+
+
+class Summary(NamedTuple):
+    sections: tuple[Section, ...] = ()
+    preferences: tuple[Item, ...] = ()
+    tasks: tuple[Item, ...] = ()
+    details: tuple[Detail, ...] = ()
+
+    @property
+    def stop(self) -> int:
+        """How many messages, from the first, it covers."""
+        return self.sections[-1].stop if self.sections else 0
+
+    def dropped(self) -> list[Detail]:
+        """The details that appear nowhere else in the summary."""
+        lines = [line for section in self.sections for line in section.lines]
+        said = "\n".join(lines + current(self.preferences) + current(self.tasks))
+        return [detail for detail in self.details if not _mentions(said, detail.value)]
+
+    def render(self) -> str:
+        lines = [f"- {_paragraph(section.lines)}" for section in self.sections if section.lines]
+        for heading, items in ((PREFERENCES, current(self.preferences)), (TASKS, current(self.tasks))):
+            lines += [heading, *(f"- {item}" for item in items)] if items else []
+        if phrases := dict.fromkeys(detail.phrase for detail in self.dropped()):
+            lines.append(f"{DETAILS} {' | '.join(phrases)}")
+        return label("earlier_summary", "\n".join([PREAMBLE, *lines])) if lines else ""
+
+    def still_true_of(self, thread: Thread) -> "Summary":
+        """Without whatever came from, or after, a message that has since changed."""
+        sections = tuple(each for each in self.sections if mark_at(thread, each.stop) == each.mark)
+        if len(sections) == len(self.sections):
+            return self
+        stop = sections[-1].stop if sections else 0
+
+        def rewound(items: tuple[Item, ...]) -> tuple[Item, ...]:
+            return tuple(
+                item._replace(until=0) if item.until > stop else item for item in items if item.since <= stop
+            )
+
+        details = tuple(detail for detail in self.details if detail.since <= stop)
+        return Summary(sections, rewound(self.preferences), rewound(self.tasks), details)
+
+    def dump(self) -> list[Any]:
+        return [[list(row) for row in field] for field in self]
+
+    @classmethod
+    def load(cls, data: list[Any]) -> "Summary":
+        kinds: tuple[Any, ...] = (Section, Item, Item, Detail)
+        return cls(*(tuple(kind(*row) for row in rows) for kind, rows in zip(kinds, data, strict=True)))
+
+
+def current(items: tuple[Item, ...]) -> list[str]:
+    return [item.text for item in items if not item.until]
+
+
+def mark_at(thread: Thread, length: int) -> str | None:
+    return f"{thread.mark(length):x}" if length <= len(thread.entries) else None
+
+
+def _mentions(text: str, value: str) -> bool:
+    """`412` is not in `4120` or `4.412`."""
+    return value in text and bool(
+        re.search(rf"(?<!\w)(?<!\d[.,]){re.escape(value)}(?!\w|[-.,/]\w)", text, re.ASCII)
+    )
+
+
+def _paragraph(lines: list[str]) -> str:
+    return " ".join(f"{line};" if line[-1].isalnum() else line for line in lines[:-1]) + (
+        f" {lines[-1]}" if len(lines) > 1 else lines[-1]
+    )

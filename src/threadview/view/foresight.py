@@ -1,0 +1,53 @@
+"""Where a compaction falls, so that a summary can be started before it and the compaction made to match."""
+
+from threadview.thread.thread import Thread
+from threadview.view.assemble import Assembler, Draft
+from threadview.view.state import Layout
+
+
+def left_view(thread: Thread, layout: Layout) -> int:
+    """The position before which messages are left out or masked."""
+    if layout.mask <= layout.cut:
+        return layout.cut
+    return next(iter(thread.steps_from(layout.mask)), len(thread.entries))  # Results follow their step.
+
+
+def early_stop(assembler: Assembler, draft: Draft) -> int:
+    """Where the next compaction will cut, if it is about one call away; otherwise 0."""
+    thread, state, limits = assembler.thread, assembler.state, assembler.limits
+    if state.sent is None or not draft.extends:
+        return 0
+    grown = sum(block.tokens.upper for block in draft.blocks[state.sent.blocks :])
+    free = limits.budget - assembler.calibration.count(draft.tokens, extends=True)[1]
+    kept = assembler.room * limits.keep
+    added = len(thread.entries) - state.sent.stored
+    # The part that stays will have grown by then, so less of it is here now.
+    if limits.max_messages is not None and draft.messages + added > limits.max_messages:
+        position = len(thread.entries) + added - round(limits.max_messages * limits.keep)
+    elif free < max(grown, min(2 * grown, kept)):
+        position, left = len(thread.entries), kept / 2 - free - grown / 2
+        for step in reversed(thread.steps_from(draft.layout.cut)):
+            if (left := left - assembler.block(step, draft.layout).tokens.upper) < 0:
+                break
+            position = step
+    else:
+        return 0
+    starts = (
+        step
+        for step in thread.steps_from(position)
+        if thread.entries[step].role == "user" or step in thread.results
+    )
+    return next(starts, max(thread.step_before(len(thread.entries)), 0))
+
+
+def relaxed(assembler: Assembler, draft: Draft, stop: int) -> Draft:
+    """The compaction `draft`, made to stop at `stop` if that fits: what lies beyond would cost a call."""
+    layout, old = draft.layout, assembler.state.layout
+    if not left_view(assembler.thread, old) < stop < left_view(assembler.thread, layout):
+        return draft
+    cut = min(layout.cut, stop)
+    caps = {step: cap for step, cap in old.caps.items() if step >= assembler.thread.opener(cut)}
+    wider = assembler.draft(
+        layout._replace(cut=cut, mask=stop if cut < stop else 0, caps=caps | dict(layout.caps))
+    )
+    return wider._replace(compacted=True) if assembler.fits(wider) and assembler.free(wider) >= 0 else draft
