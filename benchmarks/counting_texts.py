@@ -6,10 +6,9 @@ import random
 import string
 import uuid
 
-WORDS = (
-    "user order client retry timeout cache index request worker payment session token config handler queue "
-    "status invoice flight report upload schema kubelet nginx postgres auth sync tmp src utils idx cfg"
-).split()
+_WORDS = """user order client retry timeout cache index request worker payment session token config handler
+queue status invoice flight report upload schema kubelet nginx postgres auth sync tmp src utils idx cfg"""
+WORDS = _WORDS.split()
 EMOJI = [*map(chr, range(0x1F300, 0x1F650)), *map(chr, range(0x1F900, 0x1FA00)), *"☀☕⚡✅❌✨⭐"]
 SEQUENCES = ["👨‍👩‍👧‍👦", "👍🏽", "🏳️‍🌈", "🇯🇵", "🇧🇷", "❤️", "1️⃣", "🧑🏿‍🚀", "🏴󠁧󠁢󠁳󠁣󠁴󠁿", "⚠️", "🤦‍♀️"]
 ALPHABETS = [
@@ -33,7 +32,8 @@ def _some(rng, alphabet, low, high):
 
 
 def _time(rng):
-    return f"2026-{rng.randint(1, 12):02}-{rng.randint(1, 28):02}T{rng.randint(0, 23):02}:{rng.randint(0, 59):02}Z"
+    day = f"2026-{rng.randint(1, 12):02}-{rng.randint(1, 28):02}"
+    return f"{day}T{rng.randint(0, 23):02}:{rng.randint(0, 59):02}Z"
 
 
 def _uuid(rng):
@@ -45,9 +45,11 @@ def _log(rng):
     address, number = ".".join(str(rng.randrange(256)) for _ in range(4)), rng.randrange(10**5)
     return rng.choice(
         [
-            f"{_time(rng)} {rng.choice(['INFO ', 'WARN ', 'ERROR'])} [{a}-{number % 9}] {b} {c} id={_uuid(rng)}\n",
+            f"{_time(rng)} {rng.choice(['INFO ', 'WARN ', 'ERROR'])} [{a}-{number % 9}] "
+            f"{b} {c} id={_uuid(rng)}\n",
             f'{address} - - [{_time(rng)}] "GET /{a}/{b}?{c}={number} HTTP/1.1" 200 {number % 999}\n',
-            f"tests/test_{a}.py::test_{b}_{number % 50} PASSED{' ' * rng.randint(1, 30)}[{number % 100:3}%]\n",
+            f"tests/test_{a}.py::test_{b}_{number % 50} PASSED"
+            f"{' ' * rng.randint(1, 30)}[{number % 100:3}%]\n",
             f"\tat com.{a}.{b.title()}{c.title()}Impl.run({b.title()}.java:{number % 900})\r\n",
             f"\x1b[32m{a}\x1b[0m |{'█' * (number % 20):<20}| {rng.random():.4f}\n",
         ]
@@ -106,3 +108,24 @@ def generate(kind: str, rng: random.Random, size: int) -> str:
         parts.append(more())
         length += len(parts[-1])
     return "".join(parts)[:size]
+
+
+# Written for the benchmark by a model. The fit never sees them.
+LANGUAGES = {
+    "Arabic": "أجلنا الإصدار إلى يوم الخميس لأن الاختبارات فشلت مرة أخرى. هل يمكنك مراجعة الفاتورة قبل السفر؟",
+    "Chinese": "我们 把发布 推迟到 星期四， 因为 测试 又失败了。 你能在 出差 之前 核对 一下 发票吗？ 奶奶 喜欢 饺子。",
+    "German": "Wir verschieben die Veröffentlichung auf Donnerstag. Prüfst du die Reisekostenabrechnung?",
+    "Greek": "Αναβάλαμε την κυκλοφορία για την Πέμπτη. Μπορείς να ελέγξεις το τιμολόγιο πριν από το ταξίδι;",
+    "Hindi": "परीक्षण फिर से विफल हो गए, इसलिए हमने रिलीज़ गुरुवार तक टाल दी। क्या आप यात्रा से पहले बिल देख लेंगे?",
+    "Japanese": "テストが また 失敗したので、 リリースを 木曜日に 延期しました。 出張の前に 請求書を 確認できますか？",
+    "Korean": "테스트가 또 실패해서 출시를 목요일로 미뤘습니다. 출장 전에 청구서를 확인해 주시겠어요?",
+    "Russian": "Мы перенесли выпуск на четверг, потому что тесты снова упали. Проверишь счёт перед поездкой?",
+    "Thai": "เราเลื่อน การเปิดตัว ไปเป็น วันพฤหัสบดี เพราะ การทดสอบ ล้มเหลว ช่วยตรวจ ใบแจ้งหนี้ ก่อนเดินทาง ได้ไหม",
+    "Vietnamese": "Chúng tôi đã hoãn phát hành đến thứ Năm. Bạn kiểm tra hóa đơn trước chuyến đi được không?",
+}
+
+
+def speak(language: str, rng: random.Random, size: int) -> str:
+    """`size` characters of that language's phrases, in random order."""
+    gap = "" if language in ("Chinese", "Japanese", "Thai") else " "
+    return gap.join(rng.choices(LANGUAGES[language].split(), k=size))[:size]

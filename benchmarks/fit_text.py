@@ -8,6 +8,7 @@ import argparse
 import collections
 import functools
 import gettext
+import itertools
 import random
 import re
 import string
@@ -24,8 +25,8 @@ from benchmarks.counting_texts import KINDS, generate
 from threadview.tokens import characters, text
 
 TARGET = Path(text.__file__).with_name("vocabularies.npz")
-CELLS = len(characters.SCRIPTS) * characters.STATES
-SIZE = 1 + characters.JOINS + CELLS
+CELLS, HEAD = text.CELLS, 1 + characters.JOINS
+SIZE = HEAD + CELLS
 # The least margin on the pieces in the table: the tokenizers of Claude and unknown models are not public.
 KNOWN_MARGIN = {
     "o200k": 0.01,
@@ -91,6 +92,14 @@ def samples(documents, rng):
     for kind in KINDS:
         for _ in range(900 if kind in ("any script", "one character") else 300):
             yield kind, generate(kind, rng, rng.choice([120, 300, 600]))
+    for mark in string.printable + "\xa0\u3000\u200b\ufffd─━═█░▒■□●★☆•·…—–。・ー！\0":
+        yield "one character", mark * 3000
+    for document in rng.choices(by_kind["language"] + by_kind["prose"][:60], k=2500):
+        start = rng.randrange(len(document) - 100)
+        words = document[start : start + 100].split()
+        unit = " ".join(words[1 : rng.choice([2, 2, 3, 6])]) or words[0]
+        unit = rng.choice([unit + " ", unit + " ", unit + "\n", unit[: rng.randint(2, 8)]])
+        yield "repeated words", unit * (600 // len(unit))
 
 
 def pieces_of(document):
@@ -101,7 +110,7 @@ def pieces_of(document):
 
 
 def candidates(documents, smol):
-    """What the table may hold, most useful first."""
+    """The vocabularies' own tokens, and the pieces of several tokens that are common."""
     spread = collections.Counter()
     for kind, document in documents:
         spread.update(
@@ -129,25 +138,43 @@ def candidates(documents, smol):
         for line in ("\n", "\n\n", "\r\n")
         for indent in (*(" " * size for size in range(32)), *("\t" * size for size in range(1, 6)))
     ]
-    found += [mark * size for mark in " -=*#_.~─━═█" for size in range(2, 121)]
+    for mark, lead, tail in itertools.product(" -=*#_.~─━═█", ("", " ", "\t"), ("", "\n")):
+        found += [lead + mark * size + tail for size in range(2, 256 if mark == " " else 121)]
+    for gap, indent in itertools.product(range(0, 17, 4), range(32)):
+        found += [lead + " " * gap + "\n" + " " * indent for lead in ("", " ", "\t")]
     ranked = [(token * 2, smol.decode([token])) for token in range(smol.get_vocab_size())]
     for name, size in (("o200k_base", 199_998), ("cl100k_base", 100_256)):
         decode = tokenizer(name).decode_token_bytes
         ranked += [(token, bytes(decode(token)).decode(errors="replace")) for token in range(size)]
     tokens = [token for _, token in sorted(ranked) if token and "\ufffd" not in token]
-    folded = (re.sub("[0-9]", "7", piece) for piece in [*tokens[:60_000], *found, *tokens[60_000:]])
-    return [piece for piece in dict.fromkeys(folded) if len(piece) <= 120]
+    words = [token[1:] for token in dict.fromkeys(tokens) if re.fullmatch(" [a-z]{3,}", token)]
+    found += [
+        form for word in words[:12_000] for form in (word, word.title(), f" {word.title()}", f"_{word}")
+    ]
+    found += [lead + word for word in words[:4000] for lead in "/.-\t"]
+    found += [form for word in words[:3000] for form in (word.upper(), f" {word.upper()}", f" {word}'s")]
+    return list(dict.fromkeys(re.sub("[0-9]", "7", piece) for piece in [*tokens, *found] if len(piece) < 260))
 
 
 def place(pieces):
-    """The pieces that win a slot, in the order of the slots, and the tables that find them."""
+    """The pieces in the order of their slots, and the tables of the perfect hash that finds them."""
     first = np.array([0])
     hashes = np.concatenate([SPLITTER.hashes(np.array([*map(ord, piece)]), first) for piece in pieces])
     slots, keys = text.slots_and_keys(hashes)
-    slots, winners = np.unique(slots % (1 << text.SLOT_BITS), return_index=True)
+    buckets = collections.defaultdict(dict)
+    for piece, slot, key in zip(pieces, (slots % (1 << text.SLOT_BITS)).tolist(), keys.tolist(), strict=True):
+        buckets[key].setdefault(slot, piece)
+    taken, shifts = {}, np.zeros(1 << 16, np.uint16)
+    for key, bucket in sorted(buckets.items(), key=lambda item: -len(item[1])):
+        shift = next(
+            shift for shift in itertools.count() if all(slot ^ shift not in taken for slot in bucket)
+        )
+        shifts[key] = shift
+        taken |= {slot ^ shift: (piece, key) for slot, piece in bucket.items()}
     filled = np.zeros(1 << text.SLOT_BITS, bool)
-    filled[slots] = True
-    return [pieces[at] for at in winners], {"filled": np.packbits(filled), "keys": keys[winners]}
+    filled[list(taken)] = True
+    placed, keys = zip(*(taken[slot] for slot in sorted(taken)), strict=True)
+    return placed, {"filled": np.packbits(filled), "keys": np.array(keys, np.uint16), "shifts": shifts}
 
 
 tokenizer = functools.cache(splintr.Tokenizer.from_pretrained)
@@ -194,7 +221,7 @@ def measure(name, count, pieces, texts):
 def design(vocabulary, texts):
     def row(sample):
         known, joins, cells, alone = vocabulary.features(sample)
-        rest = np.zeros(CELLS) if cells is None else np.bincount(cells, alone, CELLS)
+        rest = np.zeros(2 * CELLS) if cells is None else np.bincount(cells, alone, 2 * CELLS)
         return sparse.csr_array(np.r_[known, np.bincount(joins, minlength=characters.JOINS), rest][None])
 
     return sparse.vstack([row(sample) for sample in texts]).tocsr()
@@ -203,7 +230,7 @@ def design(vocabulary, texts):
 def fit_estimate(rows, truth, importance):
     """Least squares on the relative error. Scripts share a weight for each state and may depart from it."""
     shared = sparse.vstack([sparse.eye_array(characters.STATES)] * len(characters.SCRIPTS))
-    shared = sparse.vstack([sparse.csr_array((SIZE - CELLS, characters.STATES)), shared])
+    shared = sparse.vstack([sparse.csr_array((HEAD, characters.STATES)), shared])
     expand = sparse.hstack([sparse.eye_array(SIZE).tocsr()[:, 1:], shared * 5]).tocsr()
     prior = np.r_[1, np.zeros(characters.JOINS), np.full(CELLS, 0.5)]
     scale = np.sqrt(importance) / (truth + 10)
@@ -218,35 +245,45 @@ def fit_estimate(rows, truth, importance):
 
 
 def fit_margin(name, rows, truth, importance, estimate):
-    """The cheapest margin that leaves no sample more than one token short."""
+    """The cheapest margin that leaves no sample more than one token short. Repeated text gets a second."""
     state = np.arange(characters.STATES)
     level = np.select([state == state[-1], state >= 18, state >= 6, state >= 3], [4, 3, 2, 1], 0)
     groups = (np.arange(len(characters.SCRIPTS))[:, None] * 5 + level).ravel()
-    columns = np.r_[np.arange(SIZE - CELLS), SIZE - CELLS + groups]
-    expand = sparse.csr_array((np.ones(SIZE), (np.arange(SIZE), columns)))
+    each = sparse.csr_array((np.ones(CELLS), (np.arange(CELLS), groups)))
+    expand = sparse.block_diag([sparse.eye_array(HEAD), sparse.block_array([[each, None], [each, each]])])
     left = sparse.diags_array(1 / truth) @ rows @ expand
-    # A tie that no sample shows must not be trusted, so it gets the margin that hashes need.
-    seen = np.asarray((left > 0).sum(axis=0))[SIZE - CELLS :]
+    # A tie that few samples show must not be trusted.
+    seen = np.asarray((left > 0).sum(axis=0))[HEAD:]
     floor = np.r_[KNOWN_MARGIN[name], np.zeros(characters.JOINS), np.where(seen < 10, 0.3, 0.02)]
+    # Claude's pieces are less independent, and covering its oddest samples would cost prose half as much again.
+    shortfall = np.full(len(truth), 100 if "claude" in name else 1e6)
     solved = optimize.linprog(
-        importance @ left + 1e-3,
-        -left,
-        (rows @ estimate + 1 - truth) / truth,
-        bounds=[(low, None) for low in floor],
+        np.r_[importance @ left + 1e-3, shortfall],
+        -sparse.hstack([left, sparse.eye_array(len(truth))]),
+        (rows @ estimate + 1) / truth - 1,
+        bounds=[(low, None) for low in np.r_[floor, np.zeros(len(truth))]],
     )
-    upper = estimate + expand @ solved.x
-    upper[-CELLS:] *= UNSEEN
+    upper = estimate + expand @ solved.x[: len(floor)]
+    upper[1:HEAD] = upper[1:HEAD].clip(-0.02)
+    upper[HEAD:] *= UNSEEN
+    # Where no known token spans the gap before a character, repeated text is sure to start a token.
+    untied = SIZE + np.flatnonzero(np.isin(groups % 5, (0, 4)))
+    upper[untied] = upper[untied].clip(1)
     return upper
 
 
 def fit(name, tables, labelled, truth):
+    if "claude" in name:  # It drops private-use characters, which would make all rare scripts look cheap.
+        kept = [at for at, (_, sample) in enumerate(labelled) if not re.search("[\ue000-\uf8ff]", sample)]
+        labelled, truth = [labelled[at] for at in kept], truth[kept]
     kinds = np.array([kind for kind, _ in labelled])
     common = {"prose": 6, "code": 3, "json": 6, "logs": 6, "data": 2, "language": 1}
     importance = np.array([common.get(kind, 0.2) for kind in kinds])
-    rows = design(
-        text.Vocabulary({**tables, f"{name}.weights": np.zeros(SIZE)}, name), [s for _, s in labelled]
-    )
-    estimate = fit_estimate(rows, truth, importance)
+    unweighted = text.Vocabulary({**tables, f"{name}.weights": np.zeros(SIZE)}, name)
+    rows = design(unweighted, [sample for _, sample in labelled])
+    both = sparse.hstack([rows[:, :HEAD], rows[:, HEAD:SIZE] + rows[:, SIZE:]])
+    estimate = fit_estimate(both, truth, importance)
+    estimate = np.r_[estimate, estimate[HEAD:]]
     upper = fit_margin(name, rows, truth, importance, estimate)
     error, margin = np.abs(rows @ estimate / truth - 1), rows @ upper / truth - 1
     figures = (

@@ -31,6 +31,8 @@ class Calibration(NamedTuple):
     estimate: float = 0.0
     upper: float = 0.0
     """The anchor: the last bill, or 0, and the raw count of its request."""
+    doubt: float = 0.0
+    """What the bound adds to a low bill until a second one shows that the server is not truncating."""
     ceiling: float = 0.0
     """The largest raw bound to send, once the provider has refused a request; else 0."""
 
@@ -47,12 +49,13 @@ class Calibration(NamedTuple):
     def dump(self) -> list[Any]:
         return list(self)
 
-    def count(self, raw: Count, *, extends: bool) -> tuple[int, int]:
+    def count(self, raw: Count, *, extends: bool) -> tuple[int, int]:  # type: ignore[override]
         """The estimate and the bound of a request. `extends`: the last one learned from is its prefix."""
         added, added_upper = raw.estimate - self.estimate, raw.upper - self.upper
         # Less margin than before means that reasoning has dropped out of the bill, by an uncertain amount.
         if extends and self.billed and 0 <= added + 1e-6 <= added_upper + 2e-6:
-            estimate, upper = self.billed + added * self.scale, self.billed + added_upper * self.bound
+            estimate = self.billed + added * self.scale
+            upper = self.billed + self.doubt + added_upper * self.bound
         else:
             estimate, upper = raw.estimate * self.scale, raw.upper * self.bound + self.extra
         return round(min(estimate, upper)), math.ceil(upper - 1e-6)
@@ -72,9 +75,11 @@ class Calibration(NamedTuple):
         factor = min(needed / raw.upper, 1.5 if raw.upper < SMALL else 4.0)
         bound = max(factor, self.bound - (self.bound - factor) * FORGETTING)
         extra = max(needed - raw.upper * bound, self.extra * (1 - FORGETTING))
-        trust = raw.estimate / (raw.estimate + SMALL)
-        scale = self.scale + (min(billed / raw.estimate, 4.0) - self.scale) * trust
-        return Calibration(self.model, scale, bound, extra, billed, *raw, self.ceiling)
+        ratio, change = billed / raw.estimate, raw.estimate - self.estimate
+        follows = self.billed and abs(change) > 1 and (billed - self.billed) / change >= 0.7 * ratio
+        doubt = 0.0 if follows or ratio > 0.98 else raw.estimate - billed
+        scale = self.scale + (min(ratio, 4.0) - self.scale) * raw.estimate / (raw.estimate + SMALL)
+        return Calibration(self.model, scale, bound, extra, billed, *raw, doubt, self.ceiling)
 
     def overflowed(self, raw: Count, fixed: float = 0.0, keep: float = 0.75) -> "Calibration":
         """After a refusal as too long: allow `keep` of what the request had beyond its `fixed` part."""
@@ -86,8 +91,8 @@ def _credible(raw: Count, billed: int, meter: Meter) -> bool:
     if meter.hard_limit and meter.window and max(billed, raw.upper) >= meter.window:
         return billed > raw.upper and billed <= meter.window
     # A known tokenizer leaves little doubt; an unknown one may well be thriftier than the general count.
-    least = 0.8 if meter.family.fit or meter.exact else 0.55
-    return 0 < raw.estimate * least <= billed <= raw.upper * 4 + 1000
+    least = 0.6 if meter.family.fit or meter.exact else 0.3
+    return 0 < raw.estimate * least <= billed <= raw.upper * 4 + 600
 
 
 def billed_tokens(usage: object) -> int | None:
@@ -95,7 +100,7 @@ def billed_tokens(usage: object) -> int | None:
 
     def field(name: str) -> int:
         value = usage.get(name) if isinstance(usage, Mapping) else getattr(usage, name, None)
-        return int(value) if type(value) in (int, float) and 0 < value < 1e9 else 0  # type: ignore[arg-type, operator]
+        return int(value) if isinstance(value, int | float) and value is not True and 0 < value < 1e9 else 0
 
     # Only Anthropic's own usage has the cache fields beside `input_tokens`, which then leaves them out.
     anthropic = (

@@ -52,7 +52,8 @@ def classes_and_scripts() -> tuple[NDArray[np.uint8], NDArray[np.int16]]:
 
 def windows(nibbles: NDArray[np.uint8]) -> NDArray[np.uint32]:
     """Each four neighbouring values below 16, packed as an index into `joins` or `states`."""
-    return np.ndarray(len(nibbles) - 3, "<u4", nibbles, 0, (1,)) * _PACK >> _HALF
+    fours: NDArray[np.uint32] = np.ndarray(len(nibbles) - 3, "<u4", nibbles, 0, (1,))
+    return fours * _PACK >> _HALF
 
 
 # Arrays, because numpy converts a Python integer anew in every operation.

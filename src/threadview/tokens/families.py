@@ -21,8 +21,9 @@ GENERAL = Family(
     _SLACK._replace(no_system=16, tool=16, call=10, tools=60, definition=8, schema=20, arguments_text=0.2),
     Resent("turn", "always"),
     Rates(Images(28, 1, 4096, base=256)),
-    dict(request=4, no_system=10, system=5, user=5, assistant=5, tool=8, call=16, argument=1, tools=50)
-    | dict(definition=4, schema=10, call_name=1, arguments_text=1, schema_text=1),
+    Framing(request=4, no_system=10, system=5, user=5, assistant=5, tool=8, call=16, argument=1, tools=50)
+    ._replace(definition=4, schema=10, call_name=1, arguments_text=1, schema_text=1)
+    ._asdict(),
 )
 _MISTRAL = replace(GENERAL, rules=Rules(call_id=r"[a-zA-Z0-9]{9}", ordered_results=True, ends_on_user=True))
 

@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 
 from threadview.tokens import characters
 
-SLOT_BITS = 20
+SLOT_BITS = 19
 CHUNK = 8192
 """Characters in one pass, so that the working arrays stay in the processor's cache."""
+CELLS = len(characters.SCRIPTS) * characters.STATES
 
 _SLOT_SHIFT, _KEY_SHIFT = np.array(64 - SLOT_BITS), np.array(64 - SLOT_BITS - 16)
 _BASE, _MIX = 0x2545F4914F6CDD1D, 0x1E3779B97F4A7C15
@@ -35,7 +36,8 @@ class Features(NamedTuple):
     """The tokens of the pieces that are in the table."""
     joins: NDArray[np.uint8]
     cells: NDArray[Any] | None = None
-    """For each character of the other pieces, its script and state as one index."""
+    """For each character of the other pieces, its script and state as one index; plus `CELLS` if it
+    is part of something much repeated, where errors add up instead of cancelling."""
     alone: NDArray[np.uint8] | None = None
     """The tokens that each of those characters takes by itself."""
 
@@ -73,7 +75,7 @@ class Splitter:
         sums[size + 1] = 1  # Nothing that runs past the end may pass for a token.
         sums = sums.cumsum()
         ends: NDArray[np.int64] = np.ndarray((3, size), np.int64, sums, 16, (8, 8))
-        return (ends - sums[:size]) * self.inverses[:size]
+        return np.multiply(ends - sums[:size], self.inverses[:size])
 
 
 def slots_and_keys(hashes: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.uint16]]:
@@ -88,6 +90,7 @@ class Vocabulary:
         filled = np.unpackbits(tables["filled"]).view(bool).nonzero()[0]
         self._keys, self._counts = np.zeros(1 << SLOT_BITS, np.uint16), np.zeros(1 << SLOT_BITS, np.uint8)
         self._keys[filled], self._counts[filled] = tables["keys"], tables[f"{name}.counts"]
+        self._shifts = tables["shifts"].astype(np.int64)
         self._alone = tables[f"{name}.alone"]
         weights = tables[f"{name}.weights"].astype(complex)
         self._known = complex(weights[0])
@@ -100,6 +103,7 @@ class Vocabulary:
             total += known * self._known + np.add.reduce(self._joins.take(joins)).item()
             if cells is not None:
                 total += np.add.reduce(self._cells.take(cells) * alone).item()
+                total += min(len(cells) / 8, 1.5) * 1j  # In a short text errors have no chance to cancel.
         return Count(total.real, total.imag)
 
     def features(self, text: str) -> Features:
@@ -113,13 +117,18 @@ class Vocabulary:
         rest = (counts.take(first.cumsum() - 1) == 0).nonzero()[0]
         points = points.take(rest)
         flags = np.zeros(len(points) + 3, np.uint8)
-        tokens = (self._look_up(splitter.gram_hashes(points)) == 1) * _BITS
+        grams = splitter.gram_hashes(points)
+        tokens = (self._look_up(grams) == 1) * _BITS
         flags[3:] = tokens[0] | tokens[1] | tokens[2] | first.take(rest).view(np.uint8) << 3
         cells = splitter.rows.take(points, mode="clip") + splitter.states.take(characters.windows(flags))
+        if len(points) >= 24:
+            kinds = (grams[2] >> 52) + 2048
+            cells += (np.bincount(kinds).take(kinds) > 4 + len(points) // 128) * np.int16(CELLS)
         return Features(known, joins.take(starts), cells, self._alone.take(points, mode="clip"))
 
     def _look_up(self, hashes: NDArray[np.int64]) -> NDArray[np.uint8]:
         slots, keys = slots_and_keys(hashes)
+        slots ^= self._shifts.take(keys)  # Chosen for each key so that no two pieces share a slot.
         counts: NDArray[np.uint8] = self._counts.take(slots) * (self._keys.take(slots) == keys)
         return counts
 
