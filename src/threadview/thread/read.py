@@ -21,6 +21,12 @@ ROLES: dict[str, Role] = {
     "ToolMessageChunk": "tool",
 }
 GEMINI_SIGNATURES = "__gemini_function_call_thought_signatures__"
+_MAKERS = {
+    "anthropic": "anthropic",
+    "google_genai": "google",
+    "google_vertexai": "google",
+    "openai": "openai",
+}
 REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details", "thinking_blocks")
 
 
@@ -76,7 +82,14 @@ def _read(fields: Mapping[str, Any], extra: Mapping[str, Any]) -> Entry:
         # LangChain reports reasoning tokens even when the provider returned nothing to send back.
         reasoning = entry.reasoning or (Reasoning() if fields.get("reasoning_tokens") else None)
         entry = entry._replace(reasoning=reasoning and reasoning._replace(tokens=tokens))
-    return entry
+    return _with_maker(entry, fields) if role == "assistant" and (entry.reasoning or entry.opaque) else entry
+
+
+def _with_maker(entry: Entry, fields: Mapping[str, Any]) -> Entry:
+    maker = _MAKERS.get((fields.get("response_metadata") or {}).get("model_provider", ""), "")
+    if entry.reasoning and maker == "google":  # Gemini's thoughts are spelt like Claude's, but bind nothing.
+        return entry._replace(maker=maker, reasoning=entry.reasoning._replace(thinking=False))
+    return entry._replace(maker=maker)
 
 
 def raw_calls(fields: Mapping[str, Any]) -> list[Any]:

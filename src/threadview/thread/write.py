@@ -9,6 +9,7 @@ from threadview.thread.entry import Call, Entry
 from threadview.thread.read import GEMINI_SIGNATURES, REASONING_FIELDS, fields_of, is_langchain, raw_calls
 
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+_ITEM_IDS = "__openai_function_call_ids__"
 
 
 def create(entry: Entry, *, langchain: bool) -> Any:
@@ -28,7 +29,7 @@ def rewrite(message: Any, before: Entry, after: Entry) -> Any:
 
     `after` may keep fewer calls and media, but only the first ones.
     """
-    if after is before and not (isinstance(message, dict) and "timestamp" in message):
+    if after is before and not _has_unsendable_field(message):
         return message
     fields = fields_of(message)
     changes: dict[str, Any] = {}
@@ -39,9 +40,14 @@ def rewrite(message: Any, before: Entry, after: Entry) -> Any:
     if after.call_id != before.call_id:
         changes["tool_call_id"] = after.call_id
     unsigned = before.reasoning is not None and after.reasoning is None
-    dropped = (*REASONING_FIELDS, "reasoning_tokens", GEMINI_SIGNATURES) if unsigned else ()
     if is_langchain(message):
-        extra = _without(fields["additional_kwargs"], dropped)
+        extra = (
+            _without_reasoning(fields["additional_kwargs"]) if unsigned else {**fields["additional_kwargs"]}
+        )
+        if not extra.get("refusal"):
+            extra.pop("refusal", None)
+        if unsigned and before.maker == "openai":
+            changes["id"] = None  # In LangChain's oldest format this is the id of the message's item.
         if after.calls != before.calls:
             extra = _with_renamed_signatures(_without(extra, ("tool_calls", "function_call")), before, after)
             changes |= {"tool_calls": list(map(_langchain_call, after.calls)), "invalid_tool_calls": []}
@@ -49,7 +55,25 @@ def rewrite(message: Any, before: Entry, after: Entry) -> Any:
     if after.calls != before.calls or (unsigned and after.calls):
         calls = zip(raw_calls(fields), after.calls, strict=False)
         changes["tool_calls"] = [_openai_call(raw, call, unsigned) for raw, call in calls]
-    return _without(fields, ("timestamp", *dropped)) | changes
+    dropped = ("timestamp",) if after.calls else ("timestamp", "tool_calls")
+    return _without(_without_reasoning(fields) if unsigned else fields, dropped) | changes
+
+
+def _has_unsendable_field(message: Any) -> bool:
+    # Some servers return an empty list of calls, which OpenAI refuses.
+    if isinstance(message, dict):
+        return "timestamp" in message or message.get("tool_calls") == []
+    if not is_langchain(message):
+        return getattr(message, "tool_calls", None) == []
+    # This key makes the Responses client take blocks for its oldest format, and send each call twice.
+    return "refusal" in message.additional_kwargs and isinstance(message.content, list)
+
+
+def _without_reasoning(fields: Mapping[str, Any]) -> dict[str, Any]:
+    kept = _without(fields, (*REASONING_FIELDS, "reasoning_tokens", GEMINI_SIGNATURES, _ITEM_IDS))
+    return (
+        kept | {"reasoning_content": ""} if "reasoning_content" in fields else kept
+    )  # DeepSeek needs the key.
 
 
 def join_system(messages: Sequence[Any], entries: Sequence[Entry], added: str, *, langchain: bool) -> Any:
@@ -95,33 +119,42 @@ def _content(content: Sequence[Any], before: Entry, after: Entry) -> Any:
                 (pair for pair in calls if pair[0].id == (block.get("call_id") or block.get("id") or "")),
                 None,
             )
-            if pair is None:
-                continue
-            calls.remove(pair)
-            block = block if pair[0] == pair[1] else _call_block(block, pair[1])
+            if pair is not None:
+                calls.remove(pair)
+                block = block if pair[0] == pair[1] else _call_block(block, pair[1])
         elif kind == "media":
             media -= 1
         if (
             (kind == "text" and not after.blank_blocks and not blocks.text_of(block).strip())
+            or (kind == "call" and pair is None)
             or (kind == "media" and media < 0)
             or (kind == "reasoning" and unsigned)
             or (kind == "other" and not after.opaque)
         ):
+            # OpenAI refuses a reasoning item without the item that followed it.
+            while before.maker == "openai" and result and blocks.kind_of(result[-1]) == "reasoning":
+                result.pop()
             continue
-        if unsigned and kind in ("text", "call") and not isinstance(block, str):
-            # OpenAI refuses an item whose id it knows to have followed a reasoning item that is now missing.
-            block = _without(block, ("extras", "id") if kind == "text" or "call_id" in block else ("extras",))
-        result.append(block)
+        result.append(_unsigned(block, kind) if unsigned and not isinstance(block, str) else block)
     if new_text:
         result.append({"type": "text", "text": new_text})
     return result or ""
 
 
-def _arguments(call: Call) -> Any:
+def _unsigned(block: Mapping[str, Any], kind: blocks.Kind) -> dict[str, Any]:
+    """OpenAI refuses an item whose id it knows to have followed a reasoning item that is now missing."""
+    block = _without(block, ("id",) if kind == "text" or "call_id" in block else ())
+    if "extras" in block:
+        block["extras"] = _without(block["extras"], ("signature", "item_id"))
+    return block
+
+
+def _arguments(call: Call) -> dict[str, Any]:
     try:
-        return json.loads(call.arguments)
-    except ValueError:
-        return {"unparsed": call.arguments}
+        arguments = json.loads(call.arguments)
+    except (ValueError, RecursionError):
+        arguments = None
+    return arguments if isinstance(arguments, dict) else {"unparsed": call.arguments}
 
 
 def _langchain_call(call: Call) -> dict[str, Any]:
@@ -129,11 +162,15 @@ def _langchain_call(call: Call) -> dict[str, Any]:
 
 
 def _call_block(block: Mapping[str, Any], call: Call) -> dict[str, Any]:
+    if block["type"] == "custom_tool_call":  # LangChain lists its free text as the one argument, `__arg1`.
+        return {**block, "call_id": call.id, "input": str(_arguments(call).get("__arg1", call.arguments))}
     if "call_id" in block:
-        return {**block, "call_id": call.id, "input" if "input" in block else "arguments": call.arguments}
+        return {**block, "call_id": call.id, "arguments": call.arguments}
     if block["type"] == "tool_use":
         return _without(block, ("partial_json",)) | {"id": call.id, "input": _arguments(call)}
-    return _without(block, ("error",)) | _langchain_call(call)
+    # The Responses client would prefer the arguments that it kept in `extras`.
+    extras = {"extras": _without(block["extras"], ("arguments",))} if "extras" in block else {}
+    return _without(block, ("error",)) | _langchain_call(call) | extras
 
 
 def _openai_call(raw: Mapping[str, Any], call: Call, unsigned: bool) -> dict[str, Any]:

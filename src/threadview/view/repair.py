@@ -15,7 +15,11 @@ CONTINUE = note("(Continue.)")
 def repair(thread: Thread, step: int, rules: Rules) -> list[Piece]:
     if step == START:
         return [note("(The conversation begins.)")]  # Several providers need a user message first.
-    piece = _not_blank(Piece(step, thread.entries[step]), "(empty message)")
+    piece = Piece(step, thread.entries[step])
+    if piece.entry.maker and rules.maker not in ("", piece.entry.maker):
+        reason = "another provider wrote its reasoning or server-side tool use"
+        piece = _repaired(piece, reason, reasoning=None, opaque="")
+    piece = _not_blank(piece, "(empty message)")
     if not piece.entry.calls:
         return [piece]
     calls = _acceptable_calls(thread, step, rules)
