@@ -20,7 +20,7 @@ from threadview.view.head import build_head
 from threadview.view.recalling import recall
 from threadview.view.report import SummaryWork
 from threadview.view.state import State
-from threadview.view.summarising import Summarising
+from threadview.view.summarising import KEEP_WITH_SUMMARY, Summarising
 from threadview.view.view import Observer, View, build_report
 from threadview.view.workspace import Workspace, Workspaces
 
@@ -89,7 +89,7 @@ class Memory:
         if summarizer is not None and not isinstance(summarizer, Summarizer):
             summarizer = Summarizer(summarizer)
         self._folds = None if summarizer is None else Folds(summarizer)
-        self._limits = Limits(0, max_messages, KEEP if keep is None else keep, oversize)
+        self._limits = Limits(0, max_messages, keep or (KEEP_WITH_SUMMARY if self._folds else KEEP), oversize)
         self._monitor = monitor
         self.meter()
         if model is not None:

@@ -1,15 +1,22 @@
 """Divide the messages to be summarised into transcripts that fit the summariser's window."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
-from threadview.recall import Measure, excerpt
+from threadview.recall import excerpt
+from threadview.summary.bounds import Bounds
 from threadview.summary.prompt import body, heading, readable
+from threadview.summary.summarizer import Summarizer
+from threadview.summary.summary import Summary
 from threadview.thread.entry import Entry
 from threadview.thread.thread import START, Thread
+from threadview.tokens.meter import Meter
 
+_MOST_CHUNKS = 4
+_INSTRUCTION_TOKENS = 260
+_SHORTEST_ANSWER = 150
 _QUESTION_TOKENS = 100
 _HUGE = 0.5  # A message that cannot fit in a chunk is excerpted to this share of one.
+_SCRAP = 0.4  # A last chunk under this share of the one before is not worth a call yet.
 
 
 class Chunk(NamedTuple):
@@ -21,29 +28,63 @@ class Chunk(NamedTuple):
     """What the user had asked, when the chunk starts in the middle of a tool loop."""
 
 
-def chunks(thread: Thread, start: int, stop: int, tokens: float, measure: Measure) -> Iterator[Chunk]:
-    while start < stop:
-        question = _question(thread, start, min(_QUESTION_TOKENS, tokens / 4), measure)
+class Chunker(NamedTuple):
+    thread: Thread
+    summarizer: Summarizer
+    meter: Meter
+    """The view's."""
+    bounds: Bounds
+
+    def chunks(self, summary: Summary, stop: int, split: int = 0) -> list[Chunk]:
+        """The first few chunks between the end of `summary` and `stop`. None of them spans `split`."""
+        answer = max(2 * self.bounds.section, _SHORTEST_ANSWER)
+        room = self.summarizer.window - _INSTRUCTION_TOKENS - answer
+        found: list[Chunk] = []
+        start, known = summary.stop, self._measure(summary._replace(details=()).render())
+        while start < stop and len(found) < _MOST_CHUNKS:
+            found.append(self._chunk(start, split if start < split < stop else stop, room - known))
+            start, known = found[-1].stop, max(known, self.bounds.tokens)
+        return found
+
+    def without_scrap(self, summary: Summary, stop: int) -> int:
+        """`stop`, or a little before it if that saves a call."""
+        if self.thread.characters(summary.stop, stop) < self.summarizer.window:
+            return stop
+        *whole, last = self.chunks(summary, stop)
+        scrap = whole and last.stop == stop and len(last.transcript) < len(whole[-1].transcript) * _SCRAP
+        return whole[-1].stop if scrap else stop
+
+    def _measure(self, text: str) -> float:
+        # A window that is only assumed is already a cautious figure, and needs no cautious count on top.
+        return (
+            self.meter.text(text).estimate
+            if self.summarizer.assumed
+            else self.summarizer.meter.text(text).upper
+        )
+
+    def _chunk(self, start: int, stop: int, tokens: float) -> Chunk:
+        thread, measure = self.thread, self._measure
+        question = self._question(start, min(_QUESTION_TOKENS, tokens / 4))
         room = left = tokens - measure(question)
-        texts: list[str] = []
-        end = start
-        for entry in thread.entries[start:stop]:
-            if entry.role != "system" and (text := body(entry)):  # System messages never leave the view.
-                title = heading(entry)
-                if (size := measure(f"{title}\n{text}\n")) > room:
-                    text = excerpt(text, room * _HUGE, measure, question=question).text
-                    size = measure(f"{title}\n{text}\n")
-                if texts and size > left:
-                    break
-                texts.append(f"{title}\n{text}")
-                left -= size
-            end += 1
-        yield Chunk(end, f"{thread.mark(end):x}", thread.entries[start:end], "\n".join(texts), question)
-        start = end
+        texts: dict[int, str] = {}
+        for position in range(start, stop):
+            entry = thread.entries[position]
+            if entry.role == "system" or not (text := body(entry)):  # System messages never leave the view.
+                continue
+            title = heading(entry)
+            if (size := measure(f"{title}\n{text}\n")) > room:
+                text = excerpt(text, room * _HUGE, measure, question=question).text
+                size = measure(f"{title}\n{text}\n")
+            if texts and size > left:
+                # Results stay with their call where they can.
+                stop = step if (step := thread.caller.get(position, position)) > min(texts) else position
+                break
+            texts[position], left = f"{title}\n{text}", left - size
+        transcript = "\n".join(text for position, text in texts.items() if position < stop)
+        return Chunk(stop, f"{thread.mark(stop):x}", thread.entries[start:stop], transcript, question)
 
-
-def _question(thread: Thread, start: int, tokens: float, measure: Measure) -> str:
-    if (opener := thread.opener(start)) in (START, start):
-        return ""
-    text = readable(thread.entries[opener].text)
-    return text if measure(text) <= tokens else excerpt(text, tokens, measure).text
+    def _question(self, start: int, tokens: float) -> str:
+        if (opener := self.thread.opener(start)) in (START, start):
+            return ""
+        text = readable(self.thread.entries[opener].text)
+        return text if self._measure(text) <= tokens else excerpt(text, tokens, self._measure).text

@@ -3,8 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from cachetools import LRUCache
@@ -13,7 +12,7 @@ from threadview import background
 from threadview.summary.answer import Answer, BadAnswer, read_answer
 from threadview.summary.bounds import Bounds
 from threadview.summary.check import checked, with_answer
-from threadview.summary.chunks import Chunk, chunks
+from threadview.summary.chunks import Chunk
 from threadview.summary.prompt import prompt
 from threadview.summary.sentences import one_line
 from threadview.summary.summarizer import Summarizer
@@ -23,10 +22,8 @@ from threadview.thread.thread import Thread
 
 logger = logging.getLogger("threadview")
 
-_CALLS_PER_FOLD = 4
 _REMEMBERED = 2_048
 _WINDOW_SHARE = 0.15  # The summary is in the prompt and in the answer, and both must leave room for messages.
-_INSTRUCTION_TOKENS = 300
 _LONGEST_ANSWER = 400  # Tokens that any answer may take. Above a small budget, it may take a whole summary's.
 _CONDENSED = 1.5  # The size of a section that replaces others.
 _STUCK = 3  # After this many failures, suspect the messages and not the summariser.
@@ -43,6 +40,11 @@ class Setback(NamedTuple):
     """The length of the thread at which to try again."""
     stuck: int = 0
     """The end of the messages that first failed."""
+
+    @property
+    def suspect(self) -> int:
+        """Where to end the next call's messages, to find out whether they are what it fails on."""
+        return self.stuck if self.failures >= _STUCK else 0
 
 
 class Fold:
@@ -93,7 +95,7 @@ class Fold:
     def _run(self, work: list[Chunk]) -> None:
         summary = self.summary
         for chunk in work:
-            stuck = self._past.failures >= _STUCK
+            stuck = bool(self._past.suspect)
             try:
                 summary = self.summary = self._fold(summary, chunk, condense=not stuck)
                 self._error, self._past = "", Setback("")
@@ -165,23 +167,15 @@ class Folds:
             return next((self._cache[mark] for mark in marks if mark in self._cache), None)
 
     def start(
-        self, thread: Thread, summary: Summary, stop: int, bounds: Bounds, past: Setback, last: Fold | None
+        self,
+        thread: Thread,
+        summary: Summary,
+        work: list[Chunk],
+        bounds: Bounds,
+        past: Setback,
+        last: Fold | None,
     ) -> Fold:
-        """Fold the messages from `summary.stop` towards `stop`. `last` is what `latest` had found."""
-        summarizer = self.summarizer
-        reserved = bounds.tokens + max(2 * _CONDENSED * bounds.section, 150) + _INSTRUCTION_TOKENS
-
-        def between(start: int, end: int) -> Iterator[Chunk]:
-            return chunks(
-                thread,
-                start,
-                end,
-                summarizer.window - reserved,
-                lambda text: summarizer.meter.text(text).upper,
-            )
-
-        split = past.stuck if past.failures >= _STUCK and summary.stop < past.stuck < stop else stop
-        work = list(islice(chain(between(summary.stop, split), between(split, stop)), _CALLS_PER_FOLD))
+        """Fold `work` into `summary`. `last` is what `latest` had found."""
         key = thread.mark(work[-1].stop)
         with self._lock:
             if last is not None and last.setback and self._cache.get(thread.mark(last.stop)) is last:

@@ -2,7 +2,10 @@
 
 from threadview.thread.thread import Thread
 from threadview.view.assemble import Assembler, Draft
+from threadview.view.cut import KEEP
 from threadview.view.state import Layout
+
+_WORTHWHILE = 0.15  # Of the room. A compaction that gains less is not worth the cache that it breaks.
 
 
 def left_view(thread: Thread, layout: Layout) -> int:
@@ -24,7 +27,7 @@ def early_stop(assembler: Assembler, draft: Draft) -> int:
     # The part that stays will have grown by then, so less of it is here now.
     if limits.max_messages is not None and draft.messages + added > limits.max_messages:
         position = len(thread.entries) + added - round(limits.max_messages * limits.keep)
-    elif free < max(grown, min(2 * grown, kept)):
+    elif free < min(2 * grown, kept):
         position, left = len(thread.entries), kept / 2 - free - grown / 2
         for step in reversed(thread.steps_from(draft.layout.cut)):
             if (left := left - assembler.block(step, draft.layout).tokens.upper) < 0:
@@ -37,11 +40,33 @@ def early_stop(assembler: Assembler, draft: Draft) -> int:
         for step in thread.steps_from(position)
         if thread.entries[step].role == "user" or step in thread.results
     )
-    return next(starts, max(thread.step_before(len(thread.entries)), 0))
+    return next(starts, _complete(thread))
 
 
-def relaxed(assembler: Assembler, draft: Draft, stop: int) -> Draft:
-    """The compaction `draft`, made to stop at `stop` if that fits: what lies beyond would cost a call."""
+def fold_stop(assembler: Assembler, draft: Draft) -> int:
+    """How far to summarise for a compaction.
+
+    Where the latest exchange alone is a large part of the view, it is summarised too. It can then be
+    dropped later without a call.
+    """
+    thread, stop = assembler.thread, left_view(assembler.thread, draft.layout)
+    tail = sum(block.tokens.estimate for block in draft.blocks if block.part == "history")
+    if assembler.limits.keep > KEEP or draft.layout.windowed or tail < assembler.room * _WORTHWHILE:
+        return stop
+    return max(stop, _complete(thread))
+
+
+def _complete(thread: Thread) -> int:
+    """The end of what is settled: a question still awaits its answer, but a tool step is whole."""
+    last = thread.step_before(len(thread.entries))
+    return len(thread.entries) if last in thread.results else max(last, 0)
+
+
+def relaxed(assembler: Assembler, draft: Draft, stop: int, *, covered: bool = False) -> Draft:
+    """The compaction `draft`, made to stop at `stop` if that fits: what lies beyond would cost a call.
+
+    If the summary in the view has `covered` that much already, it needs no room to grow.
+    """
     layout, old = draft.layout, assembler.state.layout
     if not left_view(assembler.thread, old) < stop < left_view(assembler.thread, layout):
         return draft
@@ -50,4 +75,16 @@ def relaxed(assembler: Assembler, draft: Draft, stop: int) -> Draft:
     wider = assembler.draft(
         layout._replace(cut=cut, mask=stop if cut < stop else 0, caps=caps | dict(layout.caps))
     )
-    return wider._replace(compacted=True) if assembler.fits(wider) and assembler.free(wider) >= 0 else draft
+    spare = assembler.limits.budget - wider.tokens.upper - assembler.room * _WORTHWHILE / 2
+    roomy = (spare if covered else assembler.free(wider)) >= 0
+    return wider._replace(compacted=True) if roomy and assembler.fits(wider) else draft
+
+
+def without_masked(assembler: Assembler, layout: Layout, covered: int) -> Layout:
+    """In a tool loop, masked steps that the summary covers would only bring the next compaction nearer."""
+    stop = left_view(assembler.thread, layout)
+    if assembler.limits.keep > KEEP or not assembler.thread.question < stop <= covered:
+        return layout
+    staying = (assembler.thread.question, assembler.opening_step())
+    caps = {step: cap for step, cap in layout.caps.items() if step >= stop or step in staying}
+    return layout._replace(cut=stop, caps=caps)

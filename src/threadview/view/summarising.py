@@ -7,14 +7,18 @@ from typing import Any
 from threadview.background import Steps, wait
 from threadview.errors import ContextTooLarge
 from threadview.summary.bounds import Bounds
+from threadview.summary.chunks import Chunker
 from threadview.summary.folding import Fold, Folds, Setback, stand_in
 from threadview.summary.saved import Saved
 from threadview.summary.summary import Summary
 from threadview.thread.entry import Entry
 from threadview.view.assemble import Assembler, Draft
 from threadview.view.cut import carry, compact
-from threadview.view.foresight import early_stop, left_view, relaxed
+from threadview.view.foresight import early_stop, fold_stop, left_view, relaxed, without_masked
 from threadview.view.report import SummaryWork
+
+KEEP_WITH_SUMMARY = 0.1
+"""The default for `keep`: the summary takes room too, and each compaction costs a call."""
 
 _SHARE, _BASE, _SMALL_SHARE = 0.15, 140, 0.45  # The summary's size: a share of the room, larger when small.
 _SMALLEST, _LARGEST = 48, 3_000
@@ -38,6 +42,7 @@ class Summarising:
         room = assembler.limits.budget - assembler.head.block.tokens.upper
         size = min(room * _SMALL_SHARE, _BASE + room * _SHARE, _LARGEST)
         self._bounds = Bounds(min(size - self._framing, folds.largest), assembler.measure)
+        self._chunker = Chunker(self._thread, folds.summarizer, assembler.meter, self._bounds)
         self._tokens = self._room_now()
         self._stale = saved.text is None or (saved.squeezed and self._tokens >= self._bounds.tokens)
 
@@ -58,7 +63,13 @@ class Summarising:
         if not draft.compacted:
             return draft
         fold = self._fold
-        return relaxed(assembler, draft, fold.stop if fold and not self._failed(fold) else self._covered)
+        if fold and not self._failed(fold):
+            return relaxed(assembler, draft, fold.stop)
+        draft = relaxed(assembler, draft, self._covered, covered=not self._stale)
+        stop = left_view(self._thread, draft.layout)
+        if fold is None and self._setback is None and self._covered < stop:
+            return relaxed(assembler, draft, self._chunker.without_scrap(self._best, stop))
+        return draft
 
     def settle(self, draft: Draft) -> Steps[Draft]:
         assembler = self._assembler
@@ -74,8 +85,11 @@ class Summarising:
                     draft, self._compacted = compact(assembler, draft.layout), True
             stop = left_view(self._thread, draft.layout)
             if self._compacted or self._saved.text is None or self._lags(stop):
-                yield from self._catch_up(stop)
+                yield from self._catch_up(stop, fold_stop(assembler, draft))
             draft = self._show(draft, stop)
+            if draft.compacted and assembler.summary:
+                lean = assembler.draft(without_masked(assembler, draft.layout, self._covered))
+                draft = lean._replace(compacted=True) if assembler.fits(lean) else draft
         self._look_ahead(draft)
         return draft
 
@@ -112,6 +126,9 @@ class Summarising:
             return
         if fold.future.done() or fold.overdue or waited:
             self._setback = fold.setback or (Setback(_BEHIND) if self._setback else None)
+        self._collect(fold)
+
+    def _collect(self, fold: Fold) -> None:
         self._spent = [total + more for total, more in zip(self._spent, fold.collect(), strict=True)]
 
     def _recovered(self, draft: Draft) -> bool:
@@ -126,7 +143,7 @@ class Summarising:
         characters = self._thread.characters(min(self._best.stop, stop), stop)
         return characters / 4 > self._assembler.room * _LAG
 
-    def _start(self, stop: int) -> bool:
+    def _start(self, stop: int, ahead: int = 0) -> bool:
         fold, past = self._fold, self._setback or Setback("")
         due = len(self._thread.entries) >= past.retry
         if fold is not None and not fold.future.done():
@@ -134,18 +151,23 @@ class Summarising:
             due = due and past == fold.setback
         if self._started or not due or self._best.stop >= stop:
             return False
-        self._fold = self._folds.start(self._thread, self._best, stop, self._bounds, past, fold)
+        summary = self._best
+        work = self._chunker.chunks(summary, max(stop, ahead), past.suspect)
+        work = work[: 1 + sum(chunk.stop < stop for chunk in work)]
+        self._fold = self._folds.start(self._thread, summary, work, self._bounds, past, fold)
         self._started = True
+        self._collect(self._fold)
         return True
 
-    def _catch_up(self, stop: int) -> Steps[None]:
+    def _catch_up(self, stop: int, ahead: int) -> Steps[None]:
+        """Wait for a summary that reaches `stop`. If that takes a call, the call goes on to `ahead`."""
         folds = self._folds
         deadline = time.monotonic() + folds.summarizer.seconds
         if self._saved.early > self._covered and self._fold is None and self._assembler.state.sent:
             # Each call is served by another process, so a fold that is started early is paid for twice.
             self._saved = self._saved._replace(early=-1)
         while self._best.stop < stop:
-            if not self._start(stop) and (self._fold is None or self._fold.future.done()):
+            if not self._start(stop, ahead) and (self._fold is None or self._fold.future.done()):
                 return
             assert self._fold is not None
             if not folds.stalled and not self._fold.overdue:
@@ -184,14 +206,8 @@ class Summarising:
         if self._setback is not None and self._covered >= stop and self._setback.error == _BEHIND:
             self._setback = None
         if self._setback is not None:
-            started = self._start(stop)
-        elif started := (
-            0 <= saved.early <= self._covered == self._best.stop
-            and self._start(ahead := early_stop(self._assembler, draft))
-        ):
-            self._saved = saved._replace(early=ahead)
-        if started:
-            assert self._fold is not None
-            self._spent = [
-                total + more for total, more in zip(self._spent, self._fold.collect(), strict=True)
-            ]
+            self._start(stop)
+        elif 0 <= saved.early <= self._covered == self._best.stop:
+            ahead = early_stop(self._assembler, draft)
+            if ahead > self._covered and self._start(ahead := self._chunker.without_scrap(self._best, ahead)):
+                self._saved = saved._replace(early=ahead)
