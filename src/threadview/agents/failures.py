@@ -3,7 +3,7 @@
 from langchain_core import exceptions
 from langgraph.errors import GraphRecursionError
 
-from threadview.errors import ThreadviewError
+from threadview.errors import ContextTooLarge, ThreadviewError
 
 _UNREACHABLE = "Check the network, and that the model's server is running."
 _FIXES: dict[type[Exception], str] = {
@@ -30,6 +30,8 @@ def summary_of(error: BaseException) -> str:
 
 def failed_turn(error: Exception) -> str:
     """Why a turn got no answer, and what to do."""
+    if isinstance(error, ContextTooLarge):
+        return str(error).replace("`budget`", "--budget").replace('oversize="excerpt"', "--oversize excerpt")
     if isinstance(error, ThreadviewError):
         return str(error)
     if isinstance(error, GraphRecursionError):

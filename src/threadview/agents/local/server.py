@@ -52,6 +52,7 @@ def embedded_model(name: str) -> BaseChatModel:
         stream_chunk_timeout=None,
         # A proxy in the environment must not be sent the conversation.
         openai_proxy=None,
+        http_socket_options=(),
         http_client=httpx2.Client(trust_env=False, limits=_NO_IDLE_CONNECTIONS),
         http_async_client=httpx2.AsyncClient(trust_env=False, limits=_NO_IDLE_CONNECTIONS),
         profile={

@@ -81,7 +81,7 @@ class Conversation:
     def _keep(self, reply: AIMessage) -> None:
         # The model may have finished just before the interruption.
         if self.state()["messages"][-1].id != reply.id:
-            self.update(messages=[AIMessage(f"{reply.text} [cut short]", id=reply.id)])
+            self.update(messages=[reply])
 
 
 def _show_steps(update: Any) -> None:

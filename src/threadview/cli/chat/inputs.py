@@ -21,11 +21,22 @@ class Input(NamedTuple):
 def typed() -> Iterator[Input]:
     """A paste stays in the prompt, newlines and all, until Enter is pressed."""
     from prompt_toolkit import PromptSession
-    from prompt_toolkit.key_binding import KeyBindings
+    from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+    from prompt_toolkit.keys import Keys
     from prompt_toolkit.output import create_output
 
     keys = KeyBindings()
     keys.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
+
+    @keys.add("enter")
+    def _(event: KeyPressEvent) -> None:
+        # A paste made during a reply has no brackets round it. It shows as keys waiting behind this one.
+        pasting = any(press.key != Keys.CPRResponse for press in event.key_processor.input_queue)
+        if pasting and not event.current_buffer.text.startswith("/"):
+            event.current_buffer.insert_text("\n")
+        else:
+            event.current_buffer.validate_and_handle()
+
     session = PromptSession[str]("> ", key_bindings=keys, output=create_output(always_prefer_tty=True))
     while True:
         try:

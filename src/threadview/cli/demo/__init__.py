@@ -30,18 +30,18 @@ def command(model: str | None, record: Path | None) -> None:
       threadview demo
       threadview demo --model ollama:llama3.2 --record demo.json
     """
-    from langchain_core.caches import InMemoryCache
     from rich.console import Console
 
     from threadview.agents.models import load_model, split_name
     from threadview.agents.review import BUDGET
     from threadview.cli.demo.play import play_paste, play_review
+    from threadview.cli.demo.recorded import SameRequests
 
     if record and not record.parent.is_dir():
         raise InvalidInput(f"There is no folder {record.parent} to record in. Make it, or name another file.")
     name = model_name(model)
     # The threads start alike, and a model on a processor takes seconds over each call.
-    settings: dict[str, object] = {"cache": InMemoryCache()}
+    settings: dict[str, object] = {"cache": SameRequests()}
     if split_name(name)[0] == "local":
         settings["max_tokens"] = _LONGEST_LOCAL_REPLY
     chat_model = load_model(name).model_copy(update=settings)

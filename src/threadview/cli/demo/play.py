@@ -1,5 +1,6 @@
 """The demo's two scenes."""
 
+import textwrap
 from collections.abc import Sequence
 
 from langchain_core.language_models import BaseChatModel
@@ -22,16 +23,14 @@ def play_review(console: Console, model: BaseChatModel) -> list[RecordedThread]:
         RecordedThread("recalled", model),
     ]
     console.print(
-        "\nThe same five turns in three threads. For each: the messages sent (the system\nmessage is one) and stored, then the input tokens estimated and billed.\n"
+        "\nThe same five turns in three threads. For each: the messages sent (the system\n"
+        "message is one) and stored, then the input tokens estimated and billed.\n"
     )
     headings = ["Trimming alone", "First decision pinned", "Recall, no pin"]
     _row(console, headings, "bold")
     _row(console, [_figures("messages", "estim.", "billed")] * len(threads), "dim")
     for number, text in enumerate(script.TURNS, 1):
-        first, *others = text.splitlines()
-        console.print(
-            f"{number}. {first}" + (f" [{len(others)} lines of log]" if others else ""), style="cyan"
-        )
+        console.print(textwrap.shorten(f"{number}. {text}", console.width, placeholder=" ..."), style="cyan")
         with console.status("The model is answering"):
             reports = [thread.send(text) for thread in threads]
         _row(console, [_figures_of(report) for report in reports])

@@ -1,8 +1,10 @@
-"""A thread of the review agent that keeps every request and reply."""
+"""The demo's requests: each is recorded, and none is made twice."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
+from langchain_core.caches import RETURN_VAL_TYPE, InMemoryCache
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage, HumanMessage, convert_to_openai_messages
@@ -12,6 +14,20 @@ from langgraph.checkpoint.memory import InMemorySaver
 from threadview import Report, ThreadviewError
 from threadview.agents.failures import failed_turn
 from threadview.agents.review import INSTRUCTIONS, review_agent
+
+
+class SameRequests(InMemoryCache):
+    """A cache by roles and text. LangChain's key includes metadata, which a cache hit changes."""
+
+    def lookup(self, prompt: str, llm_string: str) -> RETURN_VAL_TYPE | None:
+        return super().lookup(_said(prompt), llm_string)
+
+    def update(self, prompt: str, llm_string: str, return_val: RETURN_VAL_TYPE) -> None:
+        super().update(_said(prompt), llm_string, return_val)
+
+
+def _said(prompt: str) -> str:
+    return str([(message["kwargs"]["type"], message["kwargs"]["content"]) for message in json.loads(prompt)])
 
 
 class RecordedThread(BaseCallbackHandler):

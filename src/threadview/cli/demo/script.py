@@ -21,10 +21,16 @@ tests/test_orders.py::test_partial_refund PASSED
 1 failed, 9 passed in 4.2s"""
 
 TURNS = (
-    f"We decided: {DECISION}",
-    "We also decided to drop support for the old XML export.",
+    f"From today's stand-up: {DECISION} It touches both checkout and search, so nobody should merge it "
+    "until then. Please confirm.",
+    "We also decided to drop the old XML export, because no customer has used it since last spring and it "
+    "doubles the time of the nightly build. The plan has three steps. First we hide the button and watch the "
+    "support queue for a week. Then we delete the serializer, its fixtures and the schema files that came "
+    "with it. Last, we take the format out of the public docs and add a line to the release notes. CSV "
+    "becomes the only export, so its tests matter more than before, and a failure there should block any "
+    "merge. Nothing changes for customers who use the API, which has only ever spoken JSON. Please confirm.",
     _CI_LOG,
-    "Draft a polite note asking the author to fix that test before we merge.",
+    "Draft one short sentence that asks the author to fix that test.",
     "Who will review the cache rewrite, and by when?",
 )
 
