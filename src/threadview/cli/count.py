@@ -1,5 +1,6 @@
 """`threadview count`"""
 
+import sys
 from typing import Any
 
 import click
@@ -36,7 +37,7 @@ def command(text: str | None, as_json: bool, **options: Any) -> None:
     if text is not None:
         if source.source or source.example:
             raise click.UsageError("Give either SOURCE or --text, not both.")
-        content = read_text(click.get_binary_stream("stdin"), "standard input") if text == "-" else text
+        content = read_text(sys.stdin.buffer, "standard input") if text == "-" else text
         given = Conversation([{"role": "user", "content": content}])
     with source.open(given) as conversation:
         tokens, messages = conversation.count(), len(conversation.messages)

@@ -108,7 +108,7 @@ def _replays(
         yield replay(conversation, served, page=page)
         return
     warn_of_unseen(conversation)
-    for budget in dict.fromkeys(budgets or [None]):
+    for budget in dict.fromkeys(budgets) or [None]:
         memory = settings.memory(conversation, budget)
         label = f"Replaying at {memory.budget_for():,}"
         replayed = progress(calls.replayed(conversation, memory), calls.count(conversation, memory), label)

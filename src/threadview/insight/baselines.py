@@ -32,8 +32,9 @@ class Baselines:
         self.lenient = meter.rules.lenient
         self._entries = entries = conversation.entries
         self._system = [piece.entry for piece in head.block.pieces]
-        self._head = head.block.tokens.estimate + unseen
-        self._beside = head.parts["tools"].estimate + unseen
+        has_system = bool(self._system) or entries[0].role == "system"
+        self._beside = meter.request(**conversation.schemas, has_system=has_system).estimate + unseen
+        self._head = head.parts["instructions"].estimate + head.parts["pins"].estimate + self._beside
         self._users = [at for at, entry in enumerate(entries) if entry.role == "user"]
         past = [meter.entry(entry, current_turn=False).estimate for entry in entries]
         current = (

@@ -13,7 +13,8 @@ from threadview.insight.dialects import Message, is_message
 from threadview.insight.files import Value, parse, read_text
 from threadview.thread.pins import merge_pins
 from threadview.thread.read import read
-from threadview.view.report import Report
+from threadview.view.report import PARTS, Report
+from threadview.view.view import RECORDED
 
 RECORDING = "threadview-recording"
 
@@ -165,7 +166,7 @@ def _conversation(place: str, body: dict[str, Any]) -> Conversation:
     if not is_ours:
         return conversation
     try:
-        served = [_served(call, place) for call in body.get("calls") or ()]
+        served = [_served(call, place, len(conversation.messages)) for call in body.get("calls") or ()]
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise InvalidInput(
             f'{place}: "calls" is damaged ({error!r}). Remove it, or save the file again.'
@@ -174,8 +175,16 @@ def _conversation(place: str, body: dict[str, Any]) -> Conversation:
     return replace(conversation, state=state, history=lambda: served)
 
 
-def _served(call: dict[str, Any], place: str) -> Checkpointed | Taped:
+def _served(call: dict[str, Any], place: str, stored: int) -> Checkpointed | Taped:
+    figures = call["state"]["last"] if "state" in call else call["report"]
+    numbers = [figures[name] for name in ("budget", "estimate", "reused")] + [figures["billed"] or 0]
+    numbers += [figures["parts"][part] for part in PARTS]
+    if not all(type(number) is int for number in numbers) or not figures.keys() >= set(RECORDED):
+        raise ValueError("a figure is missing or is not a number")
     if "state" in call:
         pins, notes = (merge_pins(None, call[key]) for key in ("pins", "notes"))
-        return Checkpointed(dict(call["state"]), pins, call["task"] and str(call["task"]), notes)
-    return Taped(list(map(read, messages_of(call["request"], place))), Report.from_dict(call["report"]))
+        return Checkpointed(call["state"], pins, call["task"] and str(call["task"]), notes)
+    report = Report.from_dict(figures)
+    if not report.fates or not report.fates[-1].stop == report.stored <= stored:
+        raise ValueError("a report is of other messages")
+    return Taped(list(map(read, messages_of(call["request"], place))), report)

@@ -1,0 +1,114 @@
+import json
+
+import pytest
+from langgraph.checkpoint.sqlite import SqliteSaver
+
+from tests.support.served import FACT, config, run, run_json, serve
+from threadview.langgraph import MemoryMiddleware
+from threadview.langgraph.database import open_database
+
+
+def fill(saver):
+    serve(saver, thread="plain", turns=0)
+    graph, _ = serve(saver, thread="served", turns=6, middleware=[MemoryMiddleware(budget=300, recall=False)])
+    graph.update_state(config("served"), {"pins": {"diet": "No peanuts."}, "task": "Plan\x1b[2J lunch."})
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    path = tmp_path_factory.mktemp("original") / "app.sqlite"
+    with SqliteSaver.from_conn_string(str(path)) as saver:
+        fill(saver)
+    return path.read_bytes()
+
+
+@pytest.fixture
+def db(original, tmp_path):
+    (path := tmp_path / "app.sqlite").write_bytes(original)
+    return path
+
+
+def names(db):
+    return [thread["id"] for thread in run_json("threads", "list", "--db", db)]
+
+
+def test_list_and_show(db):
+    assert names(db) == ["served", "plain"]
+    assert run_json("threads", "--db", db)[1] | {"updated": ""} == {
+        "id": "plain",
+        "updated": "",
+        "messages": 4,
+        "title": FACT,
+        "error": None,
+    }
+    assert FACT in run("threads", "--db", db, "list").stdout
+    shown = run("threads", "show", "served", "--db", db).stdout
+    assert "diet: No peanuts." in shown and "Plan\\x1b[2J lunch." in shown and f"0 user\n  {FACT}" in shown
+    assert run_json("threads", "show", "plain", "--db", db)["messages"][0]["role"] == "user"
+
+
+def test_reading_changes_nothing(db, original):
+    for command in (["threads", "show"], ["threads", "export"], ["fit"], ["replay"], ["explain"], ["count"]):
+        assert run(*command, "served", "--db", db).exit_code == 0
+    assert run("threads", "export", "served", "--db", db, "--output", db).exit_code == 1
+    assert list(db.parent.iterdir()) == [db] and db.read_bytes() == original
+
+
+def test_explain_tells_what_was_sent_unless_asked_for_something_else(db):
+    def source(*arguments):
+        return run_json("explain", *arguments, "--find", "6543")["source"]
+
+    assert "as it was really sent" in run("explain", "served", "--db", db, "--find", "6543").stdout
+    assert source("served", "--db", db, "--budget", 300) == source(db, "--thread", "served") == "served"
+    assert (
+        source("served", "--db", db, "--budget", 900) == source("served", "--db", db, "--keep", 1) == "replay"
+    )
+    assert source("plain", "--db", db, "--budget", 300) == "replay"
+    assert "has 2 threads. Choose with --thread" in run("explain", db).stderr
+
+
+def test_an_export_works_as_the_thread_does(db, tmp_path):
+    file = tmp_path / "served.json"
+    assert run("threads", "export", "served", "--db", db, "-o", file).exit_code == 0
+    assert json.loads(file.read_text())["pins"] == {"diet": "No peanuts."}
+    for command in (["explain", "--call", 5, "--find", "6543"], ["replay"], ["count"]):
+        assert run_json(*command, file) == run_json(*command, "served", "--db", db)
+    assert run_json("fit", file)["report"] == run_json("fit", "served", "--db", db)["report"]
+    assert all(call["billed"] for call in run_json("replay", file)["replays"][0]["calls"])
+
+
+@pytest.mark.parametrize("answer", ["n\n", "\n", ""])
+def test_delete_asks_first(db, original, answer):
+    assert run("threads", "delete", "plain", "--db", db, input=answer).exit_code == 1
+    assert db.read_bytes() == original
+
+
+def test_delete_removes_only_what_is_named(db):
+    assert "nothing was deleted" in run("threads", "delete", "plain", "typo", "--db", db, "--yes").stderr
+    assert run("threads", "delete", "plain", "--db", db, input="y\n").exit_code == 0
+    assert names(db) == ["served"]
+    assert run_json("threads", "delete", "served", "--db", db, "--yes") == {"deleted": ["served"]}
+    assert names(db) == [] and FACT.encode() not in db.read_bytes()
+
+
+def test_the_default_database(db, tmp_path, monkeypatch):
+    monkeypatch.setattr("threadview.langgraph.database.default_database", lambda: tmp_path / "none.sqlite")
+    assert "No threads yet" in run("threads").stdout and list(tmp_path.iterdir()) == [db]
+    monkeypatch.setattr("threadview.langgraph.database.default_database", lambda: db)
+    assert run_json("fit", "served")["report"]["budget"] == 300
+    assert "no file and no stored thread" in run("fit", "typo").stderr
+
+
+@pytest.mark.service
+@pytest.mark.parametrize("paged", [True, False])
+def test_postgres(paged):
+    from tests.support import postgres
+
+    with postgres.server() as url:
+        with open_database(url) as saver:
+            fill(saver if paged else saver.inner)
+        assert names(url) == ["served", "plain"]
+        found = run_json("explain", url, "--thread", "served", "--call", 2, "--find", "6543")
+        assert (found["source"], found["seen"], found["calls"]) == ("served", True, 8)
+        assert run("threads", "delete", "served", "--db", url, "--yes").exit_code == 0
+        assert names(url) == ["plain"]

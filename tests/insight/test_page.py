@@ -1,0 +1,119 @@
+"""The replay page in Chromium, which `.ci/browser` installs."""
+
+import shutil
+
+import pytest
+
+from tests.support.served import chat, run, saved, serve
+from threadview.langgraph import MemoryMiddleware
+from threadview.langgraph.database import open_database
+
+pytestmark = pytest.mark.service
+
+HOSTILE = "</script><img src=x onerror=\"document.title='run'\"><b>bold</b>"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    assert chromium, "Chromium is not installed. On Debian, run .ci/browser."
+    quiet = [
+        "--disable-gpu",
+        "--disable-quic",
+        "--disable-background-networking",
+        "--disable-component-update",
+    ]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=quiet)
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Opens the page for `replay` with these arguments. It must raise no error and fetch nothing."""
+    path, faults = tmp_path / "replay.html", []
+    page = browser.new_page()
+    page.on("pageerror", faults.append)
+    page.on("console", lambda message: faults.append(message.text))
+    page.on("request", lambda request: request.url == path.as_uri() or faults.append(request.url))
+
+    def open_page(*arguments):
+        assert run("replay", *arguments, "--html", path).exit_code == 0
+        page.goto(path.as_uri())
+        return page
+
+    yield open_page
+    page.close()
+    assert not faults
+
+
+def test_calls_are_chosen_by_keyboard_and_by_pointer(visit, tmp_path):
+    page = visit(saved(tmp_path, chat()), "--budget", 400, "--budget", 9_000)
+    assert page.inner_text("#call-title") == "Call 22 of 22"
+    assert "6543" in page.inner_text('[data-fate="recalled"] >> nth=0')
+    page.keyboard.press("ArrowLeft")
+    assert page.inner_text("#call-title") == "Call 21 of 22"
+    page.press('[data-fate="left out"] > summary', "Enter")
+    assert "6543" in page.inner_text("#messages ol li >> nth=0")
+    page.press("#chart", "Home")
+    assert page.inner_text("#tally") == "2 sent"
+    page.click("#chart")
+    assert page.inner_text("#call-title") == "Call 11 of 22"
+    page.get_by_role("button", name="9,000").press("Enter")
+    assert page.inner_text("#tally") == "22 sent"
+
+
+def test_search_says_which_calls_saw_the_text(visit, tmp_path):
+    page = visit(saved(tmp_path, chat()), "--budget", 400)
+    page.keyboard.press("/")
+    page.keyboard.type("PORT 6543.")
+    assert page.inner_text("#messages-title") == "This call saw the text"
+    assert page.inner_text("mark >> nth=0") == "port 6543."
+    page.keyboard.press("Enter")
+    page.keyboard.press("ArrowLeft")
+    assert page.inner_text("#messages-title") == "This call did not see the text"
+    page.fill("#search", "([")
+    assert page.inner_text("#messages-title") == "No message has that text"
+
+
+def test_message_text_stays_text(visit, tmp_path):
+    messages = [{"role": "user", "name": HOSTILE, "content": HOSTILE}]
+    page = visit(saved(tmp_path, {"name": HOSTILE, "messages": messages}), "--budget", 400)
+    page.fill("#search", "<img")
+    page.click("summary")
+    assert page.inner_text("pre") == page.inner_text("#name") == HOSTILE
+    assert page.locator("img, b").count() == 0 and page.title() != "run"
+
+
+def test_light_and_dark_and_a_narrow_screen(visit):
+    page = visit("--example", "--budget", 1_000)
+
+    def background():
+        return page.evaluate("getComputedStyle(document.body).backgroundColor")
+
+    light = background()
+    page.emulate_media(color_scheme="dark")
+    assert background() != light
+    page.click("#theme")
+    assert background() == light
+    page.set_viewport_size({"width": 380, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 380
+
+
+def test_a_served_thread_shows_its_bills(visit, tmp_path):
+    with open_database(db := tmp_path / "app.sqlite") as saver:
+        _, model = serve(saver, middleware=[MemoryMiddleware(budget=300)])
+    page = visit("t", "--db", db)
+    assert "as they were sent" in page.inner_text("#about")
+    assert page.inner_text("#facts dd >> nth=0") == str(model.bills[-1])
+    assert page.get_attribute("#plot .bill", "d").count("M") == len(model.bills)
+
+
+def test_two_thousand_calls_make_a_small_document(visit, tmp_path):
+    page = visit(saved(tmp_path, chat(1_998)), "--budget", 400, "--no-recall")
+    assert page.inner_text("#call-title") == "Call 2,000 of 2,000"
+    page.fill("#search", "garden")
+    assert page.locator("*").count() < 1_500
+    page.get_by_role("button", name="Show more").click()
+    assert page.locator("#messages summary").count() == 200
