@@ -4,6 +4,7 @@ from threadview.recall.embedder import Embedder
 from threadview.recall.excerpt import Excerpt, Measure, excerpt
 from threadview.recall.index import Index
 from threadview.recall.note import render
-from threadview.recall.ranking import Ranking, Shown
+from threadview.recall.offers import Shown
+from threadview.recall.ranking import Ranking
 
 __all__ = ["Embedder", "Excerpt", "Index", "Measure", "Ranking", "Shown", "excerpt", "render"]

@@ -66,7 +66,7 @@ def match(catalog: Catalog, question: Question, before: int) -> Matches:
     # A short thread says little about which words are rare, so the language at large has a say too.
     weights = rarity(np.einsum("wp,wp->w", by_passage, by_passage)) * np.array(
         [
-            family.rarity * (1 if stem in question.stems else _CONTEXT_WEIGHT)
+            family.rarity**0.5 * (1 if stem in question.stems else _CONTEXT_WEIGHT)
             for stem, family in zip(wanted, families, strict=True)
         ],
         np.float32,

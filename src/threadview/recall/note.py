@@ -9,6 +9,7 @@ from threadview.recall.dates import MONTHS, moment
 from threadview.thread.entry import Entry, Quote
 from threadview.thread.labels import label
 
+_UNDATED = "Date unknown"
 _NOT_IN_A_NAME = re.compile(r"[\s:()\[\]<>\"\x00-\x1f]+")
 _QUOTE_MARKS = re.compile(r'"{3,}')
 
@@ -23,35 +24,37 @@ def _speaker(role: str, name: str) -> str:
     return f"{role} named {name}" if claims_role and name.lower() != role else name or role
 
 
-@lru_cache(maxsize=1024)
-def day(timestamp: str) -> str:
+@lru_cache(maxsize=4096)
+def _day(timestamp: str) -> str:
     """The heading for a message sent at `timestamp`. A month's name costs fewer tokens than its number."""
     if not (ordinal := int(moment(timestamp))):
-        return "undated"
+        return _UNDATED
     when = date.fromordinal(ordinal)
     return f"{when.day} {MONTHS[when.month - 1].title()} {when.year}"
 
 
-def line(quote: Quote, entry: Entry) -> str:
-    text = entry.text[quote.start : quote.end].strip() if quote[1:] != (0, len(entry.text)) else entry.text
-    speaker = _speaker(entry.role, entry.name)
-    if quote.end - quote.start < len(entry.text):
-        speaker += f" (part of stored message {quote.message})"
-    elif entry.role == "tool":
-        speaker += f" (stored message {quote.message})"
-    if len(text.splitlines()) > 1 or text.lstrip().startswith('"""'):
-        # Indenting would alter the text. A fence that it cannot close keeps its lines from passing for ours.
-        fence = max(_QUOTE_MARKS.findall(text), key=len, default='""') + '"'
-        return f"{speaker}: {fence}\n{text}\n{fence}"
-    return f"{speaker}: {text}"
-
-
 def render(quotes: Sequence[Quote], entries: Sequence[Entry]) -> str:
     """The whole note, for quotes that are in order."""
-    lines, heading = ["Said earlier in this conversation:"], day("")
-    for quote in quotes:
-        entry = entries[quote.message]
-        if day(entry.timestamp) != heading:
-            lines.append(heading := day(entry.timestamp))
-        lines.append(line(quote, entry))
-    return label("recalled_messages", "\n".join(lines))
+    parts = ["Said earlier in this conversation:"]
+    heading, open_line = _UNDATED, ""
+    for message, start, end in quotes:
+        entry = entries[message]
+        text, speaker = entry.text, _speaker(entry.role, entry.name)
+        if (day := _day(entry.timestamp)) != heading:
+            parts.append(f"\n{day}")
+            heading, open_line = day, ""
+        if end - start < len(text):
+            text = text[start:end].strip()
+            speaker += f" (part of stored message {message})"
+        elif entry.role == "tool":
+            speaker += f" (stored message {message})"
+        if text.splitlines() != [text] or '"""' in text:
+            # Indenting would alter the text. A fence that it cannot close keeps its lines from passing for ours.
+            fence = max(_QUOTE_MARKS.findall(text), key=len, default='""') + '"'
+            parts.append(f"\n{speaker}: {fence}\n{text}\n{fence}")
+            open_line = ""
+        else:
+            # In a chat of short messages, a name on each would take a fifth of the note.
+            parts.append(f" | {text}" if speaker == open_line else f"\n{speaker}: {text}")
+            open_line = speaker if entry.name and heading != _UNDATED else ""
+    return label("recalled_messages", "".join(parts))

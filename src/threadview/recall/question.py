@@ -2,21 +2,31 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from difflib import SequenceMatcher
 from typing import Literal, NamedTuple
 
 from threadview.recall import dates
 from threadview.recall.terms import STOP_WORDS, stems, words
-from threadview.recall.words import ASKING, POINTING
+from threadview.recall.words import ASKING, ASSENT, POINTING
 from threadview.thread.entry import Entry
 
 _ASKING = frozenset(stems(words(ASKING)))
+_ASSENT = frozenset(stems(words(ASSENT)))
 _POINTING = frozenset(words(POINTING))
 _ASKS = re.compile(
-    r"[?？؟]|吗|什么|哪|谁|多少|[すた]か|(?:^|[.!,:]\s+|\b(?:and|please|so) )(?:wh(?:at|en|ere|ich|o|y)|how"
-    r"|did|(?:do|am|have|was) (?:i|we|you)|does|remind|tell|list|summari[sz]e|recap|recall|describe|give me)\b"
+    r"[?？؟]|吗|什么|哪|谁|多少|[すた]か|(?:^|[.!,:]\s+|\b(?:and|please|so) )"
+    r"(?:wh(?:at|en|ere|ich|o|y)|how|did|does|(?:do|am|have|was) (?:i|we|you)"
+    r"|remind|tell|list|summari[sz]e|recap|recall|describe|give me)\b"
 )
 _CONTINUES = re.compile(r"\W*(?:and|but|also|(?:what|how) about)\b|那|它|他|她|这个|それ|その")
 _ASSISTANT = re.compile(r"\b(?:did|had|have) you\b|\byou(?:'ve)? (?:\w+ed|said|told|gave|wrote|made|found)\b")
+_USER = re.compile(r"\b(?:my|(?<!how do )(?<!how can )i|(?<!tell )(?<!give )(?<!show )me)\b|我|私")
+_IDIOMS = re.compile(
+    r"\b(?:(?:bring|brought) up|walk (?:me|us) through|in (?:what |which )?order|the order in which|over time"
+    r"|give me|help me|make sure|so far|at all)\b",
+    re.IGNORECASE,
+)
+_CAPITALISED = re.compile(r"\b[A-Z][a-z]{2,20}")
 _LOOKS_BACK = re.compile(
     r"\b(?:(?:did|have|had|was|were) (?:i|we)|(?:i|we) (?:\w+ed|said|told|gave|chose)|remind me|you remember"
     r"|earlier|so far|our (?:conversation|chat|discussion|session)s?)\b"
@@ -37,7 +47,9 @@ class Question(NamedTuple):
     about: Literal["user", "assistant", None]
     """Whose words it is after, if it names nobody."""
     periods: list[dates.Days]
+    assents: bool
     asks: bool
+    """False too for a long paste, which brings its own material."""
     looks_back: bool
     """Whether it refers to the conversation itself."""
     wants_time: bool
@@ -51,30 +63,22 @@ def ends(text: str, length: int = 600) -> str:
 
 def content(text: str) -> list[bytes]:
     """The stems that are worth looking for."""
-    found = stems([word for word in words(ends(text)) if word not in STOP_WORDS])
+    found = stems([word for word in words(_IDIOMS.sub(" ", ends(text))) if word not in STOP_WORDS])
     return [stem for stem in found if stem not in _ASKING] or found
 
 
 def read(text: str, entries: Sequence[Entry], before: int, speakers: Mapping[str, int]) -> Question:
     text = ends(text).strip()
     lower, said = text.lower(), set(words(text))
-    named, own = [], content(text)
-    for name, first in speakers.items():
-        parts = words(name)
-        if first < before and parts and said.issuperset(parts[:1] if " " in name else parts):
-            if capitalised := parts[0].decode().capitalize() in text:
-                # People seldom say their own names, so as a search term it would find the wrong speaker.
-                own = [stem for stem in own if stem not in stems(parts)]
-            if capitalised or parts[0] not in STOP_WORDS:
-                named.append(first)
-
+    named, own = _speakers(text, said, {name: first for name, first in speakers.items() if first < before})
     about: Literal["user", "assistant", None] = None
     if not named and _ASSISTANT.search(lower):
         about = "assistant"
-    elif not named and not said.isdisjoint((b"i", b"my", b"me")):
+    elif not named and _USER.search(lower):
         about = "user"
 
-    asks = bool(_ASKS.search(lower))
+    looks_back = bool(named or about == "assistant" or _LOOKS_BACK.search(lower))
+    asks = bool(_ASKS.search(lower)) and (looks_back or len(text) <= 1000)
     short = len(set(own)) <= (6 if not lower.isascii() else 3)
     follows = asks and short and not named and (not own or said & _POINTING or _CONTINUES.match(lower))
     last_turn = _last_turn(entries, before) if follows else ""
@@ -88,11 +92,35 @@ def read(text: str, entries: Sequence[Entry], before: int, speakers: Mapping[str
         speakers=named,
         about=about,
         periods=periods,
+        assents=_ASSENT.issuperset(own) and not looks_back and (bool(own) or not asks),
         asks=asks,
-        looks_back=bool(named or about == "assistant" or _LOOKS_BACK.search(lower)),
+        looks_back=looks_back,
         wants_time=bool(periods or _WHEN.search(lower)),
         wants_figure=bool(_AMOUNT.search(lower)),
     )
+
+
+def _speakers(text: str, said: set[bytes], speakers: Mapping[str, int]) -> tuple[list[int], list[bytes]]:
+    """Those whom the question names, and its stems without their names."""
+    named, own = [], content(text)
+    capitalised = [word.lower().encode() for word in _CAPITALISED.findall(text)]
+    for name, first in speakers.items():
+        if not (parts := words(name)):
+            continue
+        if said.issuperset(parts[:1] if " " in name else parts):
+            if parts[0] in capitalised:
+                # People seldom say their own names, so as a search term it would find the wrong speaker.
+                own = [stem for stem in own if stem not in stems(parts)]
+            if parts[0] in capitalised or parts[0] not in STOP_WORDS:
+                named.append(first)
+        elif any(_alike(word, parts[0]) for word in capitalised if word not in STOP_WORDS):
+            named.append(first)
+    return named, own
+
+
+def _alike(word: bytes, name: bytes) -> bool:
+    """A short form or a misspelling."""
+    return word[0] == name[0] and (name.startswith(word) or SequenceMatcher(None, word, name).ratio() >= 0.75)
 
 
 def _last_turn(entries: Sequence[Entry], before: int) -> str:

@@ -61,6 +61,7 @@ def signals(
     """A value for each of the first `before` messages, by the name of each sign that this question has."""
     messages = catalog.messages
     first, role, moments = messages["first"][:before], messages["role"][:before], messages["moment"][:before]
+    lengths = messages["length"][:before].astype(np.float32)
     cues = catalog.passages["cues"][first]
     scale = np.float32(np.sqrt(matches.weights @ matches.weights) + 1e-9)
     words = best_of(catalog, matches.words, before) / scale
@@ -78,7 +79,7 @@ def signals(
     found = {
         "words": words,
         "phrases": np.minimum(best_of(catalog, matches.phrases, before) / (1.5 * matches.surprise), 1.5),
-        "topic": best_of(catalog, matches.topic, before) / (scale * matches.surprise),
+        "topic": _relative(best_of(catalog, matches.topic, before)),
         "words nearby": np.einsum("w,wm->m", matches.weights, _around(matches.by_message)) / scale,
         "stretch": _relative(_spread(words, _WIDE)),
         "sitting": _relative(sitting_words).repeat(np.diff(sittings, append=before)),
@@ -86,10 +87,10 @@ def signals(
         "opens sitting": np.minimum(opening, 1),
         "new words": np.log1p(np.minimum(catalog.passages["debuts"][first], 8)),
         # Capped, or nothing in a large tool result could ever be recalled.
-        "long": np.log(np.clip(messages["length"][:before] / 300, 1, 10), dtype=np.float32),
+        "long": np.log(np.clip(lengths / np.float32(300), 1, 10), dtype=np.float32),
         "first person": cues & 1,
         "second person": cues >> 1 & 1,
-        "rule": (cues >> 3 & 1) * (role == ROLES["user"]) * (not question.speakers),
+        "rule": (cues >> 3 & 1) * (role == ROLES["user"]) * (lengths < 200) * (not question.speakers),
     }
     if question.wants_time:
         found["time"] = cues >> 2 & 1

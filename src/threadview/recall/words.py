@@ -59,3 +59,10 @@ CUES = {
 
 POINTING = "it its that this those these they them their he him his she her there then other one same"
 """Words that stand for something named earlier."""
+
+ASSENT = """
+go ahead proceed continue carry keep going great good sounds looks fine perfect cool nice right correct confirm
+agree works awesome excellent wonderful alright lgtm bye goodbye cheers lot appreciate help understood understand
+see next try
+"""
+"""A turn made only of these answers the message before it."""

@@ -7,10 +7,13 @@ from threadview.thread.thread import START
 from threadview.view.assemble import Assembler, Draft
 from threadview.view.cut import compact
 
-_SHARE = 0.9  # Of the room beside the question. The rest is for the latest exchange.
 _SHARE_WITH_TOOLS = 0.5  # The note stays for the whole turn, so a tool loop needs room beside it.
+_AMPLE = 1_800  # Up to here recall may shorten the latest exchange...
+_EXCHANGE = 120  # ...but not below this.
+_SHARE_BEYOND = 0.25  # Of further room, unless the question is plainly about the past.
 _MOST_TOKENS = 8_000
 _LEAST_TOKENS = 24
+_ONE_QUOTE = 100
 _GOOD_ENOUGH = 0.75  # Recalling this much of what was wanted is better than a compaction.
 
 
@@ -27,23 +30,40 @@ def recall(assembler: Assembler, draft: Draft, embedder: Embedder | None, *, too
         assembler.warnings.append(ranking.warning)
     framing = assembler.meter.entry(Entry("user"), current_turn=False).upper + 1
     room = assembler.room - assembler.block(question, draft.layout).tokens.upper - framing
-    wanted = ranking.demand(_shown(draft)) * min(
-        room * (_SHARE_WITH_TOOLS if tools else _SHARE), _MOST_TOKENS
-    )
-    if wanted < _LEAST_TOKENS or not (quotes := ranking.select(_shown(draft), wanted, assembler.measure)):
+    most = _most(room, draft, tools=tools, looks_back=ranking.looks_back)
+
+    def wanted(shown: Shown) -> float:
+        tokens = ranking.demand(shown) * most
+        return 0 if tokens < min(_LEAST_TOKENS, most / 8) else max(tokens, min(_ONE_QUOTE, most))
+
+    shown = _shown(draft)
+    if not (needed := wanted(shown)):
         return draft
-    needed = assembler.recall_block(quotes).tokens.upper
+    quotes: tuple[Quote, ...] = ()
+    # Choosing is the dear part, so it waits until there is room, unless it may need much less than it is given.
+    if ranking.supply(shown) < 6 * needed:
+        if not (quotes := ranking.select(shown, needed, assembler.measure)):
+            return draft
+        needed = assembler.recall_block(quotes).tokens.upper
     has_slot = assembler.within_window(draft.messages + 1)
-    if needed > assembler.free(draft) or not has_slot:
+    if not quotes or needed > assembler.free(draft) or not has_slot:
         if needed * _GOOD_ENOUGH > assembler.free(draft) or not has_slot:
-            draft = compact(assembler, draft.layout, by_window=not has_slot, reserve=needed)
-        quotes = ranking.select(
-            _shown(draft), min(wanted, assembler.free(draft) - framing), assembler.measure
-        )
+            draft = compact(assembler, draft.layout, by_window=not has_slot, reserve=needed + framing)
+            shown = _shown(draft)
+        quotes = ranking.select(shown, min(wanted(shown), assembler.free(draft) - framing), assembler.measure)
     if not quotes:
         return draft
     recalled = assembler.draft(draft.layout._replace(recalls={**draft.layout.recalls, question: quotes}))
     return recalled._replace(compacted=draft.compacted) if assembler.fits(recalled) else draft
+
+
+def _most(room: float, draft: Draft, *, tools: bool, looks_back: bool) -> float:
+    """The tokens that a question with full demand may have."""
+    exchange = sum([block.tokens.upper for block in draft.blocks if block.part == "history"][-2:])
+    most = room - min(exchange + 2, max(min(room / 3, _EXCHANGE), room - _AMPLE))
+    if most > _AMPLE and not looks_back:
+        most = _AMPLE + (most - _AMPLE) * _SHARE_BEYOND
+    return min(most, room * _SHARE_WITH_TOOLS if tools else room, _MOST_TOKENS)
 
 
 def _shown(draft: Draft) -> Shown:
