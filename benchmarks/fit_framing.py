@@ -17,9 +17,11 @@ TARGET = Path(families.__file__).with_name("framing.json")
 OPTIONS = ("tools", "response_format", "tool_choice", "thinking")
 # Where a fit starts. Recorded calls are too short to show what a long argument costs, so that is not fitted.
 START = Framing(call_name=1, arguments_text=1, schema_text=1)
-FITTED = [name for name in Framing._fields if name not in ("no_system", "field", "arguments_text")]
+FITTED = [name for name in Framing._fields if name not in ("no_system", "arguments_text")]
 # Recordings are short and threads are long, so a constant that is paid many times needs more evidence.
 CAUTION = dict.fromkeys(("system", "user", "assistant", "argument", "parameter"), 3) | {
+    "parallel": 3,
+    "parallel_call": 6,
     "call_name": 20,
     "schema_text": 40,
     "tools": 0.3,
@@ -27,7 +29,14 @@ CAUTION = dict.fromkeys(("system", "user", "assistant", "argument", "parameter")
     "schema": 0.3,
 }
 # Only what overlaps text that is also counted may be negative.
-LEAST = {"argument": -3, "parameter": -1.5, "definition": -4, "call": -3, "call_name": -1, "schema_text": -1}
+LEAST = {
+    "field": -3,
+    "argument": -1.5,
+    "parameter": -1.5,
+    "definition": -4,
+    "call_name": -1,
+    "schema_text": -1,
+}
 FAMILIES = sorted(
     {family.fit for *_, family in families.MODELS if family.fit}
     | {"openai/4-responses", "openai/5-responses"}
@@ -48,6 +57,8 @@ def features(row):
     """What the constants have to explain, and how much each one counts: the estimate is linear in them."""
     base = count(row, {}).estimate
     slopes = [count(row, {name: getattr(START, name) + 1}).estimate - base for name in FITTED]
+    if not family_of(row).fit.startswith("vertex"):  # Only Vertex leaves JSON's punctuation unbilled.
+        slopes[FITTED.index("field")] = 0
     return family_of(row).fit, row["input_tokens"], row["input_tokens"] - base, np.round(slopes, 6)
 
 

@@ -255,7 +255,7 @@ def fit_margin(name, rows, truth, importance, estimate):
     # A tie that few samples show must not be trusted.
     seen = np.asarray((left > 0).sum(axis=0))[HEAD:]
     floor = np.r_[KNOWN_MARGIN[name], np.zeros(characters.JOINS), np.where(seen < 10, 0.3, 0.02)]
-    # Claude's pieces are less independent, and covering its oddest samples would cost prose half as much again.
+    # Claude's pieces are less independent, and covering its oddest samples would add 50% to prose.
     shortfall = np.full(len(truth), 100 if "claude" in name else 1e6)
     solved = optimize.linprog(
         np.r_[importance @ left + 1e-3, shortfall],

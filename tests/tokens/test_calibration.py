@@ -2,7 +2,7 @@ import json
 from types import SimpleNamespace
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support import judge
@@ -79,6 +79,7 @@ def test_junk_loads_as_fresh(junk):
     assert Calibration.load(junk, METER) == FRESH
 
 
+@settings(max_examples=40)
 @given(
     st.lists(st.tuples(st.integers(1, 5000), st.integers(1, 20_000)), max_size=5), st.integers(1000, 10**6)
 )

@@ -1,15 +1,17 @@
 import random
 
 import pytest
+from huggingface_hub import try_to_load_from_cache
 from hypothesis import given
 from hypothesis import strategies as st
+from tokenizers import Tokenizer
 
 from benchmarks.counting_texts import KINDS, LANGUAGES, generate, speak
 from tests.support.o200k import tokens
 from threadview.tokens.text import CHUNK, vocabulary
 
 NAMES = ["o200k", "cl100k", "gemma", "claude", "claude-4.7", "general"]
-PROSE = "Thanks! I can't make the flight on Tuesday, so please move my reservation to May 24 and keep the seat.\n\n"
+PROSE = "Thanks! I can't fly on Tuesday, so please move my reservation to May 24 and keep the seat.\n\n"
 
 
 def samples():
@@ -47,9 +49,10 @@ def test_the_bound_covers_o200k(name):
 
 @pytest.mark.model
 def test_the_general_bound_covers_the_embedded_model():
-    from benchmarks.counting import smol_tokenizer
-
-    count, encode = vocabulary("general").count, smol_tokenizer().encode
+    path = try_to_load_from_cache("HuggingFaceTB/SmolLM2-135M-Instruct", "tokenizer.json")
+    if not isinstance(path, str):
+        pytest.skip("SmolLM2-135M-Instruct has not been downloaded")
+    count, encode = vocabulary("general").count, Tokenizer.from_file(path).encode
     assert [text[:40] for text in samples() if count(text).upper + 1 < len(encode(text))] == []
 
 

@@ -42,7 +42,7 @@ class Framing(NamedTuple):
     call: float = 0
     argument: float = 0
     field: float = 0
-    """Each string field of compact JSON in a call or a result, which Gemini rewrites at greater length."""
+    """Each field of JSON in a call or a result, which Gemini rewrites in a form of its own."""
     parallel: float = 0
     """Once for a message with several calls."""
     parallel_call: float = 0
@@ -52,7 +52,7 @@ class Framing(NamedTuple):
     definition: float = 0
     parameter: float = 0
     nested: float = 0
-    """Each object inside a tool's parameters."""
+    """Each object inside a tool's parameters, times its depth."""
     forced: float = 0
     thinking: float = 0
     schema: float = 0

@@ -32,7 +32,7 @@ _GPT_4 = Family(
     "o200k",
     "typescript",
     Rules(lenient=True, result_media=False, maker="openai"),
-    _SLACK._replace(call=4, parallel=12, tools=6, parameter=1, nested=8, schema=12, schema_text=0.15),
+    _SLACK._replace(call=3, parallel=12, tools=6, parameter=1, nested=8, schema=12, schema_text=0.15),
     Resent(),
     Rates(Images(512, 170, 8, base=85, scaled=True), audio=10),
 )
@@ -52,17 +52,28 @@ _GPT_5_6 = replace(
 )
 
 
-def _claude(tools: int, forced: int, *, new: bool = False, keeps: bool = True, binds: bool = False) -> Family:
-    """`tools` and `forced` are the sizes that Anthropic gives for its tool prompt."""
+def _claude(tools: int, forced: int, frame: int = 7, *, keeps: bool = True, binds: bool = False) -> Family:
+    """The tool prompt as Anthropic lists it, free and forced, and what a lone message adds to its text."""
+    new = frame != 7  # The frame changed with the tokenizer, in Claude 4.7.
+    stated = {"tools": tools, "forced": forced - tools, "request": frame - 3, "user": 3, "assistant": 3}
     return Family(
         "claude/4.7" if new else "claude/3",
         "claude-4.7" if new else "claude",
         "json",
         Rules(call_id=r"[a-zA-Z0-9_-]{1,64}", ends_on_user=True, binds_thinking=binds, maker="anthropic"),
-        _SLACK._replace(call=4, argument=1, tools=12, forced=8, thinking=12, schema=15, schema_text=0.35),
+        _SLACK._replace(
+            request=8,
+            call=4,
+            argument=1,
+            tools=12,
+            forced=8,
+            thinking=30 if new else 4,
+            schema=15,
+            schema_text=0.35,
+        ),
         Resent("always" if keeps else "turn", "always" if keeps else "turn", 300, 4.5),
         Rates(Images(28, 1, 4784 if new else 1568)),
-        {"tools": tools, "forced": max(forced - tools, 0)},
+        {**stated, "thinking": 0} if new else stated,
     )
 
 
@@ -71,7 +82,7 @@ _GEMINI_2_5 = Family(
     "gemma",
     "strings",
     Rules(ordered_results=True, calls_follow_user=True, ends_on_user=True, maker="google"),
-    _SLACK._replace(call=4, field=2, definition=5, parameter=4, nested=40),
+    _SLACK._replace(call=4, field=1.5, definition=5, parameter=4, nested=20),
     Resent("never", "turn", 130, 4.75, text_too=True),
     Rates(Images(768, 258, 16), page=258),
     {"request": 0, "system": 1, "user": 1, "assistant": 1},
@@ -83,7 +94,7 @@ _GEMINI_3 = replace(
     rates=Rates(Images(1, 0, 0, base=1120), page=560, audio=25, video=100),
 )
 _GEMINI_3_5 = replace(_GEMINI_3, fit="gemini/3.5", resent=_GEMINI_3.resent._replace(billed="always"))
-_BARE = _SLACK._replace(call=4, definition=3, parameter=2, nested=4, schema=10, schema_text=0.6)
+_BARE = _SLACK._replace(call=4, field=3, definition=4, parameter=2, nested=4, schema=10, schema_text=0.6)
 _GEMINI_2 = replace(_GEMINI_2_5, fit="vertex/2", slack=_BARE, resent=Resent(), stated={})
 _VERTEX_2_5 = replace(_GEMINI_2, fit="vertex/2.5", resent=Resent("turn", "always", 130, 4.75))
 _VERTEX_3 = replace(_GEMINI_3, fit="vertex/3", slack=_BARE, resent=Resent(), stated={})
@@ -96,6 +107,8 @@ MODELS: tuple[tuple[str, int | None, Family], ...] = (
     (r"gpt-4-(turbo|1106|0125)", 128_000, replace(_GPT_4, vocabulary="cl100k")),
     (r"gpt-4(-|$)", 8_192, replace(_GPT_4, vocabulary="cl100k")),
     (r"gpt-4o-mini", 128_000, _images(_GPT_4, Images(512, 5667, 8, base=2833, scaled=True))),
+    # Some recordings of this one were billed about 220 more whenever they had tools.
+    (r"responses:gpt-4o", 128_000, replace(_GPT_4, slack=_GPT_4.slack._replace(tools=225))),
     (r"gpt-4o|gpt-4\.5", 128_000, _GPT_4),
     (r"gpt-4\.1-mini", 1_047_576, _images(_GPT_4, Images(32, 1.62, 1536))),
     (r"gpt-4\.1-nano", 1_047_576, _images(_GPT_4, Images(32, 2.46, 1536))),
@@ -118,12 +131,12 @@ MODELS: tuple[tuple[str, int | None, Family], ...] = (
     (r"claude-(haiku|sonnet)-4[-.]5", 200_000, _claude(496, 588, keeps=False)),
     (r"claude-opus-4[-.]5", 200_000, _claude(496, 588)),
     (r"claude-(opus|sonnet)-4[-.]6", _MILLION, _claude(497, 589)),
-    (r"claude-opus-4[-.]7", _MILLION, _claude(675, 804, new=True)),
-    (r"claude-opus-(4[-.]8|5($|@|-20))", _MILLION, _claude(290, 410, new=True)),
-    (r"claude-(sonnet|fable)-5($|@|-20)", _MILLION, _claude(354, 474, new=True)),
-    (r"claude-(opus|sonnet)-5[-.][56]", _MILLION, _claude(286, 406, new=True, binds=True)),
-    (r"claude-(fable|haiku|mythos)-5", _MILLION, _claude(354, 474, new=True, binds=True)),
-    (r"claude|^anthropic:", None, _claude(675, 804, new=True, binds=True)),
+    (r"claude-opus-4[-.]7", _MILLION, _claude(675, 804, 11)),
+    (r"claude-opus-(4[-.]8|5($|@|-20))", _MILLION, _claude(290, 410, 6)),
+    (r"claude-(sonnet|fable)-5($|@|-20)", _MILLION, _claude(354, 474, 6)),
+    (r"claude-(opus|sonnet)-5[-.][56]", _MILLION, _claude(286, 406, 6, binds=True)),
+    (r"claude-(fable|haiku|mythos)-5", _MILLION, _claude(354, 474, 6, binds=True)),
+    (r"claude|^anthropic:", None, _claude(675, 804, 11, binds=True)),
     (r"gemini.*-(image|tts|live)", None, _GEMINI_3_5),
     (r"gemini-(1\.5|2\.0)", 1_048_576, _GEMINI_2),
     (r"^google_vertexai:.*gemini-2\.5", 1_048_576, _VERTEX_2_5),

@@ -88,7 +88,7 @@ class Meter:
             total += self._reasoning(entry.reasoning, current_turn)
         for media in entry.media:
             total += _pair(count_media(media, self.family.rates, self.text))
-        return Count(total.real, total.imag)
+        return Count(max(total.real, 0.0), total.imag)
 
     def request(
         self,
@@ -106,7 +106,7 @@ class Meter:
         return vocabulary(self.family.vocabulary).count(text)
 
     def _fields(self, text: str) -> complex:
-        return self._cost["field"] and self._cost["field"] * text.count('":"')
+        return self._cost["field"] and self._cost["field"] * text.count('":')
 
     def _calls(self, calls: tuple[Call, ...]) -> complex:
         cost = self._cost

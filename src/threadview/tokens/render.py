@@ -26,13 +26,12 @@ def render(style: str, tool: Definition) -> Rendered:
         argument = f"_: {_comment(schema)}{_type(schema)}" if schema.get("properties") else ""
         text = f"{_comment({'description': tool.description})}type {tool.name} = ({argument}) => any;\n\n"
     elif style == "strings":
-        strings = [tool.name, tool.description, *(string for node in nodes for string in _strings(node))]
+        strings = [tool.name, tool.description, *(string for node, _ in nodes for string in _strings(node))]
         text = " ".join(filter(None, strings))
     else:
-        fields = {"description": tool.description, "name": tool.name, "parameters": tool.parameters}
-        text = json.dumps(fields, ensure_ascii=False)
-    sizes = [len(_properties(node)) for node in nodes]
-    return Rendered(text, sum(sizes), sum(map(bool, sizes[1:])))
+        text = json.dumps(dict(sorted(tool._asdict().items())), ensure_ascii=False)
+    objects = [(len(fields), depth) for node, depth in nodes if (fields := _properties(node))]
+    return Rendered(text, sum(size for size, _ in objects), sum(depth for _, depth in objects))
 
 
 def render_format(style: str, response: Definition) -> str:
@@ -88,12 +87,12 @@ def _listed(schema: dict[str, Any], *keys: str) -> list[Any]:
     return [item for value in values for item in (value if isinstance(value, list) else [value])]
 
 
-def _walk(schema: Any) -> Iterator[dict[str, Any]]:
+def _walk(schema: Any, depth: int = 0) -> Iterator[tuple[dict[str, Any], int]]:
     if isinstance(schema, dict):
-        yield schema
+        yield schema, depth
         others = _listed(schema, "items", "anyOf", "oneOf", "allOf", "additionalProperties")
         for inner in (*_properties(schema).values(), *others):
-            yield from _walk(inner)
+            yield from _walk(inner, depth + ("properties" in schema))
 
 
 def _constraints(schema: dict[str, Any]) -> dict[str, Any]:

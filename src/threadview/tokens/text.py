@@ -75,7 +75,8 @@ class Splitter:
         sums[size + 1] = 1  # Nothing that runs past the end may pass for a token.
         sums = sums.cumsum()
         ends: NDArray[np.int64] = np.ndarray((3, size), np.int64, sums, 16, (8, 8))
-        return np.multiply(ends - sums[:size], self.inverses[:size])
+        hashes: NDArray[np.int64] = (ends - sums[:size]) * self.inverses[:size]
+        return hashes
 
 
 def slots_and_keys(hashes: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.uint16]]:
