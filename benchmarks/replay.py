@@ -30,7 +30,19 @@ def threadview(budget, tools, **options):
 
 
 def sliding_window(budget, tools):
-    """An ideal one: the system message, the question, and as many of the latest steps as fit."""
+    """The system message, and as many of the latest messages as fit by an exact count."""
+
+    def send(history):
+        room, start = budget - judge.request_tokens(history[:1], tools), len(history)
+        while start > 1 and (room := room - judge.message_tokens(history[start - 1])) >= 0:
+            start -= 1
+        return [history[0], *history[start:]]
+
+    return send
+
+
+def turn_window(budget, tools):
+    """A careful window, which slides less often: it keeps the question, and drops whole turns or steps."""
 
     def send(history):
         question = max(at for at, message in enumerate(history) if message["role"] == "user")
@@ -90,6 +102,7 @@ METHODS = {
     "threadview": threadview,
     "threadview, `recall=False`": functools.partial(threadview, recall=False),
     WINDOW: sliding_window,
+    "Window of whole turns": turn_window,
     "`trim_messages`": trim,
     "`SummarizationMiddleware`": summarization,
 }

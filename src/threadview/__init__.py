@@ -8,6 +8,7 @@ from threadview.errors import ContextTooLarge, ThreadviewError
 if TYPE_CHECKING:
     from threadview.insight.monitor import Monitor
     from threadview.memory import Memory
+    from threadview.summary.summarizer import Summarizer
     from threadview.tokens.count import count_tokens
     from threadview.tokens.plan import plan_budget
     from threadview.view.report import Report
@@ -18,6 +19,7 @@ __all__ = [
     "Memory",
     "Monitor",
     "Report",
+    "Summarizer",
     "ThreadviewError",
     "View",
     "count_tokens",
@@ -29,6 +31,7 @@ _HOMES = {
     "Memory": "memory",
     "Monitor": "insight.monitor",
     "Report": "view.report",
+    "Summarizer": "summary.summarizer",
     "View": "view.view",
     "count_tokens": "tokens.count",
     "plan_budget": "tokens.plan",

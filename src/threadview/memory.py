@@ -19,9 +19,10 @@ from threadview.view.cut import KEEP, carry
 from threadview.view.head import build_head
 from threadview.view.recalling import recall
 from threadview.view.report import SummaryWork
+from threadview.view.reporting import build_report
 from threadview.view.state import State
 from threadview.view.summarising import KEEP_WITH_SUMMARY, Summarising
-from threadview.view.view import Observer, View, build_report
+from threadview.view.view import Observer, View
 from threadview.view.workspace import Workspace, Workspaces
 
 
@@ -37,6 +38,8 @@ class Request(TypedDict, total=False):
     tool_choice: Any
     notes: Mapping[str, str] | None
     """Notes that the model wrote for itself. Unlike pins, they are sent in the user's role."""
+    tail: Sequence[Any]
+    """Messages for this call only, sent unchanged after the thread."""
     model: Any
     """The model being called. The `Memory`'s own `model`, if it has one, comes first."""
     thread: str | None
@@ -89,7 +92,8 @@ class Memory:
         if summarizer is not None and not isinstance(summarizer, Summarizer):
             summarizer = Summarizer(summarizer)
         self._folds = None if summarizer is None else Folds(summarizer)
-        self._limits = Limits(0, max_messages, keep or (KEEP_WITH_SUMMARY if self._folds else KEEP), oversize)
+        default = KEEP_WITH_SUMMARY if self._folds else KEEP
+        self._limits = Limits(0, max_messages, keep or default, oversize, keep is None and not self._folds)
         self._monitor = monitor
         self.meter()
         if model is not None:
@@ -163,6 +167,7 @@ class Memory:
                 pins,
                 request.get("task"),
                 schemas,
+                request.get("tail", ()),
             )
             assembler = Assembler(
                 workspace, meter, limits, head, carried, Calibration.load(carried.calibration, meter)

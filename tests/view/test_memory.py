@@ -11,6 +11,7 @@ import pytest
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage, convert_to_messages
 from openai.types.chat import ChatCompletionMessage
 
+from tests.support import judge
 from tests.support.threads import GPT, A, H, S, T, chat, checked, loop, prose, replayed, text_in
 from threadview import Memory, ThreadviewError
 from threadview.view import workspace
@@ -178,3 +179,33 @@ def test_dicts_need_neither_langchain_nor_langgraph():
         subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
         == "[]\n"
     )
+
+
+def test_one_inflated_bill_does_not_jam_the_thread():
+    memory, history, system = Memory(budget=600, model=GPT), [H()], prose(250)
+    first = memory.view(history, system=system)
+    view = memory.view(
+        [*history, A(), H()], first.record({"prompt_tokens": first.report.estimate * 3}), system=system
+    )
+    assert view.messages[-1] == H()
+    assert "smallest view" in view.report.warnings[0]
+
+
+def test_with_no_state_the_view_is_full_and_its_cut_mostly_stays_put():
+    memory, history = Memory(budget=4_000, model=GPT, recall=False), chat(200)
+    views = [checked(memory, history[:length]) for length in range(201, 400, 2)]
+    assert min(view.report.estimate for view in views) > 1_800
+    assert len({view.messages[0]["content"] for view in views}) < 15
+
+
+def test_a_tail_is_counted_and_sent_last_but_is_not_the_question():
+    history, tail = [*chat(30), H("Why?")], [H(prose(150))]
+    view = checked(Memory(budget=500, model=GPT), history, tail=tail)
+    assert view.messages[-2:] == [history[-1], *tail]
+    assert view.report.fate(-1).reason == "the current question"
+
+
+def test_the_report_estimates_the_whole_thread():
+    history = [S(), H(), *loop(10), A(), *chat(40)][:-1]
+    whole = replayed(Memory(budget=600, model=GPT), history)[-1].report.whole
+    assert whole == pytest.approx(judge.request_tokens(history), rel=0.1)

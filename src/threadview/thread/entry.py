@@ -54,6 +54,11 @@ class Entry(NamedTuple):
     maker: str = ""
     """Whose model wrote its reasoning or opaque blocks: "anthropic", "google" or "openai"."""
 
+    @property
+    def characters(self) -> int:
+        size = len(self.text) + len(self.opaque)
+        return size + sum(len(call.arguments) for call in self.calls) if self.calls else size
+
     def digest(self, seed: int = 0) -> int:
         """A fingerprint that is the same in every process. Chain them through `seed`."""
         seed = digest(self.text, digest(f"{self.role} {self.name} {self.call_id} {self.timestamp}", seed))

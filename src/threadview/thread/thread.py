@@ -80,7 +80,6 @@ class Thread:
     def _append(self, position: int, entry: Entry) -> None:
         self.entries.append(entry)
         self._marks.append(entry.digest(self._marks[-1]))
-        characters = len(entry.text) + len(entry.opaque)
         if entry.role == "user":
             self.users.append(position)
             self.steps.append(position)
@@ -91,10 +90,9 @@ class Thread:
         elif entry.calls or entry.media or entry.opaque or entry.text.strip():
             self.steps.append(position)
             for call in entry.calls:
-                characters += len(call.arguments)
                 self.first_use.setdefault(call.id, position)
                 self.results[position] = {}
-        self._characters.append(self._characters[-1] + characters)
+        self._characters.append(self._characters[-1] + entry.characters)
         media = sum(len(item.data) for item in entry.media) if entry.media else 0
         self._media_bytes.append(self._media_bytes[-1] + media)
 

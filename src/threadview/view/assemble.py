@@ -21,6 +21,7 @@ class Limits(NamedTuple):
     max_messages: int | None
     keep: float
     oversize: Literal["excerpt", "refuse"]
+    keep_is_default: bool = False
 
 
 class Draft(NamedTuple):
@@ -31,8 +32,10 @@ class Draft(NamedTuple):
     digests: list[int]
     """A fingerprint of the request up to the end of each block."""
     tokens: Count
+    follows: bool
+    """Whether the last view, but for its tail, is a prefix of this one."""
     extends: bool
-    """Whether the last view is a prefix of this one."""
+    """Whether all of the last view is."""
     compacted: bool = False
 
     @property
@@ -160,8 +163,9 @@ class Assembler:
             running = digest(block.digest.to_bytes(8), running)
             digests.append(running)
         sent = self.state.sent
-        extends = sent is not None and sent.blocks <= len(blocks) and digests[sent.blocks - 1] == sent.digest
-        return Draft(layout, blocks, digests, total(block.tokens for block in blocks), extends)
+        follows = sent is not None and sent.blocks <= len(blocks) and digests[sent.blocks - 1] == sent.digest
+        extends = follows and sent is not None and not sent.tail
+        return Draft(layout, blocks, digests, total(block.tokens for block in blocks), follows, extends)
 
     def _thinking_is_stale(self, draft: Draft) -> bool:
         thread, layout, sent = self.thread, draft.layout, self.state.sent

@@ -8,38 +8,57 @@ from threadview.view.no_room import no_room, refused
 from threadview.view.shorten import SMALLEST_EXCERPT
 from threadview.view.state import Layout
 
-KEEP = 0.35
+KEEP = 0.2
 """The default for `keep`, chosen by the replay benchmark."""
 
+_KEEP_AFRESH = 0.8
 _SMALLEST = SMALLEST_EXCERPT + 16  # An excerpt in its message.
 _SMALLEST_STEP = 3 * _SMALLEST
 _LARGE = 0.75  # A new step above this share of its room is excerpted...
 _EXCERPT = 0.6  # ...to this share, as is a question that cannot fit.
 _LATEST_EXCHANGE = 0.7  # The exchange before the question may exceed `keep`, up to this share.
 _UNMASKED = 0.5  # Results stay whole in this share of what is kept, newest first.
-_CHARACTERS_PER_TOKEN = 64  # More than any text but padding; a longer thread is not counted whole.
 
 
 def carry(assembler: Assembler) -> Draft:
     """The whole thread if it fits, else the last layout if that still fits, else a compaction."""
     thread, state, limits = assembler.thread, assembler.state, assembler.limits
-    layout = state.layout
-    if state.last.get("budget") != limits.budget:
-        layout = Layout(thinking=layout.thinking)
-    small = thread.characters(0, len(thread.entries)) < limits.budget * _CHARACTERS_PER_TOKEN
-    whole = Layout(thinking=layout.thinking)
-    if small and _all_may_fit(assembler, whole) and assembler.fits(draft := assembler.draft(whole)):
+    whole = Layout(thinking=state.layout.thinking)
+    layout = state.layout if state.last.get("budget") == limits.budget else whole
+    last = assembler.draft(layout) if layout.hides else None
+    # A thread that was too long is still too long, unless something in front of it has changed.
+    if not (last and last.follows) and _all_may_fit(assembler, whole):
+        draft = assembler.draft(whole)
+        if assembler.fits(draft):
+            return draft
+    if last is None:
+        by_window = not assembler.within_window(len(thread.entries) - len(thread.systems))
+        if state.sent is None and limits.keep_is_default and not by_window:
+            return _afresh(assembler)
+        return compact(assembler, layout, by_window=by_window)
+    if assembler.fits(last) and not (limits.oversize == "refuse" and thread.question in layout.caps):
+        return last
+    return compact(assembler, layout, by_window=assembler.within_budget(last))
+
+
+def _afresh(assembler: Assembler) -> Draft:
+    """A view for a caller who may never pass a state: fuller than a compaction, with a cut that stays put.
+
+    The cut is rounded up to a grid of characters, so that it is the same for several calls running.
+    """
+    thread = assembler.thread
+    draft = compact(assembler, Layout(), keep=_KEEP_AFRESH)
+    if (cut := draft.layout.cut) == 0:
         return draft
-    if not layout.hides:
-        return compact(
-            assembler,
-            layout,
-            by_window=not assembler.within_window(len(thread.entries) - len(thread.systems)),
-        )
-    draft = assembler.draft(layout)
-    if assembler.fits(draft) and not (limits.oversize == "refuse" and thread.question in layout.caps):
+    starts = [
+        step for step in thread.steps_from(cut) if thread.opener(step) == step or step in thread.results
+    ]
+    grid = 1 << (thread.characters(cut, len(thread.entries)) // 6).bit_length()
+    line = -(-thread.characters(0, cut) // grid) * grid
+    rounded = next((step for step in starts[:-2] if thread.characters(0, step) >= line), cut)
+    if rounded == cut or draft.layout.caps or draft.layout.mask:
         return draft
-    return compact(assembler, layout, by_window=assembler.within_budget(draft))
+    return compact(assembler, draft.layout._replace(cut=rounded), keep=_KEEP_AFRESH)
 
 
 def _all_may_fit(assembler: Assembler, whole: Layout) -> bool:
@@ -75,6 +94,12 @@ def compact(
         if over <= 0 or (not reserve and not assembler.summary_room and assembler.within_budget(draft)):
             return draft._replace(compacted=True)
         room -= over + 1
+    if assembler.calibration._replace(bound=1, extra=0).fits(
+        draft.tokens, assembler.limits.budget, extends=False
+    ):
+        # Only a new bill can undo an inflated one, so refusing here would jam the thread for good.
+        assembler.warnings.append("Earlier bills leave no room in the budget, so the smallest view was sent.")
+        return draft._replace(compacted=True)
     raise no_room(assembler, draft.tokens)
 
 
@@ -84,6 +109,8 @@ class _Compaction:
         self.question = self.thread.question
         self.last = self.thread.step_before(len(self.thread.entries))
         self.caps = {step: cap for step, cap in old.caps.items() if step >= self.thread.opener(old.cut)}
+        self.carried = len(self.caps)
+        self.continues = assembler.state.sent is not None and old == assembler.state.layout
         recalls = {self.question: old.recalls[self.question]} if self.question in old.recalls else {}
         self.layout = old._replace(
             caps=self.caps, recalls=recalls, thinking=len(self.thread.entries), windowed=by_window
@@ -94,6 +121,11 @@ class _Compaction:
 
     def choose(self, reserve: float) -> Layout:
         free = self._essentials()
+        if not reserve and len(self.caps) > self.carried and self.continues:
+            # If excerpting what has just arrived is enough, the prefix need not move at all.
+            gentle = self.assembler.draft(self.old._replace(caps=dict(self.caps)))
+            if self.assembler.free(gentle) >= 0 and self.assembler.within_window(gentle.messages):
+                return gentle.layout
         if self.last != START:
             self._history(free, reserve)
         opener = self.thread.opener(self.layout.cut)
@@ -149,7 +181,7 @@ class _Compaction:
                 room * (1 - _EXCERPT) < _SMALLEST_STEP
                 or self.thread.step_before(last) <= self.thread.steps[0]
             )
-            if tokens > room * (1 if crowded else max(_LARGE, self.keep_tokens)):
+            if tokens > room * (1 if crowded else _LARGE):
                 tokens = self._cap(last, max(room * _EXCERPT, min(room, 2 * _SMALLEST_STEP)))
             room -= tokens
         return room
@@ -159,7 +191,7 @@ class _Compaction:
         thread, question = self.thread, self.question
         limit = min(free * self.keep_tokens, free - reserve)
         most = max(limit, min(free * _LATEST_EXCHANGE, free - reserve))
-        unmasked = limit * max(_UNMASKED, self.keep_tokens)
+        unmasked = limit * (1 if self.keep_tokens == 1 else _UNMASKED)
         opening = self.assembler.opening_step()
         paid = {question, self.last, opening}
         slots = self._slots(paid, reserve)

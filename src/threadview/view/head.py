@@ -25,6 +25,8 @@ class Head(NamedTuple):
     """The task and the pins, as they are written after the instructions."""
     block: Block
     parts: dict[str, Count]
+    tail: list[tuple[Any, Entry]]
+    """Messages that follow the thread for this call only. They are counted with the instructions."""
 
     def message(self, *, langchain: bool) -> Any:
         return join_system(self.sources, self.entries, self.added, langchain=langchain)
@@ -39,6 +41,7 @@ def build_head(
     pins: Mapping[str, str],
     task: str | None,
     request: Mapping[str, Any],
+    tail: Sequence[Any] = (),
 ) -> Head:
     if not isinstance(task, str | None):
         raise InvalidInput(f"`task` is a {type(task).__name__}. Pass a string, or None for no task.")
@@ -61,13 +64,15 @@ def build_head(
         return counted[texts]
 
     instructions, whole = system_block(*distinct, ""), system_block(*distinct, added)
-    tools = meter.request(**request)
+    tools = meter.request(**request, has_system=bool(whole.pieces))
+    after = [(message, read(message)) for message in tail]
+    transient = (meter.entry(entry, current_turn=True) for _, entry in after)
     pinned = Count(*(max(both - own, 0) for both, own in zip(whole.tokens, instructions.tokens, strict=True)))
-    parts = {"instructions": instructions.tokens, "pins": pinned, "tools": tools}
+    parts = {"instructions": total([instructions.tokens, *transient]), "pins": pinned, "tools": tools}
     identity = digest(_describe([meter.name, tools.estimate, request["tools"]]), whole.digest)
     block = Block("head", whole.pieces, total(parts.values()), identity)
     sources, entries = [pair[0] for pair in distinct.values()], [pair[1] for pair in distinct.values()]
-    return Head(sources, entries, pins, task or "", added, block, parts)
+    return Head(sources, entries, pins, task or "", added, block, parts, after)
 
 
 def _describe(value: Any) -> bytes | str:

@@ -50,7 +50,7 @@ class Report:
     reused: int = 0
     """Estimated tokens at the front that are the same as in the last call, for a prompt cache to reuse."""
     whole: int = 0
-    """Roughly the tokens that sending everything would take, scaled from the view by characters."""
+    """Roughly the tokens that sending everything would take."""
     fates: list[Span] = field(default_factory=list)
     """Every stored message, in order, in runs."""
     recalled: list[Quote] = field(default_factory=list)

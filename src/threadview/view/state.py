@@ -37,6 +37,8 @@ class Sent(NamedTuple):
     blocks: int
     digest: int
     head: int
+    tail: bool
+    """Whether it ended on messages that were never stored, so that no later view can extend it."""
 
 
 class State(NamedTuple):
@@ -59,10 +61,10 @@ class State(NamedTuple):
             if data["check"] != _check(thread, data["layout"], data["sent"]):
                 return state
             cut, mask, caps, recalls, thinking, windowed = data["layout"]
-            stored, blocks, view, head = data["sent"]
+            stored, blocks, view, head, tail = data["sent"]
             quotes = {question: _quotes(numbers) for question, *numbers in recalls}
             layout = Layout(cut, mask, dict(caps), quotes, thinking, windowed)
-            sent = Sent(stored, blocks, int(view, 16), int(head, 16))
+            sent = Sent(stored, blocks, int(view, 16), int(head, 16), tail)
             return state._replace(layout=layout, sent=sent, last=dict(data["last"]))
         except (KeyError, IndexError, TypeError, ValueError):
             return state
@@ -73,7 +75,13 @@ class State(NamedTuple):
         flat = [[question, *(n for quote in quotes for n in quote)] for question, quotes in recalls.items()]
         layout = [cut, mask, [list(cap) for cap in caps.items()], flat, thinking, windowed]
         # Digests are written in hexadecimal, because JavaScript clients round large integers.
-        sent = [self.sent.stored, self.sent.blocks, f"{self.sent.digest:x}", f"{self.sent.head:x}"]
+        sent = [
+            self.sent.stored,
+            self.sent.blocks,
+            f"{self.sent.digest:x}",
+            f"{self.sent.head:x}",
+            self.sent.tail,
+        ]
         return {
             "version": VERSION,
             "check": _check(thread, layout, sent),
