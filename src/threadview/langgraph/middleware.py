@@ -138,11 +138,23 @@ class _Sender:
 
     def _call(self, final: Final) -> ModelCall:
         end = _end_of_thread(final.messages, self._state["messages"])
-        request: Request = {"system": final.system}
+        request: Request = {"system": self._system(final)}
         if tail := final.messages[end:]:
             request["tail"] = tail
         messages = final.messages[:end]
         return ModelCall(self._memory, final.model, final.settings, messages, self._state, request)
+
+    def _system(self, final: Final) -> Any:
+        # Caching middleware may turn the text into a block part-way through a thread. The pins would then
+        # move to a block of their own, and Claude's thinking is bound to the form that it saw.
+        system = final.system
+        if (
+            system
+            and isinstance(system.content, str)
+            and self._memory.meter(final.model).rules.maker == "anthropic"
+        ):
+            return system.model_copy(update={"content": [{"type": "text", "text": system.content}]})
+        return system
 
 
 def _end_of_thread(messages: list[Any], stored: list[Any]) -> int:

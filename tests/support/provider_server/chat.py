@@ -1,0 +1,160 @@
+"""OpenAI Chat Completions, with the extra rules of DeepSeek, Mistral and Gemini's compatible route."""
+
+import json
+import re
+
+from tests.support.o200k import tokens
+from tests.support.provider_server.common import (
+    Prompt,
+    Refused,
+    halves,
+    openai_image_tokens,
+    require,
+    schema_tokens,
+    sign,
+    unseal,
+)
+
+FIELDS = {"role", "content", "name", "tool_calls", "tool_call_id", "refusal", "annotations", "audio"}
+FIELDS |= {"function_call", "reasoning_content"}
+PARTS = {"user": ("text", "image_url"), "assistant": ("text", "refusal")}
+
+
+def check(body):
+    messages, model = body["messages"], body["model"]
+    require(messages, "Invalid 'messages': empty array.")
+    require(body.get("tools") != [], "Invalid 'tools': empty array.")
+    _check_pairs(messages)
+    billed = (
+        3
+        + sum(_message(message, model) for message in messages)
+        + schema_tokens([body.get("tools"), body.get("response_format")])
+    )
+    if model.startswith("deepseek") and body.get("tools"):
+        thoughts = [
+            message.get("reasoning_content") for message in messages if message["role"] == "assistant"
+        ]
+        require(None not in thoughts, "The `reasoning_content` in the thinking mode must be passed back.")
+        billed += sum(map(tokens, thoughts))
+    if model.startswith("mistral"):
+        _check_mistral(messages)
+    if model.startswith("gemini"):
+        _check_signatures(messages)
+    return Prompt([tool["function"]["name"] for tool in body.get("tools") or ()], billed)
+
+
+def _check_pairs(messages):
+    waiting = []
+    for message in [*messages, {"role": "end"}]:
+        if message["role"] == "tool":
+            require(
+                message.get("tool_call_id") in waiting,
+                "A message with role 'tool' must be a response to a preceding message with 'tool_calls'.",
+            )
+            waiting.remove(message["tool_call_id"])
+        else:
+            require(not waiting, f"'tool_calls' must be followed by tool messages responding to {waiting}.")
+            waiting = [call["id"] for call in message.get("tool_calls") or ()]
+
+
+def _message(message, model):
+    role, content, calls = message["role"], message.get("content"), message.get("tool_calls")
+    require(message.keys() <= FIELDS, f"Unknown fields in a message: {message.keys() - FIELDS}.")
+    require(calls != [], "Invalid 'tool_calls': empty array.")
+    require(content is not None or calls, "Invalid value for 'content': expected a string, got null.")
+    require(content != [] or calls, "Invalid 'content': empty array.")
+    # Only OpenAI and DeepSeek are known to refuse an image in a result.
+    parts = PARTS if model.startswith(("gpt", "deepseek")) else PARTS | {"tool": PARTS["user"]}
+    billed = 4
+    for part in [{"type": "text", "text": content}] if isinstance(content, str) else content or ():
+        require(part["type"] in parts.get(role, ["text"]), f"Invalid value for role {role}: {part['type']}.")
+        image = part.get("image_url")
+        billed += openai_image_tokens(image["url"]) if image else tokens(part[part["type"]])
+    for call in calls or ():
+        require(call["id"] and isinstance(call["function"]["arguments"], str), "Invalid tool call.")
+        billed += 3 + tokens(call["function"]["name"]) + tokens(call["function"]["arguments"])
+    return billed
+
+
+def _calls(messages):
+    return [message["tool_calls"] for message in messages if message.get("tool_calls")]
+
+
+def _check_mistral(messages):
+    roles = " ".join(message["role"] for message in messages)
+    require(roles.endswith(("user", "tool")), "Expected last role User or Tool.")
+    require(not re.search("(assistant|tool) system", roles), "Unexpected role 'system'.")
+    for calls in _calls(messages):
+        for call in calls:
+            require(re.fullmatch("[a-zA-Z0-9]{9}", call["id"]), "Tool call id must have a length of 9.")
+
+
+def _check_signatures(messages):
+    asked = max((number for number, message in enumerate(messages) if message["role"] == "user"), default=0)
+    for first, *_ in _calls(messages[asked:]):
+        signature = (first.get("extra_content") or {}).get("google", {}).get("thought_signature", "")
+        require(
+            signature == "skip_thought_signature_validator" or unseal(signature, "google"),
+            "Function call is missing a thought_signature.",
+        )
+
+
+def too_long(billed, window):
+    return Refused(
+        f"This model's maximum context length is {window} tokens. However, your messages resulted in "
+        f"{billed} tokens.",
+        "context_length_exceeded",
+    )
+
+
+def error(refusal):
+    return {"error": {"message": str(refusal), "type": "invalid_request_error", "code": refusal.code}}
+
+
+def respond(body, prompt, reply, number):
+    message = {"role": "assistant", "content": reply.text or None, "refusal": None, "annotations": []}
+    calls = [
+        {
+            "id": f"call_{number}_{index}",
+            "type": "function",
+            "function": {"name": name, "arguments": json.dumps(arguments)},
+        }
+        for index, (name, arguments) in enumerate(reply.calls)
+    ]
+    if calls:
+        message["tool_calls"] = calls
+    if calls and body["model"].startswith("gemini"):
+        calls[0]["extra_content"] = {"google": {"thought_signature": sign(reply.thought, "google")}}
+    if body["model"].startswith("deepseek"):
+        message["reasoning_content"] = reply.thought
+    output = tokens(reply.text) + 10 * len(calls)
+    return {
+        "id": f"chatcmpl-{number}",
+        "object": "chat.completion",
+        "created": 1,
+        "model": body["model"],
+        "choices": [{"index": 0, "message": message, "finish_reason": "tool_calls" if calls else "stop"}],
+        "usage": {
+            "prompt_tokens": prompt.tokens,
+            "completion_tokens": output,
+            "total_tokens": prompt.tokens + output,
+        },
+    }
+
+
+def stream(response):
+    base = response | {"object": "chat.completion.chunk", "usage": None}
+    choice = response["choices"][0]
+    message = choice["message"]
+    deltas = [{"role": "assistant"}]
+    for key in ("reasoning_content", "content"):
+        deltas += [{key: part} for part in halves(message.get(key) or "")]
+    for index, call in enumerate(message.get("tool_calls", ())):
+        function = call["function"]
+        parts = [call | {"function": function | {"arguments": ""}}]
+        parts += [{"function": {"arguments": part}} for part in halves(function["arguments"])]
+        deltas += [{"tool_calls": [part | {"index": index}]} for part in parts]
+    for delta in deltas:
+        yield base | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
+    yield base | {"choices": [{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}]}
+    yield base | {"choices": [], "usage": response["usage"]}
