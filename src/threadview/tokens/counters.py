@@ -22,7 +22,9 @@ def text_counter(counter: Any) -> Callable[[str], Count]:
                 "`counter` cuts or pads what it encodes, so its counts would be wrong. "
                 "Call its `no_truncation()` and `no_padding()` first."
             )
-        return _chunked(lambda text: counter.encode(text, add_special_tokens=False))
+        # transformers would warn of every text that is longer than its model's window.
+        quiet = {"verbose": False} if hasattr(counter, "model_max_length") else {}
+        return _chunked(lambda text: counter.encode(text, add_special_tokens=False, **quiet))
     if not callable(counter):
         raise InvalidInput(f"`counter` is a {type(counter).__name__}. Pass {_WANTED}.")
 

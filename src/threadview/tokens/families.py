@@ -32,7 +32,7 @@ _GPT_4 = Family(
     "o200k",
     "typescript",
     Rules(lenient=True, result_media=False, maker="openai"),
-    _SLACK._replace(call=3, parallel=12, tools=6, parameter=1, nested=8, schema=12, schema_text=0.15),
+    _SLACK._replace(call=3, parallel=12, tools=6, parameter=1, nested=4, schema=12, schema_text=0.15),
     Resent(),
     Rates(Images(512, 170, 8, base=85, scaled=True), audio=10),
 )
@@ -55,7 +55,13 @@ _GPT_5_6 = replace(
 def _claude(tools: int, forced: int, frame: int = 7, *, keeps: bool = True, binds: bool = False) -> Family:
     """The tool prompt as Anthropic lists it, free and forced, and what a lone message adds to its text."""
     new = frame != 7  # The frame changed with the tokenizer, in Claude 4.7.
-    stated = {"tools": tools, "forced": forced - tools, "request": frame - 3, "user": 3, "assistant": 3}
+    stated: dict[str, float] = {
+        "tools": tools,
+        "forced": forced - tools,
+        "request": frame - 3,
+        "user": 3,
+        "assistant": 3,
+    }
     return Family(
         "claude/4.7" if new else "claude/3",
         "claude-4.7" if new else "claude",
@@ -73,7 +79,7 @@ def _claude(tools: int, forced: int, frame: int = 7, *, keeps: bool = True, bind
         ),
         Resent("always" if keeps else "turn", "always" if keeps else "turn", 300, 4.5),
         Rates(Images(28, 1, 4784 if new else 1568)),
-        {**stated, "thinking": 0} if new else stated,
+        stated | {"thinking": 0} if new else stated,
     )
 
 
@@ -148,6 +154,7 @@ MODELS: tuple[tuple[str, int | None, Family], ...] = (
     (r"^mistralai:|(mi[sx]|code|mini|magi|dev|pix)s?tral", None, _MISTRAL),
 )
 
+_CHAT_COMPLETIONS = ("openai", "deepseek", "fireworks", "groq", "together", "xai")
 _BEDROCK_IDS = r"[a-zA-Z0-9_.:-]{1,64}"
 
 
@@ -162,7 +169,7 @@ def look_up(name: str) -> tuple[int | None, Family]:
             family = replace(family, fit=f"{family.fit}-responses", resent=resent)
         # langchain-openai drops a call whose id it has already sent.
         rules = replace(rules, lenient=False, result_media=True)
-    elif provider.endswith("openai"):
+    elif provider.endswith(_CHAT_COMPLETIONS):
         # Chat Completions has no field for OpenAI's own reasoning, and takes only text as a result.
         family = replace(family, resent=Resent()) if family.fit.startswith("openai") else family
         rules = replace(rules, result_media=False)

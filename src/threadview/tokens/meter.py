@@ -20,8 +20,8 @@ from threadview.tokens.text import Count, vocabulary
 
 __all__ = ["Count", "Meter", "meter_for"]
 
-SHORT = 200
-"""Texts up to this length are remembered: names, labels and short replies come again and again."""
+REMEMBERED = 16_384
+"""Counts that a meter keeps, by hash and not by text: names and recalled passages come again and again."""
 LONGEST_REPLY = 16_384
 BUILT_IN_TOOL = 700 + 1500j
 """A guess at the instructions that come with a provider's own tool, which are not published."""
@@ -64,14 +64,18 @@ class Meter:
             name: complex(cost, max(cost + extra, 0))
             for name, cost, extra in zip(Framing._fields, framing, slack, strict=True)
         }
-        self._short = functools.lru_cache(maxsize=2048)(self._count)
+        self._counted: dict[int, Count] = {}
         self._request = functools.lru_cache(maxsize=32)(self._count_request)
 
     def reply_room(self, window: int) -> int:
         return min(self.reply, window // 2) if self.reply else min(LONGEST_REPLY, window // 4)
 
     def text(self, text: str) -> Count:
-        return self._short(text) if len(text) <= SHORT else self._count(text)
+        if (count := self._counted.get(key := hash(text))) is None:
+            if len(self._counted) >= REMEMBERED:
+                self._counted.clear()
+            count = self._counted[key] = self._count(text)
+        return count
 
     def entry(self, entry: Entry, *, current_turn: bool) -> Count:
         """One message. `current_turn` says that it comes after the last user message."""
