@@ -102,8 +102,7 @@ def test_on_ollama_the_budget_never_exceeds_num_ctx(ollama, name, asked, window)
     os.environ["OLLAMA_CONTEXT_LENGTH"] = asked
     model = load_model(f"ollama:{name}")
     assert model.num_ctx == window
-    assert model.profile["max_input_tokens"] < window
-    assert Memory(budget=100_000, model=model).budget_for() <= window
+    assert Memory(budget=100_000, model=model).budget_for() < window
 
 
 def test_a_model_that_ollama_lacks_and_a_stopped_ollama(ollama):

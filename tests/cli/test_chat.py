@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from langchain_core.exceptions import ModelRateLimitError
 from langchain_core.messages import AIMessageChunk
 from langchain_core.outputs import ChatGenerationChunk
+from langgraph.graph import START, MessagesState, StateGraph
 from prompt_toolkit.application import create_app_session
 from prompt_toolkit.input import create_pipe_input
 from prompt_toolkit.output import DummyOutput
@@ -139,7 +140,7 @@ def test_a_refused_paste_is_kept_and_the_next_turn_works(model):
 def test_a_failed_turn_is_kept_and_the_next_works(model):
     model.script = mock.Mock(side_effect=[ModelRateLimitError("Slow\ndown."), "Here."])
     result = chat("One.\nTwo.\n")
-    assert "Error: The model gave no answer: Slow down. Wait a little" in result.stderr
+    assert "Error: The turn failed: Slow down. Wait a little" in result.stderr
     assert stored() == ["One.", "Two.", "Here."]
 
 
@@ -157,6 +158,24 @@ def test_ctrl_c_stops_the_model_and_keeps_what_it_had_said(monkeypatch):
     assert chat("One.\nUnsent.\n").exit_code == 130
     assert chat("Two.\n").exit_code == 0
     assert stored() == ["One.", "It was", "Two.", "It was late."]
+
+
+def test_another_applications_thread_is_left_alone(model):
+    class Order(MessagesState):
+        basket: list
+
+    builder = StateGraph(Order).add_node("shop", lambda _: {"basket": ["tea"]}).add_edge(START, "shop")
+    with open_database("threads.sqlite") as saver:
+        builder.compile(saver).invoke({"messages": ["Tea."]}, {"configurable": {"thread_id": "t"}})
+    assert "(basket)" in chat("Hi\n").stderr
+    assert stored() == ["Tea."]
+
+
+def test_a_thread_can_pass_from_one_agent_to_the_other(model):
+    os.environ["TAVILY_API_KEY"] = "unused"
+    for agent in ("review", "research", "review"):
+        assert chat(f"Hi, {agent}.\n/pin {agent}\n", "--agent", agent).exit_code == 0
+    assert len(stored()) == 6
 
 
 def test_a_reply_cannot_drive_the_terminal(model):

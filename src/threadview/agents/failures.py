@@ -42,4 +42,4 @@ def failed_turn(error: Exception) -> str:
     # Some clients let their HTTP library's errors through, and those libraries share no base class.
     if fix is None and "Connect" in type(error).__name__:
         fix = _UNREACHABLE
-    return f"The model gave no answer: {summary_of(error)}. {fix or 'Try again.'}"
+    return f"The turn failed: {summary_of(error)}. {fix or 'Try again, or choose another --model.'}"

@@ -111,4 +111,4 @@ def _ollama(name: str) -> BaseChatModel:
     window = (int(asked) if asked.isdecimal() else 0) or _OLLAMA_WINDOW
     info = shown.modelinfo or {}
     window = min(window, info.get(f"{info.get('general.architecture')}.context_length", window))
-    return ChatOllama(model=name, num_ctx=window, profile={"max_input_tokens": window - window // 8})
+    return ChatOllama(model=name, num_ctx=window)

@@ -76,19 +76,19 @@ def command(
     tools = [home.web_search_tool()] if agent == "research" else []
     with open_database(db) as saver:
         chat_model = load_model(name)
-        budget = budget or home.BUDGET
-        if budget > (window := (chat_model.profile or {}).get("max_input_tokens") or budget):
-            note(f"The budget is lowered to {window:,} tokens, all that this model's window has room for.")
-            budget = window
+        asked = budget or home.BUDGET
+        window = (chat_model.profile or {}).get("max_input_tokens") or asked
+        memory = Memory(budget=min(asked, window), model=chat_model)
+        if (budget := memory.budget_for()) < asked:
+            note(f"The budget is lowered to {budget:,} tokens, all that this model's window has room for.")
         monitor = Monitor()
         build = getattr(home, f"{agent}_agent")
         graph = build(
             chat_model, checkpointer=AwaitableSaver(saver), budget=budget, monitor=monitor, **options
         )
         with Conversation(graph, thread) as conversation:
-            commands = Commands(
-                conversation, monitor, Memory(budget=budget, model=chat_model), home.INSTRUCTIONS, tools
-            )
+            commands = Commands(conversation, monitor, memory, home.INSTRUCTIONS, tools)
+            conversation.check_ours()
             stored = len(conversation.state().get("messages", ()))
             note(f"{agent.capitalize()} agent on {name}, with a budget of {budget:,} tokens.")
             note(
@@ -99,6 +99,12 @@ def command(
             interactive = message is None and sys.stdin.isatty()
             if interactive:
                 note("/help lists the commands. Ctrl-D leaves.")
-            source = inputs.typed() if interactive else inputs.single(message) if message else inputs.piped()
+            source = (
+                inputs.typed()
+                if interactive
+                else inputs.piped()
+                if message is None
+                else inputs.single(message)
+            )
             if not commands.serve(source, interactive=interactive) and not interactive:
                 sys.exit(1)

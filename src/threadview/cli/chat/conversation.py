@@ -1,6 +1,7 @@
 """One stored thread of one agent, a turn at a time."""
 
 import asyncio
+from collections.abc import Coroutine
 from contextlib import aclosing
 from datetime import datetime
 from typing import Any, Self
@@ -9,8 +10,9 @@ from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langgraph.graph import START
 
 from threadview import Report, ThreadviewError
-from threadview.agents.failures import failed_turn
+from threadview.agents.failures import failed_turn, summary_of
 from threadview.cli.chat.output import note, say
+from threadview.errors import InvalidInput
 
 
 class Conversation:
@@ -29,11 +31,21 @@ class Conversation:
         self._runner.close()
 
     def state(self) -> dict[str, Any]:
-        return dict(self._runner.run(self._graph.aget_state(self._config)).values)
+        return dict(self._stored(self._graph.aget_state(self._config)).values)
+
+    def check_ours(self) -> None:
+        """A new checkpoint would leave out whatever state another application keeps in this thread."""
+        checkpoint = self._stored(self._graph.checkpointer.aget(self._config)) or {}
+        unknown = checkpoint.get("channel_values", {}).keys() - self._graph.channels.keys()
+        if foreign := sorted(name for name in unknown if not name.startswith(("__", "branch:"))):
+            raise InvalidInput(
+                f"This thread holds another application's state ({', '.join(foreign)}), which the chat would "
+                "drop. Name another --thread."
+            )
 
     def update(self, **values: Any) -> None:
         """Store `values` now, with no model call."""
-        self._runner.run(self._graph.aupdate_state(self._config, values, as_node=START))
+        self._stored(self._graph.aupdate_state(self._config, values, as_node=START))
 
     def send(self, text: str) -> None:
         """Store `text` and print the reply. If the turn does not finish, what was said is kept."""
@@ -45,6 +57,16 @@ class Conversation:
         finally:
             if reply := self._end_reply():
                 self._keep(reply)
+
+    def _stored(self, operation: Coroutine[Any, Any, Any]) -> Any:
+        try:
+            return self._runner.run(operation)
+        except ThreadviewError:
+            raise
+        except Exception as error:
+            raise ThreadviewError(
+                f"The database failed: {summary_of(error)}. Check it, and try again."
+            ) from error
 
     async def _turn(self, question: HumanMessage) -> None:
         events = self._graph.astream(
@@ -89,5 +111,7 @@ def _show_steps(update: Any) -> None:
         for message in part.get("messages", ()):
             for call in getattr(message, "tool_calls", ()):
                 note(f"{call['name']}({', '.join(map(repr, call['args'].values()))})")
+            if isinstance(message, AIMessage) and not (message.text or message.tool_calls):
+                note("The model's reply was empty.")
             if isinstance(message, ToolMessage) and message.status == "error":
                 note(f"{message.name}: {' '.join(message.text.split())}")

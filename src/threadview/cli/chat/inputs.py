@@ -59,7 +59,7 @@ def piped() -> Iterator[Input]:
 
 def single(message: str) -> Iterator[Input]:
     attached = "" if sys.stdin.isatty() else "\n".join(_lines())
-    yield Input(f"{message}\n\n{attached}", literal=True) if attached.strip() else Input(message)
+    yield Input(f"{message}\n\n{attached}".lstrip("\n"), literal=True) if attached.strip() else Input(message)
 
 
 def _outside_fence(line: str) -> bool:
