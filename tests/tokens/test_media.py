@@ -94,6 +94,19 @@ def test_a_text_file_is_counted_as_its_text():
     assert cost(inline("file", "text/plain", b" word" * 300), "gpt-4o") == pytest.approx(300, abs=3)
 
 
+def test_base64_in_a_providers_own_block_is_not_prose():
+    data = image(280, 56)["image_url"]["url"].partition(",")[2]
+    bedrock = {"image": {"format": "png", "source": {"bytes": base64.b64decode(data)}}}
+    for block in (bedrock, {"type": "image_generation_call", "result": data}):
+        assert cost(block, "claude-sonnet-4-5") == 20
+
+
+def test_a_document_given_as_text_is_not_priced_by_the_page():
+    bedrock = {"document": {"format": "txt", "name": "a", "source": {"bytes": b" word" * 9000}}}
+    for block in (bedrock, {"type": "file", "source_type": "text", "text": " word" * 9000}):
+        assert cost(block, "gpt-4o") == pytest.approx(9000, rel=0.01)
+
+
 def test_audio_costs_its_duration():
     file = io.BytesIO()
     with wave.open(file, "wb") as sound:

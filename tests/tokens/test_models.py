@@ -32,6 +32,7 @@ def gpt():
         ("openai:gpt-4-0613", "cl100k", 8_192),
         ("openai:ft:gpt-4o-mini-2024-07-18:acme::1", "o200k", 128_000),
         ("o3-mini", "o200k", 200_000),
+        ("huggingface:o1-labs/model", "general", None),
         ("openai:gpt-9", "o200k", None),
         ("azure_openai:my-deployment", "o200k", None),
         ("claude-sonnet-4-5", "claude", 200_000),
@@ -73,6 +74,7 @@ def test_thinking_is_taken_as_bound_unless_known_otherwise(name, binds):
 def test_rules_follow_the_route_as_well_as_the_model():
     assert meter_for("openai:gpt-4o").rules.lenient
     assert not meter_for("openai:gpt-4o").rules.result_media
+    assert not meter_for("deepseek:deepseek-chat").rules.result_media
     assert meter_for("openai-responses:gpt-4o").rules.result_media
     assert meter_for("bedrock_converse:amazon.nova-pro-v1:0").rules.ends_on_user
     assert not re.fullmatch(meter_for("mistralai:mistral-large-latest").rules.call_id, "call_1")
@@ -108,7 +110,12 @@ def test_what_a_model_is_bound_to_is_counted(gpt):
     assert meter_for(gpt.bind_tools([Answer])).request(tools=[]) == plain.request()
     assert meter_for(gpt.with_structured_output(Answer)).request() == plain.request(response_format=Answer)
     thinking = {"type": "enabled", "budget_tokens": 1024}
-    claude = meter_for(ChatAnthropic(model="claude-haiku-4-5", api_key="none", thinking=thinking))
+    model = ChatAnthropic(model="claude-haiku-4-5", api_key="none", thinking=thinking)
+    claude, structured = (
+        meter_for(model),
+        meter_for(model.with_structured_output(Answer, method="json_schema")),
+    )
+    assert structured.request().estimate > claude.request().estimate + 100
     assert claude.request().estimate > claude.request(thinking=False).estimate + 20
 
 

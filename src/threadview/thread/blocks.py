@@ -8,7 +8,7 @@ from threadview.thread.entry import Media
 Kind = Literal["text", "media", "call", "result", "reasoning", "other"]
 
 _MEDIA: dict[str, Literal["image", "audio", "video", "file"]] = {
-    **dict.fromkeys(("image", "image_url", "input_image"), "image"),
+    **dict.fromkeys(("image", "image_url", "input_image", "image_generation_call"), "image"),
     **dict.fromkeys(("audio", "input_audio"), "audio"),
     **dict.fromkeys(("video", "video_url"), "video"),
     **dict.fromkeys(("file", "input_file", "document", "media"), "file"),
@@ -30,10 +30,17 @@ def kind_of(block: Any) -> Kind:
         return "text"
     if block.get("type") == "non_standard" and kind_of(block["value"]) == "reasoning":
         return "reasoning"
-    kind = _KINDS.get(block.get("type"), "other")
+    kind = _KINDS.get(_type_of(block), "other")
+    if kind == "media" and block.get("source_type") == "text":
+        return "other"
     # A document given as plain text is billed as text, not by the page.
     source = block.get("source") if kind == "media" else None
     return "other" if isinstance(source, Mapping) and source.get("type") in ("text", "content") else kind
+
+
+def _type_of(block: Mapping[str, Any]) -> Any:
+    """Bedrock's blocks have no type: their only key names them."""
+    return block.get("type") or next((key for key in ("image", "document", "video") if key in block), None)
 
 
 def text_of(block: Any) -> str:
@@ -41,19 +48,20 @@ def text_of(block: Any) -> str:
 
 
 def media_of(block: Mapping[str, Any]) -> Media:
-    inner = block.get(block["type"]) or block.get("source")
+    inner = block.get(_type_of(block)) or block.get("source")
     fields = {**block, **(inner if isinstance(inner, Mapping) else {"url": inner or block.get("url")})}
+    fields |= fields["source"] if isinstance(fields.get("source"), Mapping) else {}
 
     def first(*keys: str) -> Any:
         return next((fields[key] for key in keys if fields.get(key)), "")
 
-    data = first("base64", "data", "file_data", "bytes")
+    data = first("base64", "data", "file_data", "bytes", "result")
     url = first("url", "image_url" if inner is None else "url", "file_url", "file_uri", "file_id")
     mime = first("mime_type", "media_type", "format")
     if isinstance(inline := data or url, str) and inline.startswith("data:"):
         header, _, data = inline.partition(",")
         url, mime = "", header[5:].partition(";")[0]
-    kind = _MEDIA.get(mime.partition("/")[0], _MEDIA[block["type"]])
+    kind = _MEDIA.get(mime.partition("/")[0], _MEDIA[_type_of(block)])
     return Media(kind, data, mime, str(url), first("detail") or (block.get("extras") or {}).get("detail", ""))
 
 

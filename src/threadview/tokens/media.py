@@ -23,6 +23,7 @@ UNSEEN_SECONDS = (30, 60)
 PAGE_TEXT = (800, 1500)
 BYTES_A_PAGE = (100_000, 30_000)
 BYTES_A_SECOND = {"audio": (16_000, 2_000), "video": (250_000, 30_000)}
+TEXT_FORMATS = ("csv", "html", "json", "md", "txt", "xml", "yaml")
 LETTER_PAGE = (1275, 1650)
 
 
@@ -79,7 +80,7 @@ def _bytes(media: Media) -> bytes:
 
 
 def _plain_text(media: Media) -> str | None:
-    if media.data and (media.mime.startswith("text/") or media.mime.endswith(("json", "xml", "yaml"))):
+    if media.data and (media.mime.startswith("text/") or media.mime.endswith(TEXT_FORMATS)):
         return _bytes(media).decode(errors="replace")
     return None
 

@@ -95,11 +95,12 @@ def _describe(name: str, provider: str, settings: Mapping[str, Any]) -> Model:
             {**settings, "num_ctx": None, **settings["options"]} if settings.get("options") else settings
         )
         window = _positive(settings.get("num_ctx")) or OLLAMA_WINDOW
+    schema = settings.get("response_format") or (settings.get("output_config") or {}).get("format")
     return Model(
         f"{provider}:{name}" if provider else name or "general",
         window,
         next(filter(None, (_positive(settings.get(key)) for key in _REPLY)), None),
-        options_of(*map(settings.get, ("tools", "response_format", "tool_choice", "thinking"))),
+        options_of(settings.get("tools"), schema, settings.get("tool_choice"), settings.get("thinking")),
     )
 
 
