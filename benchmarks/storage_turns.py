@@ -14,6 +14,7 @@ import psycopg
 from langchain.agents import create_agent
 from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage, HumanMessage
+from langgraph.checkpoint.base import empty_checkpoint
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 
@@ -72,6 +73,18 @@ def fill(location, paged, lines, count):
     said = texts(lines, 1)
     messages = [next(kinds)(next(said), id=f"{number:036}") for number in range(count)]
     with opened(location, paged) as saver:
+        if paged and count <= 10_000:
+            # A thread that has grown turn by turn has many more pages than one that was saved at once.
+            config, version = {"configurable": {**THREAD["configurable"], "checkpoint_ns": ""}}, None
+            for step, length in enumerate(range(8, count, 8)):
+                version = saver.get_next_version(version, None)
+                versions = {"messages": version}
+                state = {
+                    "v": 4,
+                    "channel_values": {"messages": messages[:length]},
+                    "channel_versions": versions,
+                }
+                config = saver.put(config, empty_checkpoint() | state, {"step": step}, versions)
         agent_on(saver, said).update_state(THREAD, {"messages": messages}, as_node="model")
 
 

@@ -17,7 +17,7 @@ from threadview.errors import InvalidInput, ThreadviewError
 from threadview.langgraph.saver import PagedSaver
 
 _URL = re.compile(r"([a-z][a-z0-9+.-]*)://", re.IGNORECASE)
-_CONNECTION_STRING = re.compile(r"(host|hostaddr|dbname|user|password|port)\s*=")
+_NOT_A_PATH = re.compile(r"(host|hostaddr|dbname|user|password|port)\s*=|:memory:$|file:|postgres(ql)?:")
 _CHOICES = "Give a SQLite file's path, or a URL like postgresql://user@host/database."
 
 # Steps from thread to thread through the primary key, where GROUP BY would read every checkpoint.
@@ -35,6 +35,14 @@ SELECT id FROM (
 """
 
 
+class _ErasingSaver(SqliteSaver):
+    def delete_thread(self, thread_id: str) -> None:
+        super().delete_thread(thread_id)
+        # `secure_delete` has blanked the text in the log; this blanks it in the file, and empties the log.
+        with self.cursor(transaction=False) as cursor:
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
 def default_database() -> Path:
     """Where threads are kept unless the user names a database. Nothing is created until it is opened."""
     return platformdirs.user_data_path("threadview", appauthor=False) / "threads.sqlite"
@@ -50,8 +58,8 @@ def open_database(
         opened = _postgres(str(location), read_only)
     elif url:
         raise InvalidInput(f"A {url[1]}:// URL cannot be opened as a database. {_CHOICES}")
-    elif _CONNECTION_STRING.match(str(location)):
-        raise InvalidInput(f"A key=value connection string cannot be opened as a database. {_CHOICES}")
+    elif _NOT_A_PATH.match(str(location)):
+        raise InvalidInput(f"A connection string cannot be opened as a database. {_CHOICES}")
     else:
         opened = _sqlite(Path(location).expanduser() if location else default_database(), read_only)
     with opened as inner:
@@ -77,13 +85,15 @@ def _sqlite(path: Path, read_only: bool) -> Iterator[BaseCheckpointSaver[Any]]:
             raise InvalidInput(f"There is no database at {path}. {_CHOICES}")
         if not path.exists():
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if path == default_database():
+                path.parent.chmod(0o700)
             path.touch(mode=0o600)  # SQLite gives its -wal and -shm files the same mode.
         address = path.resolve().as_uri() + (_reading_mode(path.resolve()) if read_only else "")
         connection = sqlite3.connect(address, uri=True, timeout=30, check_same_thread=False)
     except (OSError, sqlite3.Error) as error:
         raise ThreadviewError(f"Cannot open {path}: {error}. Check the path and its permissions.") from None
     with closing(connection):
-        saver = SqliteSaver(connection)
+        saver = _ErasingSaver(connection)
         try:
             _prepare_sqlite(saver, path, read_only)
         except sqlite3.Error as error:

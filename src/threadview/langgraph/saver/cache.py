@@ -38,8 +38,7 @@ class Cache:
             if self._shelves.get(thread) is not shelf:
                 return
             del self._shelves[thread]
-            # Beyond this it is mostly old versions, and is read afresh without them.
-            if shelf.weight <= max(self._limit, 2 * shelf.heaviest_list):
+            if shelf.weight <= self._limit or not shelf.is_mostly_history:
                 self._shelves[thread] = shelf
 
     def forget(self, thread: Any) -> None:

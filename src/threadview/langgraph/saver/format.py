@@ -130,7 +130,8 @@ def replace(value: Any, change: Callable[[Any], Any], depth: int = _SEARCH_DEPTH
         return value
     kind = type(value)
     if kind is dict:
-        return {key: replace(item, change, depth - 1) for key, item in value.items()}
+        # A copy, since LangGraph saves in the background while the next node may be changing the dict.
+        return {key: replace(item, change, depth - 1) for key, item in value.copy().items()}
     if kind is list and value and type(value[0]) is Send:
         return [replace(item, change, depth - 1) for item in value]
     if kind is Send:

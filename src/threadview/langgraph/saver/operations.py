@@ -64,13 +64,11 @@ class Operations:
         """The graph's checkpoints, still holding references."""
         asked = limit
         while True:
-            rows = yield listing(
-                lambda saved: format.row_name(saved) is None and saved, config, limit=asked, **query
-            )
+            rows = yield listing(_unless_ours, config, limit=asked, **query)
             found = [saved for saved in rows if saved]
-            if limit is None or asked is None or len(found) == len(rows) or len(rows) < asked:
-                return found if asked == limit else found[:limit]
-            if len(found) >= limit:
+            if limit is None or asked is None or limit < 1:
+                return found
+            if len(found) >= limit or len(rows) < asked:
                 return found[:limit]
             asked *= 4  # Pages took up some of the limit.
 
@@ -141,6 +139,10 @@ class Operations:
                     yield call("put", *format.row(thread, key.hex(), row_id=format.ERASED_ID))
                 yield from store.write_token(thread, store.new_token())
                 yield call("prune", [thread], strategy=strategy)
+
+
+def _unless_ours(saved: CheckpointTuple) -> CheckpointTuple | None:
+    return saved if format.row_name(saved) is None else None
 
 
 def _carried(config: RunnableConfig, checkpoint: Checkpoint) -> Steps[dict[str, Any]]:

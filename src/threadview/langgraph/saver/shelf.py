@@ -1,18 +1,17 @@
 """The pages of one thread that this process knows, and how a message list is cut into them. No I/O."""
 
-import gc
 import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import accumulate, groupby
+from itertools import accumulate, chain, groupby
 from typing import Any
 
 from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 
 from threadview.langgraph.saver.format import Payload, key_of
+from threadview.langgraph.saver.loans import Lender, collector_paused, release_finished_runs
 from threadview.langgraph.saver.snapshot import Columns, Snapshot
 
 # Messages that fill less than a page are repeated in every checkpoint; smaller pages mean more rows to read.
@@ -20,8 +19,8 @@ PAGE_BYTES = 4096
 # An edit rewrites one page.
 PAGE_ITEMS = 64
 FAN_OUT = 16
-# A finished run's messages are freed only by the collector, so longer pauses would let more garbage pile up.
-_PAUSE_ITEMS = 8192
+# Shorter lists are copied in a millisecond.
+_LEND_FROM = 1000
 # How many versions of a stretch that keeps being edited are looked at.
 _VERSIONS = 4
 # Memory beside the text, as measured: for a dict or list, for a page, and for a message at each height.
@@ -40,7 +39,7 @@ class Page:
     weight: int  # Bytes of memory, with those of its children.
     children: "tuple[Page, ...]"
     snapshot: Snapshot | None
-    serialised: tuple[str, bytes] | None  # Kept by a page of messages that has no snapshot.
+    serialised: tuple[str, bytes]  # Kept by a page of messages that has no snapshot.
     unsaved: bytes | None  # What to store. Nothing may refer to the page until this is `None`.
     digest: bytes | None = None
 
@@ -58,11 +57,22 @@ class Shelf:
         self.token = token
         self.token_is_saved = token_is_saved
         self.pages: dict[bytes, Page] = {}
-        self.weight = 0
-        self.heaviest_list = 0
+        self._weight = 0
+        self._heaviest_list = 0
         self._starts: dict[Any, dict[tuple[int, Any], deque[Page]]] = {}
         self._parents: dict[tuple[Page, ...], Page] = {}
+        self._lenders: dict[Page, Lender] = {}  # For the long list that was read last.
         self._lock = threading.Lock()
+
+    @property
+    def weight(self) -> int:
+        """Roughly the bytes of memory held."""
+        return self._weight + sum(lender.weight for lender in self._lenders.values())
+
+    @property
+    def is_mostly_history(self) -> bool:
+        """Whether old versions of pages outweigh the longest list."""
+        return self._weight > 2 * self._heaviest_list
 
     def load(self, keys: list[bytes], payloads: dict[bytes, Payload]) -> None:
         def page(key: bytes) -> Page:
@@ -71,21 +81,27 @@ class Shelf:
             payload = payloads[key]
             return self._add(key, payload, tuple(map(page, payload.children)), None)
 
-        with self._lock:
+        with self._lock, collector_paused():
             for key in keys:
                 page(key)
 
     def read(self, keys: list[bytes]) -> list[Any]:
         pages = [self.pages[key] for key in keys]
         self._note_size(pages)
-        items: list[Any] = []
-        parts = deque(_readable(pages))
-        while parts:
-            with _collector_paused():
-                enough = len(items) + _PAUSE_ITEMS
-                while parts and len(items) < enough:
-                    items += self._items(parts.popleft())
-        return items
+        parts = list(_readable(pages))
+        if sum(page.count for page in pages) < _LEND_FROM:
+            return list(chain(*map(self._items, parts)))
+        with self._lock, collector_paused():
+            self._lenders = {
+                page: self._lenders.get(page) or Lender(page.snapshot)
+                for page in parts
+                if page.children and page.snapshot
+            }
+            lent = {page: lender.lend() for page, lender in self._lenders.items()}
+        if None in lent.values():
+            release_finished_runs()
+        with collector_paused():
+            return list(chain(*(lent.pop(page, None) or self._items(page) for page in parts)))
 
     def cut(self, items: list[Any]) -> tuple[list[Page], list[Any]]:
         """`items` as pages, known ones wherever they match, and the few at the end that fill no page."""
@@ -106,12 +122,11 @@ class Shelf:
             self._note_size(pages)
             return self._gather(pages), tail
 
-    def _items(self, page: Page) -> Any:
-        return (
-            self.serde.loads_typed(page.serialised)
-            if page.serialised
-            else page.snapshot and page.snapshot.copy()
-        )
+    def _items(self, page: Page) -> list[Any]:
+        if page.snapshot:
+            return page.snapshot.copy()
+        items: list[Any] = self.serde.loads_typed(page.serialised)
+        return items
 
     def _match(self, items: list[Any], columns: Columns, start: int) -> Page | None:
         """The longest known page that holds what `items` holds from `start` on."""
@@ -167,7 +182,7 @@ class Shelf:
         return self._add(key_of(data), payload, children, data)
 
     def _add(self, key: bytes, payload: Payload, children: tuple[Page, ...], unsaved: bytes | None) -> Page:
-        serialised = None
+        serialised = ("", b"")
         if children:
             count = sum(child.count for child in children)
             first, last = children[0].first, children[-1].last
@@ -180,7 +195,8 @@ class Shelf:
             count = len(items)
             first, last = map(_label, Columns.of([items[0], items[-1]]).fields)
             snapshot = Snapshot.take(items)
-            serialised = None if snapshot else (payload.kind, payload.body)
+            if not snapshot:
+                serialised = (payload.kind, payload.body)
             weight = (
                 _PAGE_OVERHEAD
                 + len(payload.body)
@@ -192,40 +208,25 @@ class Shelf:
         if children:
             self._parents[children] = page
         self.pages[key] = page
-        self.weight += weight
+        self._weight += weight
         return page
 
     def _note_size(self, pages: list[Page]) -> None:
-        self.heaviest_list = max(self.heaviest_list, sum(page.weight for page in pages))
+        self._heaviest_list = max(self._heaviest_list, sum(page.weight for page in pages))
 
 
 def _readable(pages: Iterable[Page]) -> Iterator[Page]:
     for page in pages:
-        if page.children and (page.snapshot is None or page.count > _PAUSE_ITEMS):
+        if page.children and page.snapshot is None:
             yield from _readable(page.children)
         else:
             yield page
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Keep the cycle collector from taking a burst of new messages for a growing heap.
-
-    It would answer with a full collection every other turn, which costs twice what the turn does.
-    """
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
-def _label(fields: Any) -> str | None:
+def _label(fields: Any) -> str | int:
     """Something by which to look up the pages that may start or end with an item."""
     label = (fields.get("id") or fields.get("content")) if type(fields) is dict else None
-    return label if type(label) is str else None
+    return label if label and type(label) is str else hash(repr(fields))
 
 
 def _batches(items: list[Any], size: int) -> list[list[Any]]:

@@ -7,6 +7,7 @@ object. A snapshot shares only strings with its copies. That lets `==`, which ru
 from collections.abc import Iterable
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from enum import Enum
 from itertools import chain, zip_longest
 from typing import Any, NamedTuple, TypeVar
 from uuid import UUID
@@ -118,10 +119,11 @@ class Snapshot(NamedTuple):
     def containers(self) -> int:
         return sum(part is not _EMPTY.get(type(part)) for level in self.fields for part in level.parts)
 
-    def copy(self) -> list[Any]:
-        items = _thaw(self.fields)
+    def copy(self, made: list[Any] | None = None) -> list[Any]:
+        """New items. Everything in them that is not a string is added to `made`."""
+        items = _thaw(self.fields, made)
         sets = {names: set(names) for names in set(self.names) if names is not None}
-        rows = zip(self.columns.kinds, items, _thaw(self.extras), self.names, strict=True)
+        rows = zip(self.columns.kinds, items, _thaw(self.extras, made), self.names, strict=True)
         new = object.__new__
         for position, (kind, fields, extra, names) in enumerate(rows):
             if names is not None:
@@ -152,7 +154,7 @@ def _freeze(value: Any, levels: list[_Level], depth: int, shared: dict[Any, Any]
         levels.append(_Level([], []))
     kind = type(value)
     keys: tuple[Any, ...] = ()
-    if kind in _IMMUTABLE:
+    if kind in _IMMUTABLE or (kind not in _EMPTY and issubclass(kind, Enum)):
         frozen: Any = _Exact(value)
     elif kind not in _EMPTY:
         raise _NotPlain
@@ -171,10 +173,12 @@ def _freeze(value: Any, levels: list[_Level], depth: int, shared: dict[Any, Any]
     return frozen
 
 
-def _thaw(levels: list[_Level]) -> list[Any]:
+def _thaw(levels: list[_Level], made: list[Any] | None) -> list[Any]:
     copies: list[Any] = []
     for level in reversed(levels):
         deeper, copies = copies, [part.copy() for part in level.parts]
+        if made is not None:
+            made += copies
         if deeper:
             remaining = iter(deeper)
             for copy, keys in zip(copies, level.keys, strict=True):

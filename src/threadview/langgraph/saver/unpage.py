@@ -8,10 +8,12 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import WRITES_IDX_MAP, BaseCheckpointSaver, CheckpointTuple
 
 from threadview.errors import InvalidInput
-from threadview.langgraph.saver import format
+from threadview.langgraph.saver import format, store
+from threadview.langgraph.saver.calls import run
 from threadview.langgraph.saver.paged import PagedSaver
 
 _SPARE = ".threadview-unpaging"
+_NO_TASK = "00000000-0000-0000-0000-000000000000"  # Owns the writes of a `Command` given as input.
 
 
 def unpage(saver: BaseCheckpointSaver[Any], thread_ids: Iterable[str] | None = None) -> list[str]:
@@ -35,15 +37,14 @@ def _unpage(paged: PagedSaver, thread: str) -> bool:
     rows = list(inner.list(_config(thread)))
     is_paged = any(format.row_name(saved) or format.references(format.values_of(saved)) for saved in rows)
     if is_paged:
+        keys = [key for saved in rows for key in store.keys_named(format.values_of(saved))]
+        run(inner, store.fetch(thread, keys))  # A damaged page stops this before anything has changed.
         for saved in rows:
             _write(inner, spare, saved)
+        run(inner, store.fetch(spare, keys))
+        paged.delete_thread(thread)
     elif not list(inner.list(_config(spare), limit=1)):
         return False
-    # Reading it all first means that a damaged page stops this before anything has been deleted.
-    for _ in paged.list(_config(spare)):
-        pass
-    if is_paged:
-        paged.delete_thread(thread)
     for saved in paged.list(_config(spare)):
         _write(inner, thread, saved)
     paged.delete_thread(spare)
@@ -63,4 +64,5 @@ def _write(saver: BaseCheckpointSaver[Any], thread: str, saved: CheckpointTuple)
     tasks = groupby(saved.pending_writes or (), lambda write: (write[0], write[1] in WRITES_IDX_MAP))
     for position, ((task, _), writes) in enumerate(tasks):
         # Savers order tasks by a path that they do not give back, so a number takes its place.
-        saver.put_writes(config, [write[1:] for write in writes], task, f"{position:08}")
+        path = "" if task == _NO_TASK else f"{position:08}"
+        saver.put_writes(config, [write[1:] for write in writes], task, path)
