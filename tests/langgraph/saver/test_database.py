@@ -146,6 +146,6 @@ def test_a_dropped_connection_is_replaced(postgres_url):
         state = graph(saver).invoke({"messages": said(3)}, on())
         admin.execute(
             "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
-            "WHERE datname = current_database() AND pid <> pg_backend_pid() AND backend_type = 'client backend'"
+            "WHERE datname = current_database() AND pid <> pg_backend_pid() AND usename IS NOT NULL"
         )
         assert messages_in(saver) == state["messages"]

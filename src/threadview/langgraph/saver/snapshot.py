@@ -127,7 +127,8 @@ class Snapshot(NamedTuple):
         new = object.__new__
         for position, (kind, fields, extra, names) in enumerate(rows):
             if names is not None:
-                items[position] = message = new(kind)
+                message: Any = new(kind)
+                items[position] = message
                 _set_fields(message, fields)
                 _set_extra(message, extra)
                 _set_names(message, sets[names])
