@@ -1,4 +1,4 @@
-"""Rebuild what recall ships with: `python -m benchmarks.fit_recall lexicon`, then `... weights --data DIR`."""
+"""Rebuild recall's tables: `python -m benchmarks.fit_recall lexicon`, then `... weights --data DIR`."""
 
 import argparse
 from collections import defaultdict

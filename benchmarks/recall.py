@@ -49,7 +49,7 @@ def trimming(history, budget):
 
 
 def bm25(history, budget):
-    """SQLite's FTS5 with Porter stems. The newest messages get a quarter of the budget; there are no labels."""
+    """SQLite's FTS5 with Porter stems. The newest messages get a quarter of the budget. No labels."""
     index = sqlite3.connect(":memory:")
     index.execute("create virtual table chat using fts5(content, tokenize = porter)")
     recent = newest(history, budget // 4)

@@ -7,7 +7,8 @@ from functools import lru_cache
 Days = tuple[int, int]
 """The first and last day of a period, as ordinals."""
 
-MONTHS = "january february march april may june july august september october november december".split()
+_YEAR = "january february march april may june july august september october november december"
+MONTHS = _YEAR.split()
 _SHORT = [month[:3] for month in MONTHS]
 _MONTH = "|".join([*MONTHS, *_SHORT, "sept"])
 _DAY = r"(\d\d?)(?:st|nd|rd|th)?"

@@ -11,12 +11,13 @@ from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from threadview.background import Steps, start, wait
+from threadview.errors import InvalidInput
 from threadview.thread.entry import digest
 
 Vectors = NDArray[np.float32]
 
 BATCH = 64
-CALL_SECONDS = 15.0
+CALL_SECONDS = 10.0
 """The deadline of one call."""
 TURN_SECONDS = 30.0
 """How long one question may spend on passages that have no vector yet. The next question carries on."""
@@ -38,6 +39,11 @@ class Embedder:
     """Wraps a LangChain `Embeddings`. Safe to share between threads."""
 
     def __init__(self, embeddings: Embeddings) -> None:
+        if not all(callable(getattr(embeddings, name, None)) for name in ("embed_documents", "embed_query")):
+            raise InvalidInput(
+                f"`embeddings` is a {type(embeddings).__name__}. Pass a LangChain `Embeddings`, "
+                'such as `init_embeddings("openai:text-embedding-3-small")`.'
+            )
         self._embeddings = embeddings
         self._lock = threading.Lock()
         self._cache: LRUCache[int, Vectors] = LRUCache(_CACHE_BYTES, lambda vector: vector.nbytes + 300)
@@ -68,7 +74,8 @@ class Embedder:
                 late = isinstance(error, TimeoutError) and not error.args
                 cause = f"no answer in {CALL_SECONDS:g} s" if late else f"{type(error).__name__}: {error}"
                 self._failure = f"the embedder failed ({cause[:200]})"
-                self._resume = time.monotonic() + self._pause
+                # A timeout has cost the user far more than an error, so it is risked again less soon.
+                self._resume = time.monotonic() + max(self._pause, 6 * CALL_SECONDS * late)
                 self._pause = min(2 * self._pause, _LONGEST_PAUSE)
                 raise Unavailable(self._failure) from error
             if not seed:  # A service that embeds questions but hangs on passages is still down.

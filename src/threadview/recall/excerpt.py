@@ -29,34 +29,50 @@ class Excerpt(NamedTuple):
 def excerpt(
     text: str, tokens: float, measure: Measure, *, question: str = "", reference: int | None = None
 ) -> Excerpt:
-    """At most `tokens` of `text`, or a bare mark if even that is too much. `reference` is its message's number."""
+    """At most `tokens` of `text`, or failing that a bare mark. `reference` is its message's number."""
     title = "[Excerpt]" if reference is None else f"[Excerpt of stored message {reference}]"
     lines = Lines(text)
     sample = "".join(text[start : start + 200] for start in range(0, len(text), len(text) // 5 + 200))
     rate = max(measure(sample) / (len(sample) or 1), 0.02)
     characters = int(max(tokens - measure(title), 0) / rate)
 
+    offsets = reference is not None and tokens >= _ROOM_FOR_OFFSETS
+
+    def show(picks: list[Span]) -> Excerpt:
+        kept = _joined(picks)
+        return Excerpt(_marked(text, lines, kept, title, counts=tokens >= 80, offsets=offsets), kept)
+
+    def size(picks: list[Span]) -> float:
+        return measure(show(picks).text)
+
     for width in (characters // 3, characters // 8, 8):
         picks = _Picker(lines, question, max(width, 8)).pick(characters * 3 // 2 + 100)
+        count, used = _most_that_fit(picks, tokens, size)
+        if not count:
+            continue
+        # A paragraph that does not fit may leave much room, so some of it goes in, beside what it adjoins.
+        if count < len(picks) and (spare := int((tokens - used) / rate * 0.8)) > max(characters / 10, 60):
+            pieces = list(spans(text, spare, *picks[count]))
+            piece = pieces[-1] if any(start == pieces[-1][1] for start, _ in picks[:count]) else pieces[0]
+            if size(more := [*picks[:count], piece]) <= tokens:
+                return show(more)
+        return show(picks[:count])
+    return Excerpt(title, ())
 
-        # Search for the longest run of picks that fits, guessing from the sizes seen so far.
-        best = Excerpt(title, ())
-        low, low_size, high, high_size = 0, measure(title), len(picks) + 1, 1.5 * tokens + 1
-        count = len(picks) if sum(end - start for start, end in picks) < characters else len(picks) * 2 // 3
-        while high - low > 1 and low_size < 0.97 * tokens:
-            count = min(max(count, low + 1), high - 1)
-            kept = _joined(picks[:count])
-            offsets = reference is not None and tokens >= _ROOM_FOR_OFFSETS
-            marked = _marked(text, lines, kept, title, counts=tokens >= 80, offsets=offsets)
-            if (size := measure(marked)) <= tokens:
-                best, low, low_size = Excerpt(marked, kept), count, size
-            else:
-                high, high_size = count, size
-            share = (tokens - low_size) / max(high_size - low_size, 1)
-            count = low + int((high - low) * min(max(share, 0.1), 0.9))
-        if best.kept:
-            break
-    return best
+
+def _most_that_fit(
+    picks: list[Span], tokens: float, size: Callable[[list[Span]], float]
+) -> tuple[int, float]:
+    """How many of the first picks fit, and their size. Each guess is made from the sizes seen so far."""
+    low, low_size, high, high_size = 0, 0.0, len(picks) + 1, 1.5 * tokens + 1
+    while high - low > 1 and low_size < 0.97 * tokens:
+        share = min(max((tokens - low_size) / (high_size - low_size), 0.1), 0.9)
+        count = low + max(int((high - low) * share), 1)
+        if (used := size(picks[:count])) <= tokens:
+            low, low_size = count, used
+        else:
+            high, high_size = count, used
+    return low, low_size
 
 
 class _Picker:
@@ -112,7 +128,7 @@ class _Picker:
         return picks
 
     def _fresh(self, positions: Iterator[int], most: int) -> Iterator[int]:
-        """Folds repeats: no line twice, and `most` of a routine shape. Short lines keep code and prose whole."""
+        """Folds repeats to `most` of a routine shape. Short lines stay, to keep code and prose whole."""
         lines, short = self.lines, 0
         for at in positions:
             shape, text = lines.shapes[at], lines.texts[at]

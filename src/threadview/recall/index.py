@@ -39,7 +39,7 @@ class Index:
             catalog.extend(entries[catalog.messages.rows : before])
         question = read(query, entries, before, catalog.speakers)
         meaning, warning = None, None
-        if embedder and before and (question.stems or question.context):
+        if embedder and before and (question.stems or question.context) and not question.assents:
             try:
                 text = f"{question.follows}\n{ends(query)}".strip()
                 meaning = yield from self._meaning(entries, text, before, embedder)

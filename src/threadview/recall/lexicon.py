@@ -1,4 +1,7 @@
-"""Words close in meaning, so that "pets" finds "puppy" with no model. `benchmarks/fit_recall.py` builds the table."""
+"""Words close in meaning, so that "pets" finds "puppy" with no model.
+
+`benchmarks/fit_recall.py` derives the table from sentence-transformers/all-MiniLM-L6-v2 (Apache-2.0).
+"""
 
 from functools import cache, lru_cache
 from pathlib import Path
@@ -11,7 +14,7 @@ from threadview.recall.terms import Terms, hashed, stems
 
 TABLE = Path(__file__).with_name("lexicon.npz")
 
-_ENDINGS = (b"", b"a", b"e", b"i", b"o", b"n", b"en", b"er", b"es", b"em", b"os", b"as")
+_ENDINGS = (b"", b"a", b"e", b"i", b"o", b"n", b"t", b"en", b"er", b"es", b"em", b"os", b"as")
 
 
 class Kin(NamedTuple):
@@ -40,7 +43,7 @@ def kin(stem: bytes) -> Kin:
         rarity = float(np.log(row / 100 + 2.5) / np.log(len(rows) / 100 + 2.5))
         return Kin(terms[relatives[row][related]], percent[row][related] / np.float32(100), rarity)
     forms = [stem]
-    if stem.isalpha() and len(stem) > 4:
+    if stem.isalpha() and len(stem) > 3:
         # Perhaps another language in Latin letters, where inflection mostly changes the last letter or two.
         roots = {stem, *(stem.removesuffix(ending) for ending in _ENDINGS)}
         forms += sorted(

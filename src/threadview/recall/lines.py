@@ -149,7 +149,7 @@ def _inside_another(text: str, start: int, needle: str) -> bool:
 
 
 def needles_of(question: str) -> dict[str, float]:
-    """What to look for in lower-case text. Substrings, because a whole index would cost more than it saves."""
+    """What to look for in lower-case text. Substrings, because an index would cost more than it saves."""
     stems = [stem.decode() for stem in content(question)]
     lower = ends(question).lower()
     found: Iterable[str] = chain(

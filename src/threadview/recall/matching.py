@@ -44,7 +44,7 @@ def match(catalog: Catalog, question: Question, before: int) -> Matches:
         rarest = np.where(counts, counts, passages + 1).argsort(kind="stable")[:_MOST_WORDS]
         wanted = [wanted[at] for at in sorted(rarest)]
     families = [kin(stem) for stem in wanted]
-    pairs = np.unique(phrases(hashed(question.stems)))
+    pairs = np.array(sorted(set(phrases(hashed(question.stems)).tolist())), np.uint64)
 
     terms = np.concatenate([pairs, *(family.terms for family in families)])
     which, where = catalog.postings.find(terms, passages)

@@ -49,7 +49,7 @@ def render(quotes: Sequence[Quote], entries: Sequence[Entry]) -> str:
         elif entry.role == "tool":
             speaker += f" (stored message {message})"
         if text.splitlines() != [text] or '"""' in text:
-            # Indenting would alter the text. A fence that it cannot close keeps its lines from passing for ours.
+            # Indenting would alter the text. In a fence that it cannot close, no line can pass for ours.
             fence = max(_QUOTE_MARKS.findall(text), key=len, default='""') + '"'
             parts.append(f"\n{speaker}: {fence}\n{text}\n{fence}")
             open_line = ""

@@ -10,7 +10,7 @@ from threadview.recall.excerpt import Measure
 from threadview.recall.matching import Scores
 from threadview.recall.note import render
 from threadview.recall.packing import LABEL_CHARACTERS, joined
-from threadview.recall.passages import spans
+from threadview.recall.passages import LONGEST, spans
 from threadview.recall.question import Question, content
 from threadview.recall.signals import best_of
 from threadview.thread.entry import Entry, Quote
@@ -19,6 +19,7 @@ _LEAST_ODDS = 3e-4
 """Against the best message. Anything less likely is left out, however much room there is."""
 _PART = 0.2
 """What the best passage of a long message is worth, against all of it."""
+_AMONG_BEST = 0.1
 _MOST_OFFERS = 400
 
 
@@ -43,7 +44,7 @@ class Candidates:
         self, catalog: Catalog, entries: Sequence[Entry], question: Question, odds: Scores, fit: Scores
     ) -> None:
         """`odds` are for messages. `fit` says how well each passage matches."""
-        self._catalog, self._entries, self._odds = catalog, entries, odds
+        self._catalog, self._entries, self._odds, self._fit = catalog, entries, odds, fit
         self._wanted = {*question.stems, *question.context}
         self._message, self._start, self._end = (
             catalog.passages[name][: len(fit)] for name in ("message", "start", "end")
@@ -57,7 +58,7 @@ class Candidates:
         self._last: tuple[Shown, _Hidden] | None = None
 
     def unseen(self, shown: Shown) -> float:
-        """The share of the odds that is not shown. They are squared, so that a long tail counts for little."""
+        """The share of the odds that is not shown. They are squared, so a long tail counts for little."""
         hidden = best_of(self._catalog, self._hidden(shown).odds, len(self._odds))
         return float(np.square(hidden).sum() / (np.square(self._odds).sum() + 1e-30))
 
@@ -89,16 +90,22 @@ class Candidates:
         columns = ((chosen, -1 - long), (message, long), (start, 0 * long), (end, lengths[long]))
 
         offers: list[Quote] = []
-        copies: dict[str, int] = {}
+        copies: dict[bytes, int] = {}
+        wanted = 8 * tokens + 1000  # Characters: enough to fill the note, with some choice at the end.
         for number, at, first, last in zip(
             *(np.concatenate(pair)[order].tolist() for pair in columns), strict=True
         ):
             if number >= 0:
-                text = self._entries[at].text[first:last]
-                copies[text] = count = copies.get(text, 0) + 1
+                text = self._entries[at].text[first:last].encode(errors="replace")
+                # Texts that differ only in their numbers are one text, unless they are among the best.
+                best_match = self._odds[at] > _AMONG_BEST and self._fit[number]
+                shape = text if best_match else text.translate(None, b"0123456789")
+                copies[shape] = count = copies.get(shape, 0) + 1
                 if count > 2:  # Twice, because a decision that was changed and changed back is said twice.
                     continue
             offers += rests.get(number) or [Quote(at, first, last)]
+            if last - first <= LONGEST and (wanted := wanted - (last - first) - LABEL_CHARACTERS) < 0:
+                break
         return [self._narrowed(offers[0], tokens, measure), *offers[1:]]
 
     def _hidden(self, shown: Shown) -> _Hidden:

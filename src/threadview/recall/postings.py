@@ -9,9 +9,9 @@ _PLACE = (np.uint64(1) << PLACE_BITS) - np.uint64(1)
 
 
 class Postings:
-    """Sorted runs of `term | passage`. Each run covers later passages than the one before, and is much shorter.
+    """Sorted runs of `term | passage`. Each covers later passages than the last, and is much shorter.
 
-    So adding a turn sorts little, and a lookup is a few binary searches for all of a question's terms at once.
+    So adding a turn sorts little, and a lookup is a few binary searches for all its terms at once.
     """
 
     def __init__(self) -> None:

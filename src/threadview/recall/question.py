@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from difflib import SequenceMatcher
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from threadview.recall import dates
@@ -80,7 +81,9 @@ def read(text: str, entries: Sequence[Entry], before: int, speakers: Mapping[str
     looks_back = bool(named or about == "assistant" or _LOOKS_BACK.search(lower))
     asks = bool(_ASKS.search(lower)) and (looks_back or len(text) <= 1000)
     short = len(set(own)) <= (6 if not lower.isascii() else 3)
-    follows = asks and short and not named and (not own or said & _POINTING or _CONTINUES.match(lower))
+    follows = (
+        asks and short and not named and (_points_back(text) or _CONTINUES.match(lower) or not (own or about))
+    )
     last_turn = _last_turn(entries, before) if follows else ""
     recent = entries[max(before - 20, 0) : before + 1]
     now = next((at for entry in reversed(recent) if (at := dates.moment(entry.timestamp))), 0)
@@ -116,6 +119,13 @@ def _speakers(text: str, said: set[bytes], speakers: Mapping[str, int]) -> tuple
         elif any(_alike(word, parts[0]) for word in capitalised if word not in STOP_WORDS):
             named.append(first)
     return named, own
+
+
+def _points_back(text: str) -> bool:
+    """Whether it has a word such as "it" before it has named anything for that word to stand for."""
+    said = words(text)
+    opening = list(takewhile(lambda word: word not in _POINTING, said))
+    return opening != said and sum(word not in STOP_WORDS for word in opening) < 2
 
 
 def _alike(word: bytes, name: bytes) -> bool:

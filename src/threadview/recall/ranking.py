@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadview.recall import weights
-from threadview.recall.catalog import Catalog
+from threadview.recall.catalog import ROLES, Catalog
 from threadview.recall.excerpt import Measure
 from threadview.recall.matching import Matches, Scores, match
 from threadview.recall.offers import Candidates, Shown
@@ -16,6 +16,10 @@ from threadview.recall.question import Question
 from threadview.recall.signals import signals
 from threadview.thread.entry import Entry, Quote
 
+_WEAK = 0.15
+"""Of the best match. Less than this is a word that is everywhere, or a distant relative."""
+_GUESS = 0.2
+"""The relevance of a question about the user that matches nothing."""
 _STATEMENT = 0.3
 """The demand of a turn that asks nothing, against a question's."""
 _FOLLOW_UP = 0.5
@@ -38,14 +42,20 @@ class Ranking:
         self._entries, self._question = entries, question
         self._candidates: Candidates | None = None
         self.signals = {}
-        if not before or not (question.stems or question.context or question.periods or question.speakers):
+        if not before or not (question.stems or question.context or question.periods or question.looks_back):
             return
         matches = match(catalog, question, before)
         self.signals = found = signals(catalog, question, matches, meaning, before)
-        self._relevance = _relevance(question, matches, float(found["words nearby"].max()), meaning)
+        nearby = float(found["words nearby"].max())
+        self._relevance = _relevance(question, matches, nearby, meaning)
 
         # Signs such as first person say which of the related messages is best, but do not make one related.
-        related = found["words nearby"] > 0
+        related = found["words nearby"] > nearby * _WEAK
+        if question.asks and (question.looks_back or question.about) and not question.speakers:
+            # "What did we decide?" shares no word with its answer. What told something new is the best guess.
+            role = ROLES[question.about or "user"]
+            related |= (catalog.messages["role"][:before] == role) & (found["new words"] > 1)
+            self._relevance = max(self._relevance, _GUESS * (2 if question.looks_back else 1))
         if question.speakers:
             related |= found["speaker"]
         if question.periods:
@@ -59,7 +69,7 @@ class Ranking:
         grid = np.array([*found.values()], np.float32)
         scores = np.einsum("s,sm->m", np.array([fitted[name] for name in found], np.float32), grid)
         scores -= (scores * related).max()
-        fit = matches.words + matches.phrases / 2
+        fit = matches.words + matches.phrases / np.float32(2)
         if meaning is not None:
             fit += np.maximum(meaning, 0) * matches.surprise
         self._candidates = Candidates(catalog, entries, question, np.exp(scores) * related, fit)

@@ -12,13 +12,13 @@ from threadview.recall.question import Question
 _PAUSE = 3 / 24
 """Days of silence after which a new sitting begins."""
 _UNDATED_SITTING = 32
-_WIDE = (0.88 ** np.abs(np.arange(-16, 17))).astype(np.float32)
+_WIDE = np.ones(11, np.float32)  # numpy is several times slower with a longer kernel.
 _NEAR = (0.7 ** np.abs(np.arange(-4, 5)) / 4).astype(np.float32)
-_OPENING = np.array([0] * 8 + [0.75**step for step in range(9)], np.float32)
+_OPENING = np.array([0] * 5 + [0.75**step for step in range(6)], np.float32)
 
 
 def _relative(scores: Scores) -> Scores:
-    return scores / (scores.max() + np.float32(1e-9))
+    return scores / (float(scores.max()) + 1e-9)
 
 
 def _spread(scores: Scores, kernel: Scores) -> Scores:
@@ -37,13 +37,13 @@ def _around(grid: Scores) -> Scores:
 
 
 def _dated(question: Question, moments: NDArray[np.float64]) -> Scores:
-    """Nearness to a date in the question. Events are told soon after they happen, and sometimes just before."""
+    """Nearness to a date in the question. Events are told soon after they happen, or just before."""
     near = np.zeros(len(moments), np.float32)
     for first, last in question.periods[:8]:
         days = moments.astype(np.int32)
         distance = np.maximum((first - days) / 1.5, (days - last) / 4).clip(0, 30)
         np.maximum(near, np.exp(-distance, dtype=np.float32), out=near)
-    return near * np.float32(np.log((len(near) + 1) / (near.sum() + 1)) / 3)
+    return near * np.float32((np.log((len(near) + 1) / (near.sum() + 1)) + 1.5) / 4)
 
 
 def best_of(catalog: Catalog, scores: Scores, before: int) -> Scores:
@@ -81,13 +81,13 @@ def signals(
         "phrases": np.minimum(best_of(catalog, matches.phrases, before) / (1.5 * matches.surprise), 1.5),
         "topic": _relative(best_of(catalog, matches.topic, before)),
         "words nearby": np.einsum("w,wm->m", matches.weights, _around(matches.by_message)) / scale,
-        "stretch": _relative(_spread(words, _WIDE)),
-        "sitting": _relative(sitting_words).repeat(np.diff(sittings, append=before)),
+        "stretch": _relative(_spread(_spread(words, _WIDE), _WIDE)),
+        "sitting": _relative(sitting_words)[pauses.cumsum() - 1],
         "reply": replies,
         "opens sitting": np.minimum(opening, 1),
         "new words": np.log1p(np.minimum(catalog.passages["debuts"][first], 8)),
         # Capped, or nothing in a large tool result could ever be recalled.
-        "long": np.log(np.clip(lengths / np.float32(300), 1, 10), dtype=np.float32),
+        "long": np.log((lengths / 300).clip(1, 10)),
         "first person": cues & 1,
         "second person": cues >> 1 & 1,
         "rule": (cues >> 3 & 1) * (role == ROLES["user"]) * (lengths < 200) * (not question.speakers),
@@ -99,7 +99,7 @@ def signals(
     if question.periods:
         found["date"] = _dated(question, moments)
     if question.speakers:
-        found["speaker"] = np.isin(messages["speaker"][:before], question.speakers)
+        found["speaker"] = np.equal.outer(question.speakers, messages["speaker"][:before]).any(0)
     elif question.about:
         # What a tool found is as much "my order" as "what you found".
         found["speaker"] = (role == ROLES[question.about]) | (role == ROLES["tool"])

@@ -57,12 +57,12 @@ CUES = {
 }
 """Words that hint at what a message is for: a fact about its speaker, an event, a standing rule."""
 
-POINTING = "it its that this those these they them their he him his she her there then other one same"
+POINTING = "it its that this those these they them their he him his she her then other one same"
 """Words that stand for something named earlier."""
 
 ASSENT = """
-go ahead proceed continue carry keep going great good sounds looks fine perfect cool nice right correct confirm
-agree works awesome excellent wonderful alright lgtm bye goodbye cheers lot appreciate help understood understand
-see next try
+go ahead proceed continue carry keep going great good sounds looks fine perfect cool nice right correct
+confirm agree works awesome excellent wonderful alright lgtm bye goodbye cheers lot appreciate help understand
+see next try 继续
 """
 """A turn made only of these answers the message before it."""

@@ -40,8 +40,10 @@ def recall(assembler: Assembler, draft: Draft, embedder: Embedder | None, *, too
     if not (needed := wanted(shown)):
         return draft
     quotes: tuple[Quote, ...] = ()
-    # Choosing is the dear part, so it waits until there is room, unless it may need much less than it is given.
-    if ranking.supply(shown) < 6 * needed:
+    # Choosing much is slow, so it waits until there is room. A little may need no compaction at all.
+    if (characters := ranking.supply(shown)) > 2 * needed:
+        needed = min(needed, characters / 2.5)
+    else:
         if not (quotes := ranking.select(shown, needed, assembler.measure)):
             return draft
         needed = assembler.recall_block(quotes).tokens.upper
