@@ -1,6 +1,7 @@
 """The promises hold beside other middleware, whichever is listed first."""
 
 import itertools
+from typing import Annotated
 
 import pytest
 from langchain.agents import AgentState, create_agent
@@ -14,6 +15,9 @@ from langchain.agents.middleware import (
 )
 from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
 from langchain_core.messages import HumanMessage
+from langgraph.channels.delta import DeltaChannel
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph.message import _messages_delta_reducer
 from langgraph.types import Command
 from pydantic import BaseModel, Field
 
@@ -84,6 +88,18 @@ async def test_a_fallback_in_the_middle_of_a_turn(server, place, first, second):
     await aplay(server, agent(primary, budget=BUDGET, **options), list(turns())[:6], how="ainvoke")
     assert_accepted(server, BUDGET)
     assert len({exchange.body["model"] for exchange in server.log}) == 2
+
+
+def test_a_fallback_to_manual_thinking_after_another_models_opening(server):
+    @wrap_model_call
+    def fails_after_its_first_call(request, handler):
+        server.outages["gpt-5.1"] = int(len(request.messages) > 1)
+        return handler(request)
+
+    before = [fails_after_its_first_call, ModelFallbackMiddleware(chat_model(server, "claude-manual"))]
+    app = agent(chat_model(server, "responses"), budget=BUDGET, before=before)
+    play(server, app, [Turn("Read them.", (reads(10), reads(20)))])
+    assert_accepted(server, BUDGET)
 
 
 def test_a_fallback_gets_a_view_for_its_own_window(server, place):
@@ -251,12 +267,6 @@ def test_structured_output(server, name, strategy):
 
 
 def test_messages_in_a_delta_channel(server):
-    from typing import Annotated
-
-    from langgraph.channels.delta import DeltaChannel
-    from langgraph.checkpoint.memory import InMemorySaver
-    from langgraph.graph.message import _messages_delta_reducer
-
     class State(AgentState):
         messages: Annotated[list, DeltaChannel(_messages_delta_reducer)]
 

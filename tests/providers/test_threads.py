@@ -3,7 +3,8 @@
 import itertools
 
 import pytest
-from langchain_core.messages import HumanMessage
+from langchain.chat_models import init_chat_model
+from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.checkpoint.memory import InMemorySaver
 
 from tests.support.provider_server import Reply
@@ -126,8 +127,21 @@ def test_an_edit_to_an_old_message(server, name):
     assert FACT not in server.log[-1].text
 
 
-def test_reasoning_larger_than_the_budget(server, name):
-    steps = (reads(10), Reply("So.", reads(10).calls, thought="think " * 5_000), reads(10))
+def test_another_providers_server_side_tool_use(server, name):
+    search = {"type": "server_tool_use", "id": "s", "name": "web_search", "input": {}}
+    blocks = {"openai": {"type": "web_search_call", "id": "ws_1", "status": "completed"}, "anthropic": search}
+    provider = "anthropic" if name == "responses" else "openai"
+    found = [blocks[provider], {"type": "text", "text": "It ships on Friday."}]
+    thread = ["When?", AIMessage(found, response_metadata={"model_provider": provider}), "Thank you."]
+    agent(chat_model(server, name), budget=BUDGET).invoke({"messages": thread}, CONFIG)
+    assert_accepted(server, BUDGET)
+    assert "It ships on Friday." in server.log[0].text
+
+
+@pytest.mark.parametrize("position", [0, 1], ids=["opening", "later"])
+def test_reasoning_larger_than_the_budget(server, name, position):
+    steps = [reads(900 + n) for n in range(5)]
+    steps.insert(position, Reply("So.", reads(10).calls, thought="think " * 5_000))
     play(server, agent(chat_model(server, name), budget=BUDGET), [Turn("Think hard.", steps), Turn("And?")])
     assert_accepted(server, BUDGET)
 
@@ -154,7 +168,15 @@ def test_the_servers_own_copy_of_the_thread_is_not_used(server, build):
 
 def test_nor_is_it_behind_a_wrapper(server):
     model = chat_model(server, "chat", use_previous_response_id=True)
-    play(server, graph(model.with_fallbacks([model]), budget=BUDGET), list(turns())[:2])
+    configurable = init_chat_model(
+        "openai:gpt-4.1-mini",
+        configurable_fields=["temperature"],
+        base_url=f"{server.url}/v1",
+        api_key="test",
+        use_previous_response_id=True,
+    )
+    for wrapped in (model.with_fallbacks([model]), configurable):
+        play(server, graph(wrapped, budget=BUDGET), list(turns())[:2])
     assert_accepted(server, BUDGET)
 
 

@@ -39,10 +39,14 @@ class ModelCall:
     ) -> None:
         thread = get_config().get("configurable", {}).get("thread_id")
         self._memory, self._messages, self._state = memory, messages, state.get("memory")
-        self._model = _without_server_history(model)
+        self._model = model
         settings = {**_bound_settings(model), **settings}
+        if held := next(filter(settings.get, ("previous_response_id", "conversation")), None):
+            raise InvalidInput(
+                f"`{held}` makes the server add its own copy of the thread, past the budget. Remove it."
+            )
         self._request: Request = {
-            "model": self._model,
+            "model": model,
             "tools": settings.get("tools"),
             "tool_choice": settings.get("tool_choice"),
             "response_format": settings.get("response_format"),
@@ -60,7 +64,7 @@ class ModelCall:
             view = None
             try:
                 view = self._memory.view(self._messages, self._state, **self._request)
-                return self._finish(view, self._model.invoke(view.messages, *args, **kwargs))
+                return self._finish(view, self._model.invoke(_prompt(view), *args, **kwargs))
             except Exception as error:
                 self._tighten(view, error)
 
@@ -69,7 +73,7 @@ class ModelCall:
             view = None
             try:
                 view = await self._memory.aview(self._messages, self._state, **self._request)
-                return self._finish(view, await self._model.ainvoke(view.messages, *args, **kwargs))
+                return self._finish(view, await self._model.ainvoke(_prompt(view), *args, **kwargs))
             except Exception as error:
                 self._tighten(view, error)
 
@@ -97,24 +101,18 @@ def _bound_settings(model: Any) -> dict[str, Any]:
         return _bound_settings(model.runnable)
     if isinstance(model, RunnableBindingBase):
         return {**_bound_settings(model.bound), **model.kwargs}
-    return dict(getattr(model, "model_kwargs", None) or {})
+    # Through `vars`, because a configurable model builds a whole client to answer for any attribute.
+    return dict(vars(model).get("model_kwargs") or {})
 
 
-def _without_server_history(model: Any) -> Any:
-    """`model`, made to send the whole view. OpenAI would otherwise answer from its own copy of the thread."""
-    settings = _bound_settings(model)
-    for name in ("previous_response_id", "conversation"):
-        if settings.get(name):
-            raise InvalidInput(
-                f"`{name}` makes the server add its own copy of the thread, past the budget. Remove it."
-            )
-    if isinstance(model, RunnableWithFallbacks):
-        first, *others = map(_without_server_history, model.runnables)
-        return model.model_copy(update={"runnable": first, "fallbacks": others})
-    if isinstance(model, RunnableBindingBase):
-        bound = _without_server_history(model.bound)
-        return model if bound is model.bound else model.model_copy(update={"bound": bound})
-    if getattr(model, "use_previous_response_id", False) and model.use_responses_api is not False:
-        # That option may be all that selects the Responses API.
-        return model.model_copy(update={"use_previous_response_id": False, "use_responses_api": True})
-    return model
+def _prompt(view: View) -> list[Any]:
+    """Under `use_previous_response_id`, a reply's id would bring in OpenAI's own copy of the thread."""
+    return [_without_response_id(message) for message in view.messages]
+
+
+def _without_response_id(message: Any) -> Any:
+    metadata = getattr(message, "response_metadata", None)
+    if metadata and str(metadata.get("id")).startswith("resp_"):
+        others = {key: value for key, value in metadata.items() if key != "id"}
+        return message.model_copy(update={"response_metadata": others})
+    return message

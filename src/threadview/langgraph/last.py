@@ -56,6 +56,12 @@ class _StandIn:
     def __getattr__(self, name: str) -> Any:
         return getattr(object.__getattribute__(self, "_StandIn__model"), name)
 
+    def __eq__(self, other: object) -> bool:
+        return bool(self.__model == other)
+
+    def __repr__(self) -> str:
+        return repr(self.__model)
+
     def __or__(self, other: Any) -> Any:
         return self.__model | other
 

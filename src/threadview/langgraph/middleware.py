@@ -31,7 +31,7 @@ _TOOLS_SHARE = 0.15
 class _Channels(MemoryChannels, total=False):
     # A deep agent would let a sub-agent's `memory` overwrite its own, unless it finds this mark. On the
     # values, the mark does not also hide the field from the agent's input and output.
-    memory: dict[str, Annotated[Any, PrivateStateAttr]]  # type: ignore[misc]
+    memory: dict[str, Annotated[Any, PrivateStateAttr]]
 
 
 class MemoryMiddleware(AgentMiddleware[Any, Any]):
@@ -101,7 +101,8 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
         return sender.finish(await handler(self._intercepted(request, sender)))
 
     def _intercepted(self, request: ModelRequest[Any], sender: "_Sender") -> Intercepted:
-        return Intercepted(**vars(request) | {"tools": self._offered(request), "sender": sender})
+        fields: dict[str, Any] = {**vars(request), "tools": self._offered(request), "sender": sender}
+        return Intercepted(**fields)
 
     def _offered(self, request: ModelRequest[Any]) -> list[Any]:
         # By description: earlier middleware may have copied a tool, and the agent's own may share its name.
@@ -138,9 +139,7 @@ class _Sender:
 
     def _call(self, final: Final) -> ModelCall:
         end = _end_of_thread(final.messages, self._state["messages"])
-        request: Request = {"system": self._system(final)}
-        if tail := final.messages[end:]:
-            request["tail"] = tail
+        request: Request = {"system": self._system(final), "tail": final.messages[end:]}
         messages = final.messages[:end]
         return ModelCall(self._memory, final.model, final.settings, messages, self._state, request)
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from threadview.thread.entry import Call, Entry, digest, to_json
@@ -45,6 +46,16 @@ def connect(thread: Thread, step: int, rules: Rules, pieces: list[Piece], *, las
         before = thread.entries[previous]
         return [CONTINUE, *pieces] if before.role == "assistant" and not before.calls else pieces
     return [*pieces, CONTINUE] if last and rules.ends_on_user and not entry.calls else pieces
+
+
+def must_reopen(thread: Thread, rules: Rules, sent: Iterable[Piece]) -> bool:
+    """In manual mode Claude's turn must open with its thinking. If that is gone, a user turn starts anew."""
+    if rules.binds_thinking:
+        return False
+    steps = thread.steps_from(thread.question + 1)
+    if not steps or not thread.entries[steps[0]].reasoning or not thread.entries[steps[-1]].calls:
+        return False
+    return not any(piece.position == steps[0] and piece.entry.reasoning for piece in sent)
 
 
 def _repaired(piece: Piece, reason: str, **changes: Any) -> Piece:

@@ -125,7 +125,7 @@ def _is_question(block):
 
 
 def _thought(block):
-    """What a signature holds: the prefix's digest, its place among the thinking before it, and the thought."""
+    """A signature holds its prefix's digest, the block before it, its own number, and the thought."""
     held = unseal(block.get("signature") or block.get("data") or "", "anthropic", block.get("thinking"))
     require(held, "Invalid `signature` in `thinking` block.")
     return json.loads(held)

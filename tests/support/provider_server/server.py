@@ -25,7 +25,7 @@ class Exchange:
 
 
 class ProviderServer:
-    """Answers with the replies in `plan`, and with `default` when none is left or its tools are not offered."""
+    """Answers with the next reply in `plan` if that reply's tools are offered, else with `default`."""
 
     def __init__(self):
         self.reset()
