@@ -39,6 +39,11 @@ class Draft(NamedTuple):
     compacted: bool = False
 
     @property
+    def body(self) -> str:
+        """A fingerprint of everything after the system message and the notes."""
+        return f"{digest(b''.join([block.digest.to_bytes(8) for block in self.blocks[2:]])):x}"
+
+    @property
     def messages(self) -> int:
         """What `max_messages` counts: everything after the system message and the summary."""
         return sum(len(block.pieces) for block in self.blocks if block.part not in ("head", "summary"))

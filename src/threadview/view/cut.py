@@ -33,32 +33,28 @@ def carry(assembler: Assembler) -> Draft:
             return draft
     if last is None:
         by_window = not assembler.within_window(len(thread.entries) - len(thread.systems))
-        if state.sent is None and limits.keep_is_default and not by_window:
-            return _afresh(assembler)
-        return compact(assembler, layout, by_window=by_window)
+        draft = compact(assembler, layout, by_window=by_window)
+        return _steadied(assembler, draft) if _afresh(assembler, by_window) else draft
     if assembler.fits(last) and not (limits.oversize == "refuse" and thread.question in layout.caps):
         return last
     return compact(assembler, layout, by_window=assembler.within_budget(last))
 
 
-def _afresh(assembler: Assembler) -> Draft:
-    """A view for a caller who may never pass a state: fuller than a compaction, with a cut that stays put.
+def _afresh(assembler: Assembler, by_window: bool) -> bool:
+    """A caller with no state may never pass one, so room left to grow into would only be wasted."""
+    return assembler.state.sent is None and assembler.limits.keep_is_default and not by_window
 
-    The cut is rounded up to a grid of characters, so that it is the same for several calls running.
-    """
-    thread = assembler.thread
-    draft = compact(assembler, Layout(), keep=_KEEP_AFRESH)
-    if (cut := draft.layout.cut) == 0:
+
+def _steadied(assembler: Assembler, draft: Draft) -> Draft:
+    """Round the cut up to a grid of characters, so that it stays put for a while with no state to hold it."""
+    thread, layout = assembler.thread, draft.layout
+    if not layout.cut or layout.caps or layout.mask:
         return draft
-    starts = [
-        step for step in thread.steps_from(cut) if thread.opener(step) == step or step in thread.results
-    ]
-    grid = 1 << (thread.characters(cut, len(thread.entries)) // 6).bit_length()
-    line = -(-thread.characters(0, cut) // grid) * grid
-    rounded = next((step for step in starts[:-2] if thread.characters(0, step) >= line), cut)
-    if rounded == cut or draft.layout.caps or draft.layout.mask:
-        return draft
-    return compact(assembler, draft.layout._replace(cut=rounded), keep=_KEEP_AFRESH)
+    grid = 1 << (thread.characters(layout.cut, len(thread.entries)) // 6).bit_length()
+    line = -(-thread.characters(0, layout.cut) // grid) * grid
+    turns = [step for step in thread.steps_from(layout.cut) if thread.opener(step) == step]
+    cut = next((step for step in turns[:-2] if thread.characters(0, step) >= line), layout.cut)
+    return assembler.draft(layout._replace(cut=cut))._replace(compacted=True)
 
 
 def _all_may_fit(assembler: Assembler, whole: Layout) -> bool:
@@ -74,21 +70,13 @@ def _all_may_fit(assembler: Assembler, whole: Layout) -> bool:
     return True
 
 
-def compact(
-    assembler: Assembler,
-    old: Layout,
-    *,
-    by_window: bool = False,
-    reserve: float = 0,
-    keep: float | None = None,
-) -> Draft:
+def compact(assembler: Assembler, old: Layout, *, by_window: bool = False, reserve: float = 0) -> Draft:
     """A layout that cuts and masks no less than `old`, and leaves `reserve` tokens free for recall."""
     room = assembler.room
+    keep = _KEEP_AFRESH if _afresh(assembler, by_window) else assembler.limits.keep
     # Marks and connecting turns are not known until the layout is, so a tight fit can need another pass.
     for _ in range(8):
-        compaction = _Compaction(
-            assembler, old, room, by_window, assembler.limits.keep if keep is None else keep
-        )
+        compaction = _Compaction(assembler, old, room, by_window, keep)
         draft = assembler.draft(compaction.choose(reserve))
         over = -assembler.free(draft)
         if over <= 0 or (not reserve and not assembler.summary_room and assembler.within_budget(draft)):

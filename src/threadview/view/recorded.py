@@ -20,6 +20,8 @@ class Recorded(NamedTuple):
     report: Report
     pieces: list[Piece]
     """The messages that were sent. The system message lacks the instructions and pins."""
+    exact: bool
+    """False if an excerpt came out differently, as it may for a call that had its own `counter`."""
 
 
 def recorded(messages: Sequence[Any], state: Any, workspace: Workspace | None = None) -> Recorded | None:
@@ -55,4 +57,5 @@ def recorded(messages: Sequence[Any], state: Any, workspace: Workspace | None = 
         fates=fates(thread, carried.layout, draft.blocks, summarised),
         recalled=quotes,
     )
-    return Recorded(report, [piece for block in draft.blocks for piece in block.pieces])
+    pieces = [piece for block in draft.blocks for piece in block.pieces]
+    return Recorded(report, pieces, draft.body == carried.last["body"])

@@ -78,6 +78,7 @@ class View:
         last = {name: getattr(report, name) for name in RECORDED} | {
             "parts": dict(report.parts),
             "room": int(room),
+            "body": draft.body,
         }
         sent = Sent(len(messages), len(draft.blocks), draft.digests[-1], draft.digests[0], bool(head.tail))
         calibration = self._calibration.learn(self._tokens, None, meter=self._meter).dump()
