@@ -71,9 +71,8 @@ def test_an_export_works_as_the_thread_does(db, tmp_path):
     file = tmp_path / "served.json"
     assert run("threads", "export", "served", "--db", db, "-o", file).exit_code == 0
     assert json.loads(file.read_text())["pins"] == {"diet": "No peanuts."}
-    for command in (["explain", "--call", 5, "--find", "6543"], ["replay"], ["count"]):
+    for command in (["explain", "--call", 5, "--find", "6543"], ["replay"], ["count"], ["fit"]):
         assert run_json(*command, file) == run_json(*command, "served", "--db", db)
-    assert run_json("fit", file)["report"] == run_json("fit", "served", "--db", db)["report"]
     assert all(call["billed"] for call in run_json("replay", file)["replays"][0]["calls"])
 
 

@@ -112,6 +112,12 @@ def test_one_of_several_conversations_is_chosen_by_name_or_number():
         ("[]", "no list of messages, or an empty one"),
         ('[{"role": "user",\n"content": "Hi"', r"line 2, column 16: the JSON stops"),
         ('[{"role": "user", "content": "Hi"},\n]', r"line [12], column \d+: JSON allows no comma"),
+        ('{"role": "user", "content": "Hi"\n\n' + lines(THREAD), "line 1: the JSON stops"),
+        (
+            lines(THREAD) + '{"role": "user", "content": "Hi\n' + lines(THREAD),
+            "line 5, .* string is still open",
+        ),
+        ("```json\n[]\n```", "line 1, column 1: a Markdown fence"),
         (lines(THREAD) + "{oops}", r"line 5, column 2: not valid JSON"),
         (lines(THREAD) + '\n{"role": "narrator", "content": "x"}', "line 6: its role is 'narrator'"),
         ('[{"role": "user", "content": "café"}]'.encode("latin-1"), "line 1: the byte 0xe9 is not UTF-8"),

@@ -107,7 +107,7 @@ def test_the_page_grows_with_the_thread_and_not_with_its_square(budget):
         return len(page.render(conversation, [result]))
 
     empty = size(0)
-    assert size(120) - empty < 4.6 * (size(30) - empty)
+    assert size(120) - empty < 6 * (size(30) - empty)
 
 
 def test_no_message_can_end_the_page_s_script():

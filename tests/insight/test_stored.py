@@ -60,7 +60,25 @@ def test_served_calls_are_what_the_model_received(path, opened, monkeypatch):
             calls = list(served(conversation))
             assert list(map(texts, calls)) == received(model)
             assert [call.report.billed for call in calls] == model.bills
-    assert any(call.report.compacted for call in calls)
+    assert any(call.report.compacted for call in calls) and all(call.exact for call in calls)
+
+
+def test_excerpts_cut_by_another_counter_are_not_passed_off_as_exact(path):
+    log = "\n".join(f"request {number} took {number % 7} ms" for number in range(500))
+    with open_database(path) as saver:
+        graph, _ = serve(saver, turns=0, middleware=[MemoryMiddleware(budget=600, counter=len)])
+        graph.invoke({"messages": [log]}, config())
+    with reading(path) as thread:
+        assert [call.exact for call in served(thread)] == [True, True, False]
+
+
+def test_the_model_s_notes_are_shown_from_the_call_after_they_were_saved(path):
+    with open_database(path) as saver:
+        graph, model = serve(saver, turns=0, middleware=[MemoryMiddleware(budget=2_000)])
+        graph.invoke({"messages": ["Go."], "model_notes": {"plan": "Check the replica."}}, config())
+    with reading(path) as thread:
+        assert list(map(texts, served(thread))) == received(model)
+        assert explain(until(thread, None), "check the replica").findings[0].role == "the model's notes"
 
 
 def test_a_summary_is_rebuilt_as_it_was_sent(path):

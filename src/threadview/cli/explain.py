@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from threadview.cli.output import FATE_COLOURS, counted, json_option, print_json, progress, say
+from threadview.cli.output import FATE_COLOURS, INEXACT, counted, json_option, print_json, progress, say
 from threadview.cli.settings import Settings, budget_option, memory_options, warn_of_unseen
 
 if TYPE_CHECKING:
@@ -59,6 +59,8 @@ def command(find: str | None, number: int | None, budget: int | None, as_json: b
     billed = "" if report.billed is None else f", billed {report.billed:,}"
     sent = f"about {report.estimate:,} tokens sent{billed}"
     say(f"{counted(report.stored, 'message')} stored; {sent}; budget {report.budget:,}")
+    if not call.exact:
+        say(INEXACT, fg="yellow")
     say()
     if explanation:
         _show(explanation)

@@ -18,12 +18,14 @@ T = TypeVar("T")
 FATE_COLOURS = {
     "sent": "green",
     "repaired": "cyan",
+    "added": "cyan",
     "excerpted": "yellow",
     "masked": "yellow",
     "recalled": "magenta",
     "summarised": "blue",
     "left out": "bright_black",
 }
+INEXACT = "Excerpts are approximate: they were cut with another counter or release, and are not stored."
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 _LEAST_WIDTH = 24

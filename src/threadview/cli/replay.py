@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from threadview.cli.output import (
+    INEXACT,
     Cell,
     check_target,
     counted,
@@ -139,6 +140,8 @@ def _show(conversation: "Conversation", replays: Sequence["Replay"]) -> None:
         "Reuse is the prefix that a prompt cache can reuse; Cost is with one, against everything.",
         dim=True,
     )
+    if not first.exact:
+        say(INEXACT, fg="yellow")
     if first.last.served and (lost := len(conversation.served) - len(first.reports)):
         say(f"Not shown: {counted(lost, 'call')} whose messages have since been changed.")
 

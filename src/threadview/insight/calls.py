@@ -10,7 +10,8 @@ from threadview.insight.dialects import Message
 from threadview.memory import Memory
 from threadview.thread.entry import Entry
 from threadview.thread.labels import Label
-from threadview.view.notes import render_notes
+from threadview.tokens.meter import meter_for
+from threadview.view.notes import SHARE, render_notes
 from threadview.view.piece import Piece, note
 from threadview.view.recorded import recorded
 from threadview.view.report import Report
@@ -30,10 +31,12 @@ class Call(NamedTuple):
     """The thread that the report's message numbers refer to."""
     served: bool
     """Whether this is what was really sent, and not a replay."""
+    exact: bool = True
+    """False if the excerpts of a served call could not be cut again just as they were."""
 
     def to_dict(self) -> dict[str, Any]:
         source = "served" if self.served else "replay"
-        return {"call": self.number, "source": source, "report": self.report.to_dict()}
+        return {"call": self.number, "source": source, "exact": self.exact, "report": self.report.to_dict()}
 
 
 def call_points(conversation: Conversation) -> list[int]:
@@ -108,13 +111,15 @@ def _rebuilt(
     found = recorded(conversation.messages, record.state, workspace)
     if found is None:
         return None
-    report, pieces = found
+    report, pieces = found.report, found.pieces
     # A checkpoint holds the pins, the task and the notes beside the state, not in it.
     own = [piece.entry.text for piece in pieces[:1] if piece.entry.role == "system"]
     added = Conversation([], pins=record.pins, task=record.task).head().added
     system = [Piece(None, Entry("system", "\n\n".join(filter(None, [*own, added]))))] if own or added else []
-    notes = [note(render_notes(record.notes, report.parts["summary"], lambda _: 0))] if record.notes else []
-    return Call(number, report, [*system, *notes, *pieces[len(own) :]], conversation.entries, served=True)
+    room = record.state["last"]["room"] + report.parts["question"] + report.parts["summary"]
+    notes = render_notes(record.notes, room * SHARE, lambda text: meter_for(report.model).text(text).upper)
+    pieces = [*system, *([note(notes)] if notes else []), *pieces[len(own) :]]
+    return Call(number, report, pieces, conversation.entries, served=True, exact=found.exact)
 
 
 def _placed(record: Taped, conversation: Conversation) -> list[Piece]:

@@ -107,8 +107,11 @@ class Conversation:
 
     def bill(self, position: int) -> int | None:
         """The input tokens that were billed for the reply at `position`, where the message says."""
-        usage = self.messages[position].get("usage_metadata") if position < len(self.messages) else None
-        tokens = usage.get("input_tokens") if isinstance(usage, dict) else None
+        try:
+            reply = self.messages[position]
+            tokens = reply.get("langchain", reply)["usage_metadata"]["input_tokens"]
+        except (LookupError, TypeError):
+            return None
         return tokens if isinstance(tokens, int) else None
 
     def contents(self) -> dict[str, Any]:
@@ -130,5 +133,6 @@ class Conversation:
 def _exported(message: Message, entry: Entry) -> Message:
     """In OpenAI's form, unless that would change the fingerprint by which a call's state knows it."""
     kept = {key: message[key] for key in ("id", "usage_metadata", "artifact") if message.get(key)}
-    converted = to_openai(message) | kept | ({"timestamp": entry.timestamp} if entry.timestamp else {})
+    added = {"timestamp": entry.timestamp, "langchain": kept}
+    converted = to_openai(message) | {key: value for key, value in added.items() if value}
     return converted if read(converted).digest() == entry.digest() else message

@@ -17,6 +17,7 @@ _ROLES = {name.lower(): role for name, role in ROLES.items()} | {
     "function": "tool",
 }
 _BODIES = ("content", "tool_calls", "function_call", "refusal")
+_PARTS = ("text", "image_url", "input_audio", "file", "refusal")
 _ITEMS = ("function_call", "custom_tool_call", "reasoning")
 
 
@@ -42,7 +43,7 @@ def append(messages: list[Message], saved: Any) -> None:
             raise
         cause = error.__cause__
         raise InvalidInput(str(cause) if isinstance(cause, InvalidInput) else _malformed(cause)) from None
-    except (AttributeError, KeyError, TypeError) as error:
+    except (AttributeError, LookupError, TypeError) as error:
         raise InvalidInput(_malformed(error)) from None
 
 
@@ -94,6 +95,9 @@ def _split_results(message: Message) -> list[Message]:
     content = message.get("content")
     if not isinstance(content, list):
         return [message]
+    texts = (block for block in content if blocks.kind_of(block) == "text" and not isinstance(block, str))
+    if not all(isinstance(block.get("text"), str) for block in texts):
+        raise InvalidInput('one of its text blocks has no string as its "text"')
     results = [
         {"role": "tool", "tool_call_id": block["tool_use_id"], "content": block.get("content") or ""}
         for block in content
@@ -116,11 +120,9 @@ def _append_item(messages: list[Message], item: Message) -> None:
 
 def to_openai(message: Message) -> Message:
     """`message` in OpenAI chat form. Reasoning goes in the fields that gateways use for it."""
-    content = message.get("content")
-    is_langchain = "type" in message or "additional_kwargs" in message
-    if not (is_langchain or isinstance(content, list) or any("args" in call for call in raw_calls(message))):
+    if _is_openai(message):
         return message
-    entry, extra = read(message), message.get("additional_kwargs", message)
+    entry, content, extra = read(message), message.get("content"), message.get("additional_kwargs", message)
     result: Message = {"role": entry.role, "content": content}
     result |= {key: extra[key] for key in REASONING_FIELDS if extra.get(key)}
     if isinstance(content, list):
@@ -134,7 +136,7 @@ def to_openai(message: Message) -> Message:
                 parts.append(_part(block, kind))
         result["content"] = parts or (None if entry.calls else "")
     if entry.calls:
-        signed = {raw.get("id"): raw.get("extra_content") for raw in raw_calls(message)}
+        signed = {str(raw.get("id")): raw.get("extra_content") for raw in raw_calls(message)}
         signed |= {
             call_id: {"google": {"thought_signature": signature}}
             for call_id, signature in extra.get(GEMINI_SIGNATURES, {}).items()
@@ -143,6 +145,17 @@ def to_openai(message: Message) -> Message:
     thought = entry.reasoning and entry.reasoning.tokens
     optional = {"name": entry.name, "tool_call_id": entry.call_id, "reasoning_tokens": thought}
     return result | {key: value for key, value in optional.items() if value}
+
+
+def _is_openai(message: Message) -> bool:
+    parts = content if isinstance(content := message.get("content"), list) else []
+    return (
+        message.keys().isdisjoint(("type", "additional_kwargs", "langchain"))
+        and not any("args" in call for call in raw_calls(message))
+        and all(
+            isinstance(part, dict) and part.get("type") in _PARTS and part["type"] in part for part in parts
+        )
+    )
 
 
 def _call(call: Call, signature: Any) -> Message:

@@ -12,6 +12,8 @@ MOST_BYTES = 256 * 2**20
 MOST_DEPTH = 100
 
 _NOT_BLANK = re.compile(r"[^\s\ufeff]")  # Files joined with `cat` have a BOM at each seam.
+_WHOLE_LINE = re.compile(r'\{ *"[^\n]*[\r\n]+(\{|\Z)')
+_CUT_SHORT = "the JSON stops before it is complete. It may have been cut short; save it again."
 _TOO_DEEP = f"it is nested more than {MOST_DEPTH} levels deep. Flatten or remove that part."
 
 
@@ -53,6 +55,9 @@ def parse(text: str, name: str) -> Iterator[Value]:
         try:
             data, end = decode(text, start)
         except json.JSONDecodeError as error:
+            # The decoder reads on past a line that was cut short, and would blame the next.
+            if error.lineno > line and _WHOLE_LINE.match(text, start):
+                raise InvalidInput(f"{name}, line {line}: {_CUT_SHORT}") from None
             raise InvalidInput(
                 f"{name}, line {error.lineno}, column {error.colno}: {_fault(error)}"
             ) from None
@@ -70,11 +75,15 @@ def parse(text: str, name: str) -> Iterator[Value]:
 def _fault(error: json.JSONDecodeError) -> str:
     rest = error.doc[error.pos : error.pos + 20]
     if not _NOT_BLANK.search(error.doc, error.pos) or error.msg.startswith("Unterminated"):
-        return "the JSON stops before it is complete. The file may have been cut short; save it again."
+        return _CUT_SHORT
+    if rest[0] in "\r\n":
+        return "a string is still open at the end of the line. Close it, or write the line break as \\n."
     if rest[0] in "]}" and error.doc[: error.pos].rstrip().endswith(","):
         return f"JSON allows no comma before {rest[0]!r}. Remove it."
-    if rest.startswith(("//", "/*", "#")):
+    if rest.startswith(("//", "/*")):
         return "JSON allows no comments. Remove it."
+    if rest.startswith("```"):
+        return "a Markdown fence is not JSON. Remove the lines that start with ```."
     cause = error.msg.removesuffix(" at")
     return f"not valid JSON: {cause[0].lower()}{cause[1:]} at {rest!r}. Correct it there."
 

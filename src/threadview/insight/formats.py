@@ -178,13 +178,16 @@ def _conversation(place: str, body: dict[str, Any]) -> Conversation:
 def _served(call: dict[str, Any], place: str, stored: int) -> Checkpointed | Taped:
     figures = call["state"]["last"] if "state" in call else call["report"]
     numbers = [figures[name] for name in ("budget", "estimate", "reused")] + [figures["billed"] or 0]
-    numbers += [figures["parts"][part] for part in PARTS]
+    numbers += [figures["parts"][part] for part in PARTS] + ([figures["room"]] if "state" in call else [])
     if not all(type(number) is int for number in numbers) or not figures.keys() >= set(RECORDED):
         raise ValueError("a figure is missing or is not a number")
     if "state" in call:
         pins, notes = (merge_pins(None, call[key]) for key in ("pins", "notes"))
         return Checkpointed(call["state"], pins, call["task"] and str(call["task"]), notes)
     report = Report.from_dict(figures)
-    if not report.fates or not report.fates[-1].stop == report.stored <= stored:
+    edges = [0, *(span.stop for span in report.fates)]
+    follows = all(span.start == edge < span.stop for span, edge in zip(report.fates, edges, strict=False))
+    worded = all(isinstance(word, str) for span in report.fates for word in (span.fate, span.reason))
+    if not follows or not worded or not edges[-1] == report.stored <= stored:
         raise ValueError("a report is of other messages")
     return Taped(list(map(read, messages_of(call["request"], place))), report)

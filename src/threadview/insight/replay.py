@@ -38,6 +38,8 @@ class Replay:
     scores: dict[str, Score]
     """For `threadview`, `everything` and `trim_messages`."""
     last: Call
+    exact: bool
+    """Whether every call is; see `Call.exact`."""
     timeline: Timeline | None
 
     @property
@@ -61,7 +63,7 @@ def replay(conversation: Conversation, calls: Iterable[Call], *, page: bool = Fa
     """Score `calls`, from `replayed` or `served`. With `page`, also keep what the HTML page shows."""
     timeline = Timeline() if page else None
     reports, numbers, own = [], [], []
-    baselines = None
+    baselines, exact = None, True
     for call in calls:
         report = call.report
         if baselines is None:
@@ -71,12 +73,16 @@ def replay(conversation: Conversation, calls: Iterable[Call], *, page: bool = Fa
         valid = Validity(lenient=baselines.lenient).extend(piece.entry for piece in call.pieces)
         asked = question < 0 or any(piece.position == question for piece in reversed(call.pieces))
         own.append(Outcome(report.estimate, report.reused, valid, asked))
+        exact &= call.exact
         reports.append(report)
         numbers.append(call.number)
         if timeline is not None:
             timeline.add(call)
     if baselines is None:
-        raise InvalidInput(f"{conversation.name} has no calls to show. Replay it with a budget.")
+        raise InvalidInput(
+            f"{conversation.name} has no call to show: it has no user message, or its messages have been "
+            "changed since they were served. To replay it as it is now, give --budget."
+        )
     points, budgets = [report.stored for report in reports], [report.budget for report in reports]
     everything = list(baselines.everything(points))
     trimmed = list(baselines.trimmed(points, budgets))
@@ -84,7 +90,7 @@ def replay(conversation: Conversation, calls: Iterable[Call], *, page: bool = Fa
     scores = {name: _score(outcomes, budgets, _cost(everything)) for name, outcomes in methods.items()}
     over = sum(max(report.estimate, report.billed or 0) > report.budget for report in reports)
     scores["threadview"] = scores["threadview"]._replace(over_budget=over)
-    return Replay(reports, numbers, [outcome.tokens for outcome in everything], scores, call, timeline)
+    return Replay(reports, numbers, [each.tokens for each in everything], scores, call, exact, timeline)
 
 
 def unseen(conversation: Conversation, parts: Mapping[str, int]) -> int:

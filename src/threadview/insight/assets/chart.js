@@ -34,7 +34,7 @@ function drawChart() {
     Math.max(call.budget, call.tokens, zoomedOut ? call.whole : 0, served || zoomedOut ? call.bill : 0);
   const most = calls.reduce((top, call) => Math.max(top, tallest(call)), 1) * (zoomedOut ? 1.04 : 1.2);
   const y = (tokens) => floor - (tokens / most) * (floor - MARGIN.top);
-  step = Math.min((width - MARGIN.left - MARGIN.right) / calls.length, 120);
+  step = Math.min(Math.max(width - MARGIN.left - MARGIN.right, 1) / calls.length, 120);
   const gap = step > 5 ? step * 0.18 : 0;
   const box = (index, top, bottom) => `M${left(index) + gap / 2} ${top}h${step - gap}V${bottom}h${gap - step}z`;
   const path = (name, each, attributes) => shape("path", { class: name, d: calls.map(each).join(""), ...attributes });

@@ -4,7 +4,7 @@ const data = JSON.parse(document.getElementById("data").textContent);
 const state = { run: data.runs[0], call: data.runs[0].calls.length - 1, needle: null };
 
 const byId = (id) => document.getElementById(id);
-const figure = (value) => Math.round(value).toLocaleString("en");
+const figure = new Intl.NumberFormat("en", { maximumFractionDigits: 0 }).format;
 const percent = (share) => `${Math.round(share * 100)}%`;
 const counted = (count, noun) => `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
 const current = () => state.run.calls[state.call];
@@ -17,13 +17,10 @@ function element(tag, attributes, ...children) {
   return node;
 }
 
-/** Each call lists only the rows that came or went, so a call's rows are the sum of all changes up to it. */
-function* views() {
-  const shown = new Set();
-  for (const call of state.run.calls) {
-    for (const row of call.changes) shown.delete(row) || shown.add(row);
-    yield [call, shown];
-  }
+/** Each call lists only the rows that came or went. Applying a call's changes again undoes them. */
+function apply(shown, changes) {
+  for (const row of changes) shown.delete(row) || shown.add(row);
+  return shown;
 }
 
 function sorted(shown) {
@@ -40,7 +37,10 @@ function sorted(shown) {
 }
 
 function currentView() {
-  for (const [call, shown] of views()) if (call === current()) return sorted(shown);
+  const cursor = (state.run.cursor ??= { call: -1, shown: new Set() });
+  while (cursor.call < state.call) apply(cursor.shown, state.run.calls[++cursor.call].changes);
+  while (cursor.call > state.call) apply(cursor.shown, state.run.calls[cursor.call--].changes);
+  return sorted(cursor.shown);
 }
 
 /** Which messages hold `query`, and which calls were sent it. */
@@ -54,10 +54,11 @@ function search(query) {
     if (pattern.test(message[2])) messages.push(position);
     before.push(messages.length);
   });
+  const inText = data.texts.map((text) => pattern.test(text));
   const holds = state.run.rows.map(([type, start, stop, fate, text]) =>
-    type === "fate" ? fate === "sent" && before[stop] > before[start] : pattern.test(data.texts[text]),
+    type === "fate" ? fate === "sent" && before[stop] > before[start] : inText[text],
   );
-  const seen = [];
-  for (const [, shown] of views()) seen.push([...shown].some((row) => holds[row]));
+  const holding = new Set();
+  const seen = state.run.calls.map(({ changes }) => apply(holding, changes.filter((row) => holds[row])).size > 0);
   return { pattern, messages, seen };
 }

@@ -59,13 +59,14 @@ function drawScores() {
 }
 
 function drawRun() {
-  const { budget, calls, model, served } = state.run;
+  const { budget, calls, exact, model, served } = state.run;
   const how = served ? "as they were sent" : "replayed";
   byId("about").textContent = [
     counted(data.messages.length, "message"),
     `${counted(calls.length, "call")} ${how}`,
     `budget ${figure(budget)}`,
     ...(model === "general" ? [] : [model]),
+    ...(exact ? [] : ["excerpts are approximate"]),
   ].join(" · ");
   [...byId("budgets").children].forEach((button, n) => button.setAttribute("aria-pressed", data.runs[n] === state.run));
   state.needle = search(byId("search").value);

@@ -7,6 +7,7 @@ const ADDED = {
   recall: ["note", "recalled", "old passages, brought back for the next question"],
   repair: ["note", "added", "added so that the provider accepts the request"],
 };
+const ABSENT = ["left out", "summarised", "not yet"];
 const ORDINARY = ["it fits", "system messages are always sent"];
 
 function highlighted(text) {
@@ -93,7 +94,7 @@ function everyRow(view) {
   };
   for (const span of view.spans) {
     addUpTo(span.start);
-    if (["left out", "summarised"].includes(span.fate) && span.stop - span.start > 1) {
+    if (ABSENT.includes(span.fate) && span.stop - span.start > 1) {
       makers.push(() => runRow(span, view));
       continue;
     }
@@ -110,10 +111,12 @@ function everyRow(view) {
 function matchingRows(view) {
   const later = { fate: "not yet", reason: "written after this call" };
   const spanOf = (position) => view.spans.find((span) => position < span.stop) ?? later;
-  return [
-    ...state.needle.messages.map((position) => () => messageRow(position, spanOf(position), view)),
-    ...view.added.filter(({ text }) => state.needle.pattern.test(text)).map((added) => () => addedRow(added)),
-  ];
+  const rows = (wanted) =>
+    state.needle.messages
+      .filter((position) => ABSENT.includes(spanOf(position).fate) === wanted)
+      .map((position) => () => messageRow(position, spanOf(position), view));
+  const added = view.added.filter(({ text }) => state.needle.pattern.test(text));
+  return [...rows(false), ...added.map((each) => () => addedRow(each)), ...rows(true)];
 }
 
 function drawMessages() {
