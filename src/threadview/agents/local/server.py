@@ -86,6 +86,7 @@ def _start(path: Path, template: str) -> _Running:
     settings.model.path = str(path)
     settings.chat_template = template
     settings.n_ctx = _WINDOW
+    settings.n_batch = settings.n_ubatch = 128  # A cancelled call, or the process, ends only between batches.
     settings.cache_ram_mib = 1_024
     settings.hostnames, settings.port, settings.api_keys = ["127.0.0.1"], 0, [key]
     settings.ui = settings.endpoint_slots = settings.warmup = False
