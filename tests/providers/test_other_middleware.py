@@ -199,6 +199,20 @@ def test_an_appended_reminder_is_not_taken_for_the_question(server, place, name,
     assert all("Reminder" in str(exchange.body["messages"][-1]) for exchange in server.log)
 
 
+@pytest.mark.parametrize("name", ["chat", "claude"])
+def test_a_question_that_is_rewritten_for_the_call(server, place, name):
+    @wrap_model_call
+    def retrieve(request, handler):
+        *earlier, last = request.messages
+        if isinstance(last, HumanMessage):
+            last = HumanMessage(f"{prose(200)}\n{last.text}")
+        return handler(request.override(messages=[*earlier, last]))
+
+    session = [*routine(1), *(Turn(prose(400, n)) for n in range(10))]
+    play(server, agent(chat_model(server, name), budget=BUDGET, **place(retrieve)), session)
+    assert_accepted(server, BUDGET)
+
+
 def test_middleware_can_make_calls_of_its_own(server, place):
     @wrap_model_call
     def guard(request, handler):

@@ -35,60 +35,67 @@ class Intercepted(ModelRequest[Any]):
 
     def __init__(self, *, sender: Sender, **fields: Any) -> None:
         super().__init__(**fields)
-        vars(self).update(sender=sender, model=_StandIn(self.model, {}, self, sender))
+        vars(self)["sender"] = sender
+        self._intercept()
 
     def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        self._intercept()
+
+    def _intercept(self) -> None:
         assert self.sender is not None
-        super().__setattr__(name, _StandIn(value, {}, self, self.sender) if name == "model" else value)
+        model = self.model._call.model if isinstance(self.model, _StandIn) else self.model
+        vars(self)["model"] = _StandIn(Final(model, {}, self.system_message, self.messages), self.sender)
 
 
 class _StandIn:
     """The model in every way, so that other middleware can inspect it and make calls of its own."""
 
-    def __init__(self, model: Any, settings: dict[str, Any], request: ModelRequest[Any], sender: Sender):
-        self.__model: Any = model.__model if isinstance(model, _StandIn) else model
-        self.__settings, self.__request, self.__sender = settings, request, sender
+    def __init__(self, call: Final, sender: Sender) -> None:
+        self._call, self._sender = call, sender
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
-        return type(self.__model)  # Prompt-caching middleware asks `isinstance(model, ChatAnthropic)`.
+        return type(self._call.model)  # Prompt-caching middleware asks `isinstance(model, ChatAnthropic)`.
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(object.__getattribute__(self, "_StandIn__model"), name)
+        return getattr(object.__getattribute__(self, "_call").model, name)
 
     def __eq__(self, other: object) -> bool:
-        return bool(self.__model == other)
+        return bool(self._call.model == other)
 
     def __repr__(self) -> str:
-        return repr(self.__model)
+        return repr(self._call.model)
 
     def __or__(self, other: Any) -> Any:
-        return self.__model | other
+        return self._call.model | other
 
     def bind(self, **settings: Any) -> "_StandIn":
-        return self.__bound(self.__model.bind(**settings), settings)
+        return self._bound(self._call.model.bind(**settings), settings)
 
     def bind_tools(self, tools: Sequence[Any], **settings: Any) -> "_StandIn":
-        return self.__bound(self.__model.bind_tools(tools, **settings), settings | {"tools": tools})
+        return self._bound(self._call.model.bind_tools(tools, **settings), settings | {"tools": tools})
 
     def invoke(self, input: Any, *args: Any, **kwargs: Any) -> Any:
-        if final := self.__final(input):
-            return self.__sender.send(final, *args, **kwargs)
-        return self.__model.invoke(input, *args, **kwargs)
+        if final := self._final(input):
+            return self._sender.send(final, *args, **kwargs)
+        return self._call.model.invoke(input, *args, **kwargs)
 
     async def ainvoke(self, input: Any, *args: Any, **kwargs: Any) -> Any:
-        if final := self.__final(input):
-            return await self.__sender.asend(final, *args, **kwargs)
-        return await self.__model.ainvoke(input, *args, **kwargs)
+        if final := self._final(input):
+            return await self._sender.asend(final, *args, **kwargs)
+        return await self._call.model.ainvoke(input, *args, **kwargs)
 
-    def __bound(self, model: Any, settings: dict[str, Any]) -> "_StandIn":
-        return _StandIn(model, self.__settings | settings, self.__request, self.__sender)
+    def _bound(self, model: Any, settings: dict[str, Any]) -> "_StandIn":
+        return _StandIn(
+            self._call._replace(model=model, settings=self._call.settings | settings), self._sender
+        )
 
-    def __final(self, prompt: Any) -> Final | None:
+    def _final(self, prompt: Any) -> Final | None:
         """`None` for a prompt that does not hold the thread, such as a guardrail's own."""
-        thread, system = self.__request.messages, self.__request.system_message
+        thread = self._call.messages
         if not isinstance(prompt, list) or (thread and not any(m is thread[-1] for m in reversed(prompt))):
             return None
-        if prompt and prompt[0] is system:
-            return Final(self.__model, self.__settings, system, prompt[1:])
-        return Final(self.__model, self.__settings, None, prompt)
+        if prompt and prompt[0] is self._call.system:
+            return self._call._replace(messages=prompt[1:])
+        return self._call._replace(system=None, messages=prompt)

@@ -3,6 +3,7 @@
 import logging
 import sys
 from collections.abc import Awaitable, Callable, Mapping
+from itertools import takewhile
 from typing import Annotated, Any, Literal, cast
 
 from langchain.agents.middleware.types import (
@@ -158,9 +159,12 @@ class _Sender:
 
 def _end_of_thread(messages: list[Any], stored: list[Any]) -> int:
     """Where the messages begin that other middleware appended for this call alone."""
-    for end in range(len(messages) if stored else 0, 0, -1):
-        message = messages[end - 1]
-        # The agent itself appends the results of invalid calls, and stores them afterwards.
-        if isinstance(message, ToolMessage) or getattr(message, "id", "") == stored[-1].id:
-            return end
+    last = stored[-1] if stored else None
+    last_id = getattr(last, "id", None)
+    for end in range(len(messages), 0, -1):
+        if messages[end - 1] is last or (last_id and getattr(messages[end - 1], "id", None) == last_id):
+            # The agent itself appends the results of invalid calls, and stores them afterwards.
+            return end + len(
+                list(takewhile(lambda message: isinstance(message, ToolMessage), messages[end:]))
+            )
     return len(messages)
