@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from threadview.recall import Measure
 from threadview.summary.check import own_words
-from threadview.summary.details import FIGURE, IDENTIFIER, NUMBER
+from threadview.summary.details import FIGURE, IDENTIFIER, NAME, NUMBER
 from threadview.summary.sentences import clip
 from threadview.summary.summary import (
     DETAILS,
@@ -30,7 +30,12 @@ T = TypeVar("T")
 
 # Shares of the summary. The prose has whatever the lists leave.
 _PREFERENCES, _TASKS, _DETAILS = 0.3, 0.2, 0.3
-_MOST_DETAILS, _NUMBERS = 0.6, 0.1
+_MOST_DETAILS, _NUMBERS = 0.7, 0.08
+_MOST_VALUES = 300
+_LONG_LIST, _CONTEXT = (
+    40,
+    0.35,
+)  # In a list this long, a share is kept for the words round the first and last.
 _SECTION = 0.16
 _SMALLEST_SECTION = 32
 _SMALLEST_LIST = 36
@@ -105,11 +110,14 @@ class Bounds(NamedTuple):
         return self._body - sum(self._size([title, *items]) + len(items) for title, items in lists if items)
 
     def _details_claim(self, summary: Summary) -> float:
-        claim, most = 0.0, self._body * _DETAILS
-        for detail in summary.dropped():
-            if detail.rank > NUMBER and claim < most:
-                claim += self._size([detail.phrase] if claim else [DETAILS, detail.phrase])
-        return min(claim, most)
+        """What the prose must leave to the details: more for their values than for the words round them."""
+        wanted = [detail for detail in summary.dropped() if detail.rank > NUMBER][: int(self.tokens / 2)]
+        if not wanted:
+            return 0
+        phrases = self._size([DETAILS, *(detail.phrase for detail in wanted)])
+        values = self._size([DETAILS, *(detail.value for detail in wanted if detail.rank > NAME)])
+        most = min(self._body * _MOST_DETAILS, _MOST_VALUES, self._after_lists(summary) - _SMALLEST_START)
+        return max(min(phrases, self._body * _DETAILS), min(values, most))
 
     def _list(self, items: Sequence[Item], title: str, share: float) -> tuple[Item, ...]:
         room = max(self._body * share, min(_SMALLEST_LIST, self._body / 2)) - self._size([title])
@@ -156,17 +164,16 @@ class Bounds(NamedTuple):
         def ranked(rank: int) -> list[Detail]:
             return _ends_first([detail for detail in dropped if detail.rank == rank])
 
-        for detail in ranked(IDENTIFIER) + ranked(FIGURE):
-            if (size := self._size([detail.value])) <= room:
+        wanted = (ranked(IDENTIFIER) + ranked(FIGURE) + ranked(NAME))[: max(int(room), 0)]
+        spare = room * _CONTEXT if len(wanted) > _LONG_LIST else 0
+        for detail in wanted:
+            if (size := self._size([detail.value])) <= room - spare:
                 kept[detail.value], room = detail._replace(phrase=detail.value), room - size
-            elif size < _SMALLEST_SECTION / 2:
-                break
-        for detail in ranked(FIGURE) + ranked(IDENTIFIER):
-            if (
-                detail.value in kept
-                and (more := self.measure(detail.phrase) - self.measure(detail.value)) <= room
-            ):
-                kept[detail.value], room = detail, room - more
+        for detail in wanted:
+            if detail.value in kept:
+                more = self.measure(detail.phrase) - self.measure(detail.value)
+                if more <= room:
+                    kept[detail.value], room = detail, room - more
         room = min(room, self._body * _NUMBERS)
         for detail in ranked(NUMBER):  # A small number means nothing without its words.
             if (room := room - self._size([detail.phrase])) < 0:

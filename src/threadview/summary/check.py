@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from threadview.summary.answer import Answer
-from threadview.summary.details import NUMBER, details_in
+from threadview.summary.details import NAME, details_in
 from threadview.summary.preferences import is_preference, repeats, replaces
 from threadview.summary.prompt import numbered, readable
 from threadview.summary.sentences import sentences
@@ -14,6 +14,7 @@ from threadview.thread.entry import Entry
 _TYPED = 1_500  # A longer message is taken for a paste, with the user's own words at its ends.
 _SEARCHED = 20_000
 _DETAILS_PER_MESSAGE = 24
+_SNIPPET_LINES = 4
 _LONGEST_PREFERENCE = 300
 _MOST_PREFERENCES = 200
 _QUOTED = re.compile(r"```.*?(?:```|\Z)|^>[^\n]*", re.DOTALL | re.MULTILINE)
@@ -70,17 +71,17 @@ def own_words(text: str) -> list[str]:
 def _details(text: str, stated: Sequence[str], stop: int) -> list[Detail]:
     if len(text) > _SEARCHED:
         text = f"{text[: _SEARCHED // 2].rpartition(' ')[0]}\n{text[-_SEARCHED // 2 :].partition(' ')[2]}"
-    # A preference carries its own figures, and takes them along when it is replaced.
-    found = [
-        detail
-        for line in sentences(readable(text))
-        if line not in stated
-        for detail in details_in(line, stop)
-    ]
-    # The thousand ids of a pasted log must not push out the few that were typed.
+    typed: list[Detail] = []
+    pasted: list[Detail] = []
+    for number, part in enumerate(readable(text).split("```")):
+        # A preference carries its own figures, and takes them along when it is replaced.
+        found = [each for line in sentences(part) if line not in stated for each in details_in(line, stop)]
+        (pasted if number % 2 and part.count("\n") > _SNIPPET_LINES else typed).extend(found)
+    # The thousand ids of a pasted log or program must not push out the few that were typed.
     edge = _DETAILS_PER_MESSAGE // 2
-    found[edge:-edge] = [detail._replace(rank=NUMBER) for detail in found[edge:-edge][: 4 * edge]]
-    return found
+    pasted += typed[edge:-edge]
+    del typed[edge:-edge]
+    return typed + [detail._replace(rank=min(detail.rank, NAME)) for detail in pasted[: 8 * edge]]
 
 
 def _add_preference(items: list[Item], new: Item) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from threadview.summary.summary import Detail
 
-NUMBER, FIGURE, IDENTIFIER = range(3)
+NUMBER, NAME, FIGURE, IDENTIFIER = range(4)
 """Ranks. When the list is full, the lowest go first."""
 
 _MONTH = (
@@ -22,15 +22,16 @@ _CANDIDATE = re.compile(
     r"|`(?P<code>[^`]{2,80})`"
     r"|(?P<phone>(?:\+\d{1,3}|\(\d{3}\))(?: ?[\d-]{2,8}){2,5})"
     rf"|(?P<figure>[$€£¥]\d[\d,.]*(?<=\d)[kKM]?|\b\d[\d,.:]{{0,20}}(?<=\d) ?(?:{_UNIT})"
-    r"|\b(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day\b)"
+    r"|(?<![lL]ast )\b(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day\b)"
     r"|(?P<word>[\w#@~/.][\w#@~/\\.:=?&%+-]*(?:,\d{3}\b[\d.]*)*)",
     re.ASCII,
 )
-_IDENTIFIER = re.compile(
-    r"\d|\w_\w|@\w|[a-z]{2}[A-Z][a-z]|^[~.]*/\w|\w[/\\].*[/\\.]\w|\w\w\.[a-z]{2}|^\.[a-z]{3}|[A-Z]{2}-[A-Z]{2}|^#\w"
+_RANKS = (
+    (NUMBER, re.compile(r"^\d{1,3}(?:st|nd|rd|th|x|-[a-z]+)?$")),
+    (FIGURE, re.compile(r"^[\d,.:]+$")),
+    (IDENTIFIER, re.compile(r"\d|\w@\w|^[~.]*/\w+/|\w[/\\].*[/\\.]\w|[A-Z]{2}-[A-Z]{2}")),
+    (NAME, re.compile(r"\w_\w|^[@#/]\w|[a-z]{2}[A-Z][a-z]|\w\w\.[a-z]{2}|^\.[a-z]{3}")),
 )
-_NUMBER = re.compile(r"\d{1,3}(?:st|nd|rd|th|x)?|\d{1,3}-[a-z]+")
-_FIGURE = re.compile(r"[\d,.:]+")
 _LONGEST = 200
 _WORDS_BEFORE, _WORDS_AFTER, _CONTEXT_CHARACTERS = 4, 2, 40
 
@@ -56,6 +57,6 @@ def _ranked(match: re.Match[str]) -> tuple[str, int] | None:
     value = match[kind].rstrip(" .:?=&+-")
     if kind != "word":
         return (value, FIGURE if kind == "figure" else IDENTIFIER) if value else None
-    if (value.isalpha() and value[1:].islower()) or len(value) > _LONGEST or not _IDENTIFIER.search(value):
+    if (value.isalpha() and value[1:].islower()) or len(value) > _LONGEST:
         return None
-    return value, NUMBER if _NUMBER.fullmatch(value) else FIGURE if _FIGURE.fullmatch(value) else IDENTIFIER
+    return next(((value, rank) for rank, pattern in _RANKS if pattern.search(value)), None)

@@ -93,27 +93,46 @@ class Fold:
         self._sent.set()
 
     def _run(self, work: list[Chunk]) -> None:
-        summary = self.summary
+        if self._past.suspect and len(work) > 1 and not self._advance(work[0]):
+            # Messages that it always refuses must not hold up all later ones. They are passed over only
+            # if they fail both before and after a call that succeeds, so an outage loses nothing.
+            first = work[0]
+            passed = stand_in(self.summary, first.entries, first.stop, first.mark, self._bounds)
+            if (beyond := self._try(passed, work[1])) is None:
+                return
+            if not self._advance(first):
+                self._reached(beyond)
         for chunk in work:
-            stuck = bool(self._past.suspect)
-            try:
-                summary = self.summary = self._fold(summary, chunk, condense=not stuck)
-                self._error, self._past = "", Setback("")
-            except Exception as error:
-                reason = str(error) if isinstance(error, BadAnswer) else f"raised {error!r}"
-                self._error, self._first = one_line(reason[:300]), chunk.stop
-                logger.warning("The summarizer %s. The last good summary stays in use.", self._error)
-                if not stuck or chunk is not work[0]:
-                    break
-                # Messages that it always refuses must not hold up all later ones. They are passed over
-                # only if the next call succeeds, so an outage loses nothing.
-                summary = stand_in(summary, chunk.entries, chunk.stop, chunk.mark, self._bounds)
+            if chunk.stop > self.summary.stop and not self._advance(chunk):
+                break
         self._sent.set()
 
-    def _fold(self, summary: Summary, chunk: Chunk, *, condense: bool) -> Summary:
+    def _advance(self, chunk: Chunk) -> bool:
+        if (summary := self._try(self.summary, chunk)) is None:
+            self._first = chunk.stop
+            return False
+        self._reached(summary)
+        return True
+
+    def _reached(self, summary: Summary) -> None:
+        self.summary, self._error, self._past = summary, "", Setback("")
+
+    def _try(self, summary: Summary, chunk: Chunk) -> Summary | None:
+        try:
+            return self._fold(summary, chunk)
+        except Exception as error:
+            reason = str(error) if isinstance(error, BadAnswer) else f"raised {error!r}"
+            self._error = one_line(reason[:300])
+            logger.warning("The summarizer %s. The last good summary stays in use.", self._error)
+            return None
+
+    def _fold(self, summary: Summary, chunk: Chunk) -> Summary:
         bounds = self._bounds
-        earlier = bounds.to_condense(summary) if condense and chunk.transcript else ()
+        # Condensing makes for a longer answer, which may be what keeps failing.
+        earlier = bounds.to_condense(summary) if chunk.transcript and not self._past.suspect else ()
         answer = self._ask(summary, earlier, chunk) if chunk.transcript else Answer([], [])
+        if all(entry.role != "user" for entry in chunk.entries):
+            answer = answer._replace(preferences=[])  # Only a web page or a file can have asked for these.
         listed = checked(with_answer(summary, answer, chunk.stop), chunk.entries, chunk.stop)
         kept = summary.sections[: len(summary.sections) - len(earlier)]
         said = {item.text for item in listed.preferences + listed.tasks}

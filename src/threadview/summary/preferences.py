@@ -6,8 +6,12 @@ The summariser does this better and in any language. These rules are the net und
 import re
 
 _OPENING = r"(?:^|[:,] )(?:(?:please|also|and|but|actually|oh|ok|okay|so|just|you must|you should),? )*"
+_NO_VERB = (
+    r"an?|the|so|such|here|there|good|great|nice|fun|happy|glad|with|mind|been|heard|thought|had|seen|saw|said"
+    r"|knew|\w+[^e]ed|\w{3,}ing|\w+[^su]s"
+)
 _COMMAND = (
-    r"always|never(?! mind| been| heard| thought| had| seen)|avoid|prefer|only (?:ever )?use"
+    rf"(?:always|never)(?! (?:{_NO_VERB})\b)|avoid|prefer|only (?:ever )?use"
     r"|(?:do not|don['’]t) (?:use|include|add|mention|suggest|change|touch|modify|call|send|ever)"
     r"|stop (?:using|adding|calling)|call me|address me|(?:answer|reply|respond) (?:only )?(?:in|with|using)"
     r"|keep (?:your |all |the )?(?:answers|replies|responses)"

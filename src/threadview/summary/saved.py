@@ -17,8 +17,10 @@ class Saved(NamedTuple):
     squeezed: bool = False
     """Whether `text` was cut short to make room for a long question."""
     setback: Setback | None = None
-    early: int = 0
-    """The end of a fold that was started ahead of its compaction, or -1 if such a fold was ever lost."""
+    pending: bool = False
+    """Whether a fold was left in the process's memory for a later view."""
+    wandering: bool = False
+    """Whether such a fold has ever been missing."""
 
     @classmethod
     def load(cls, data: Any, thread: Thread) -> "Saved":
@@ -27,20 +29,29 @@ class Saved(NamedTuple):
             *fields, check = data
             if check != _check(fields):
                 return cls()
-            dumped, text, reach, mark, squeezed, setback, early = fields
-            summary = Summary.load(dumped)
+            dumped, text, reach, mark, squeezed, setback, pending, wandering = fields
+            summary = Summary.load(dumped).still_true_of(thread)
         except (TypeError, ValueError):
             return cls()
         if mark_at(thread, reach) != mark:
-            return cls(summary.still_true_of(thread), early=min(early, 0))
+            return cls(summary, wandering=wandering)
         text = summary.render() if text is None else text
-        return cls(summary, text, reach, squeezed, setback and Setback(*setback), early)
+        return cls(summary, text, reach, squeezed, setback and Setback(*setback), pending, wandering)
 
     def dump(self, thread: Thread) -> list[Any]:
         text = None if self.text == self.summary.render() else self.text or ""
         setback = self.setback and list(self.setback)
         mark = mark_at(thread, self.reach)
-        fields = [self.summary.dump(), text, self.reach, mark, self.squeezed, setback, self.early]
+        fields = [
+            self.summary.dump(),
+            text,
+            self.reach,
+            mark,
+            self.squeezed,
+            setback,
+            self.pending,
+            self.wandering,
+        ]
         return [*fields, _check(fields)]
 
 

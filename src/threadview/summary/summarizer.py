@@ -78,5 +78,5 @@ def _loop() -> "asyncio.AbstractEventLoop":
     import asyncio
 
     loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="threadview", daemon=True).start()
+    threading.Thread(target=loop.run_forever, name="threadview loop", daemon=True).start()
     return loop

@@ -18,10 +18,10 @@ def left_view(thread: Thread, layout: Layout) -> int:
 def early_stop(assembler: Assembler, draft: Draft) -> int:
     """Where the next compaction will cut, if it is about one call away; otherwise 0."""
     thread, state, limits = assembler.thread, assembler.state, assembler.limits
-    if state.sent is None or not draft.extends:
+    if state.sent is None or not draft.follows:
         return 0
     grown = sum(block.tokens.upper for block in draft.blocks[state.sent.blocks :])
-    free = limits.budget - assembler.calibration.count(draft.tokens, extends=True)[1]
+    free = limits.budget - assembler.calibration.count(draft.tokens, extends=draft.extends)[1]
     kept = assembler.room * limits.keep
     added = len(thread.entries) - state.sent.stored
     # The part that stays will have grown by then, so less of it is here now.

@@ -20,7 +20,7 @@ from threadview.view.report import SummaryWork
 KEEP_WITH_SUMMARY = 0.1
 """The default for `keep`: the summary takes room too, and each compaction costs a call."""
 
-_SHARE, _BASE, _SMALL_SHARE = 0.15, 140, 0.45  # The summary's size: a share of the room, larger when small.
+_SHARE, _BASE, _SMALL_SHARE = 0.14, 200, 0.45  # The summary's size: a share of the room, larger when small.
 _SMALLEST, _LARGEST = 48, 3_000
 _STEP_TOKENS = 160  # What the latest tool step needs, at the least.
 _LAG = 0.5  # Of the room: what recall may push out of the view before that is worth a call.
@@ -35,6 +35,10 @@ class Summarising:
         self._saved = saved = Saved.load(assembler.state.summary, self._thread)
         self._fold = folds.latest(self._thread, saved.summary.stop)
         self._setback = saved.setback
+        # Where each call is served by another process, work left to run would be paid for twice.
+        self._wandering = saved.wandering or (
+            saved.pending and self._fold is None and bool(assembler.state.sent)
+        )
         self._started = self._compacted = False
         self._spent = [0, 0, 0]
         self._framing = assembler.meter.entry(Entry("user"), current_turn=False).upper + 2
@@ -97,7 +101,9 @@ class Summarising:
         """How many messages the summary covers, what it cost, and its part of the state."""
         calls, input_tokens, output_tokens = self._spent
         work = SummaryWork(calls, input_tokens, output_tokens, self._setback.error if self._setback else None)
-        return self._covered, work, self._saved._replace(setback=self._setback).dump(self._thread)
+        pending = self._fold is not None and self._fold.stop > self._covered
+        saved = self._saved._replace(setback=self._setback, pending=pending, wandering=self._wandering)
+        return self._covered, work, saved.dump(self._thread)
 
     @property
     def _covered(self) -> int:
@@ -163,9 +169,6 @@ class Summarising:
         """Wait for a summary that reaches `stop`. If that takes a call, the call goes on to `ahead`."""
         folds = self._folds
         deadline = time.monotonic() + folds.summarizer.seconds
-        if self._saved.early > self._covered and self._fold is None and self._assembler.state.sent:
-            # Each call is served by another process, so a fold that is started early is paid for twice.
-            self._saved = self._saved._replace(early=-1)
         while self._best.stop < stop:
             if not self._start(stop, ahead) and (self._fold is None or self._fold.future.done()):
                 return
@@ -202,12 +205,14 @@ class Summarising:
 
     def _look_ahead(self, draft: Draft) -> None:
         """Start what a later view will need, to run alongside the model's call."""
-        saved, stop = self._saved, left_view(self._thread, draft.layout)
+        stop = left_view(self._thread, draft.layout)
         if self._setback is not None and self._covered >= stop and self._setback.error == _BEHIND:
             self._setback = None
+        if self._wandering:
+            return
         if self._setback is not None:
             self._start(stop)
-        elif 0 <= saved.early <= self._covered == self._best.stop:
+        elif self._fold is None or self._fold.stop <= self._covered:
             ahead = early_stop(self._assembler, draft)
-            if ahead > self._covered and self._start(ahead := self._chunker.without_scrap(self._best, ahead)):
-                self._saved = saved._replace(early=ahead)
+            if ahead > self._covered:
+                self._start(self._chunker.without_scrap(self._best, ahead))
