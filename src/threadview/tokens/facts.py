@@ -26,7 +26,7 @@ class Rules:
     binds_thinking: bool = True
     """Claude thinking blocks are valid only behind the prefix that they were written for."""
     maker: str = ""
-    """Whose reasoning it can read: "openai", "anthropic" or "google"; empty for any other model."""
+    """Whose blocks it can read: "openai" (Responses), "openai-chat", "anthropic", "google", or empty."""
 
 
 class Framing(NamedTuple):

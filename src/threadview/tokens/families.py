@@ -31,7 +31,7 @@ _GPT_4 = Family(
     "openai/4",
     "o200k",
     "typescript",
-    Rules(lenient=True, result_media=False, maker="openai"),
+    Rules(lenient=True, result_media=False, maker="openai-chat"),
     _SLACK._replace(call=3, parallel=12, tools=6, parameter=1, nested=4, schema=12, schema_text=0.15),
     Resent(),
     Rates(Images(512, 170, 8, base=85, scaled=True), audio=10),
@@ -171,6 +171,7 @@ def look_up(name: str) -> tuple[int | None, Family]:
         if family.fit.startswith("openai"):
             resent = family.resent if family.resent.envelope else _ENCRYPTED
             family = replace(family, fit=f"{family.fit}-responses", resent=resent)
+            rules = replace(rules, maker="openai")
         # langchain-openai drops a call whose id it has already sent.
         rules = replace(rules, lenient=False, result_media=True)
     elif provider.endswith(_CHAT_COMPLETIONS):
