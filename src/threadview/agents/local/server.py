@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import httpx2
+import joblib  # type: ignore[import-untyped]
 import xllamacpp  # type: ignore[import-untyped]
 from cachetools import cached
 from langchain_core.language_models import BaseChatModel
@@ -91,8 +92,7 @@ def _start(path: Path, template: str) -> _Running:
     settings.hostnames, settings.port, settings.api_keys = ["127.0.0.1"], 0, [key]
     settings.ui = settings.endpoint_slots = settings.warmup = False
     settings.verbosity = -1
-    if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
-        settings.cpuparams.n_threads = settings.cpuparams_batch.n_threads = int(threads)
+    settings.cpuparams.n_threads = settings.cpuparams_batch.n_threads = _threads()
     try:
         server = xllamacpp.Server(settings)
     except RuntimeError as error:
@@ -104,3 +104,10 @@ def _start(path: Path, template: str) -> _Running:
         f"{server.listening_address}/props", headers={"Authorization": f"Bearer {key}"}, trust_env=False
     ).json()
     return _Running(server, key, properties["default_generation_settings"]["n_ctx"])
+
+
+def _threads() -> int:
+    """llama.cpp's own choice, -1, counts the host's cores, and crawls in a container given only some."""
+    if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
+        return int(asked)
+    return -1 if joblib.cpu_count() == os.cpu_count() else int(joblib.cpu_count(only_physical_cores=True))

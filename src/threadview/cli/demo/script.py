@@ -10,10 +10,10 @@ types: passed
 tests/test_cart.py::test_add_item PASSED
 tests/test_cart.py::test_remove_item PASSED
 tests/test_cart.py::test_empty_cart PASSED
-tests/test_export.py::test_csv_header PASSED
-tests/test_export.py::test_csv_dates FAILED
+tests/test_invoice.py::test_header PASSED
+tests/test_invoice.py::test_due_date FAILED
 AssertionError: expected '2026-03-09', got '09/03/2026'
-tests/test_export.py::test_csv_quoting PASSED
+tests/test_invoice.py::test_rounding PASSED
 tests/test_login.py::test_logout PASSED
 tests/test_login.py::test_wrong_password PASSED
 tests/test_login.py::test_expired_session PASSED
@@ -24,11 +24,12 @@ TURNS = (
     f"From today's stand-up: {DECISION} It touches both checkout and search, so nobody should merge it "
     "until then. Please confirm.",
     "We also decided to drop the old XML export, because no customer has used it since last spring and it "
-    "doubles the time of the nightly build. The plan has three steps. First we hide the button and watch the "
-    "support queue for a week. Then we delete the serializer, its fixtures and the schema files that came "
-    "with it. Last, we take the format out of the public docs and add a line to the release notes. CSV "
-    "becomes the only export, so its tests matter more than before, and a failure there should block any "
-    "merge. Nothing changes for customers who use the API, which has only ever spoken JSON. Please confirm.",
+    "doubles the time of the nightly build. The plan has three steps. First we hide the button and watch "
+    "the support queue for a week. Then we delete the serializer, its fixtures and the schema files that "
+    "came with it. Last, we take the format out of the public docs and say so in the release notes. CSV "
+    "becomes the only export, so any change to its columns now needs a second approval and a note to "
+    "support. Nothing changes for customers who use the API, which has only ever spoken JSON. Please "
+    "confirm.",
     _CI_LOG,
     "Draft one short sentence that asks the author to fix that test.",
     "Who will review the cache rewrite, and by when?",
