@@ -24,6 +24,7 @@ CHANGES = {
     "1 to True": lambda m: m.additional_kwargs.update(count=True),
     "1 to 1.0": lambda m: m.additional_kwargs.update(count=1.0),
     "time zone": lambda m: m.additional_kwargs.update(at=NOON.astimezone(timezone(timedelta(hours=1)))),
+    "token count": lambda m: m.usage_metadata.update(input_tokens=3),
     "new field": lambda m: setattr(m, "rating", 5),
     "extra field": lambda m: m.labels.append("new"),
     "array": lambda m: m.additional_kwargs.update(count=np.array([1, 1])),
@@ -37,6 +38,7 @@ def rich():
         id="rich",
         tool_calls=[{"name": "read", "args": {"paths": ["a"]}, "id": "call"}],
         additional_kwargs={"tags": [], "count": 1, "at": NOON},
+        usage_metadata={"input_tokens": 1, "output_tokens": 1, "total_tokens": 2},
         labels=["old"],
     )
 

@@ -1,7 +1,7 @@
 """Private copies of messages: comparing live messages with them, and making new messages from them.
 
 Messages are mutable all the way down, so identity says nothing about change, and no two reads may share an
-object. A snapshot shares only strings with its copies. That lets `==`, which runs in C, compare pointers.
+object. A snapshot shares only immutable values with its copies, so `==`, in C, mostly compares pointers.
 """
 
 from collections.abc import Iterable
@@ -17,6 +17,9 @@ from pydantic import BaseModel
 
 _AS_IS = {str, bytes, type(None)}
 _IMMUTABLE = _AS_IS | {int, bool, float, date, datetime, time, timedelta, Decimal, UUID}
+# Most numbers in a thread are token counts. `==` is exact enough for those, and twice as quick as `_Exact`.
+_COUNTS = {"usage_metadata", "token_usage", "usage"}
+_AS_IS_IN_COUNTS = _AS_IS | {int}
 # Snapshots are never changed, so they can share these.
 _EMPTY: dict[type, Any] = {dict: {}, list: []}
 # What pydantic's own `__copy__` sets. Validating each message again would cost ten times as much.
@@ -120,7 +123,7 @@ class Snapshot(NamedTuple):
         return sum(part is not _EMPTY.get(type(part)) for level in self.fields for part in level.parts)
 
     def copy(self, made: list[Any] | None = None) -> list[Any]:
-        """New items. Everything in them that is not a string is added to `made`."""
+        """New items. Every dict and list in them is added to `made`."""
         items = _thaw(self.fields, made)
         sets = {names: set(names) for names in set(self.names) if names is not None}
         rows = zip(self.columns.kinds, items, _thaw(self.extras, made), self.names, strict=True)
@@ -150,7 +153,7 @@ def _names(message: BaseMessage, shared: dict[Any, Any]) -> Any:
     return shared.setdefault(names, names)
 
 
-def _freeze(value: Any, levels: list[_Level], depth: int, shared: dict[Any, Any]) -> Any:
+def _freeze(value: Any, levels: list[_Level], depth: int, shared: dict[Any, Any], as_is: Any = _AS_IS) -> Any:
     if depth == len(levels):
         levels.append(_Level([], []))
     kind = type(value)
@@ -162,10 +165,11 @@ def _freeze(value: Any, levels: list[_Level], depth: int, shared: dict[Any, Any]
     elif value:
         frozen = value.copy()
         pairs = value.items() if kind is dict else enumerate(value)
-        keys = tuple([key for key, item in pairs if type(item) not in _AS_IS])
+        keys = tuple([key for key, item in pairs if type(item) not in as_is])
         keys = shared.setdefault(keys, keys)
         for key in keys:
-            frozen[key] = _freeze(value[key], levels, depth + 1, shared)
+            within = _AS_IS_IN_COUNTS if depth < 2 and key in _COUNTS else as_is
+            frozen[key] = _freeze(value[key], levels, depth + 1, shared, within)
     else:
         frozen = _EMPTY[kind]
     parts, all_keys = levels[depth]
