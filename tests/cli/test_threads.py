@@ -76,6 +76,13 @@ def test_an_export_works_as_the_thread_does(db, tmp_path):
     assert all(call["billed"] for call in run_json("replay", file)["replays"][0]["calls"])
 
 
+def test_a_served_thread_that_fitted_whole_scores_as_sending_everything(tmp_path):
+    with open_database(db := tmp_path / "roomy.sqlite") as saver:
+        serve(saver, turns=3, middleware=[MemoryMiddleware(budget=9_000)])
+    methods = run_json("replay", "t", "--db", db)["replays"][0]["methods"]
+    assert methods["threadview"] == methods["everything"] == methods["trim_messages"]
+
+
 @pytest.mark.parametrize("answer", ["n\n", "\n", ""])
 def test_delete_asks_first(db, original, answer):
     assert run("threads", "delete", "plain", "--db", db, input=answer).exit_code == 1

@@ -86,6 +86,9 @@ def replay(conversation: Conversation, calls: Iterable[Call], *, page: bool = Fa
     points, budgets = [report.stored for report in reports], [report.budget for report in reports]
     everything = list(baselines.everything(points))
     trimmed = list(baselines.trimmed(points, budgets))
+    if call.served:
+        trimmed = list(map(_rescaled, trimmed, everything, reports))
+        everything = list(map(_rescaled, everything, everything, reports))
     methods = {"threadview": own, "everything": everything, "trim_messages": trimmed}
     scores = {name: _score(outcomes, budgets, _cost(everything)) for name, outcomes in methods.items()}
     over = sum(max(report.estimate, report.billed or 0) > report.budget for report in reports)
@@ -97,6 +100,14 @@ def unseen(conversation: Conversation, parts: Mapping[str, int]) -> int:
     """Tokens of a served call that the conversation lacks: checkpoints hold no instructions or tools."""
     has_system = conversation.system or any(entry.role == "system" for entry in conversation.entries)
     return parts["instructions"] * (not has_system) + parts["tools"] * (not conversation.tools)
+
+
+def _rescaled(outcome: Outcome, everything: Outcome, report: Report) -> Outcome:
+    """A served estimate was corrected by the bills, so what it is compared with must be on its scale."""
+    if report.strategy == "none" and outcome == everything:
+        return outcome._replace(tokens=report.estimate, reused=report.reused)
+    scale = report.whole / everything.tokens
+    return outcome._replace(tokens=round(outcome.tokens * scale), reused=round(outcome.reused * scale))
 
 
 def _cost(outcomes: Sequence[Outcome]) -> float:
