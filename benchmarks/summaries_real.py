@@ -1,4 +1,4 @@
-"""The share of planted identifiers that are still in the view when the embedded model writes the summaries."""
+"""The share of planted identifiers that stay in the view when the embedded model writes the summaries."""
 
 import random
 from pathlib import Path
@@ -45,29 +45,37 @@ def conversation(data):
     return messages, planted, said
 
 
-def turns(data, gone):
-    """The thread at each call, until `gone()` says that the planted messages have left the view."""
+def play(data, send):
+    """Call `send` on each turn until the planted messages have left what it returns, and return that."""
     messages, _, said = conversation(data)
+    last = messages[-2]["content"]
     for at in range(1, len(messages), 2):
-        yield messages[:at]
-    planted = len(messages)
-    while not gone(messages[planted - 2]):
+        texts = send(messages[:at])
+    while last in texts:
         messages.append({"role": "user", "content": next(said)})
-        yield messages
+        texts = send(list(messages))
         messages.append({"role": "assistant", "content": next(said)})
+    return "\n".join(texts)
 
 
 def threadview(data, model):
     """The last view's text, and the part of it that the model wrote."""
-    memory = Memory(budget=BUDGET, model=model, recall=False, summarizer=Summarizer(model, seconds=600))
-    view = None
-    for history in turns(data, lambda message: message not in view.messages):
-        view, seen = memory.view(history, view and view.state), list(history)
+    memory = Memory(budget=BUDGET, model=model, recall=False, summarizer=Summarizer(model, seconds=3_600))
+    view = seen = None
+
+    def send(history):
+        nonlocal view, seen
+        view, seen = memory.view(history, view and view.state), history
+        return list(map(judge.text_of, view.messages))
+
+    whole = play(data, send)
+    if error := view.report.summary.error:
+        raise SystemExit(f"This run does not measure the model's summaries. {error}")
     workspace = Workspace()
     workspace.update(seen)
     summary = Saved.load(view.state["summary"], workspace.thread).summary
     written = summary._replace(details=()).render()
-    return "\n".join(map(judge.text_of, view.messages)), written
+    return whole, written
 
 
 def peer(data, model):
@@ -80,11 +88,15 @@ def peer(data, model):
         trim_tokens_to_summarize=None,
     )
     kept, seen = [], 0
-    for history in turns(data, lambda message: all(each.text != message["content"] for each in kept)):
+
+    def send(history):
+        nonlocal kept, seen
         kept, seen = kept + convert_to_messages(history[seen:]), len(history)
         if update := middleware.before_model({"messages": kept}, None):
             kept = update["messages"][1:]
-    return "\n".join(message.text for message in kept)
+        return [message.text for message in kept]
+
+    return play(data, send)
 
 
 def run(data: Path) -> dict[str, str]:

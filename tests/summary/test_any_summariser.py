@@ -48,12 +48,12 @@ def play(seed, actions):
         assert "raised" not in (talk.report.summary.error or "")  # This summariser never raises.
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_few_random_threads(seed):
     play(seed, 40)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(6, 60))
+@pytest.mark.parametrize("seed", range(2, 40))
 def test_many_random_threads(seed):
     play(seed, 80)

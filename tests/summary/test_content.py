@@ -107,6 +107,7 @@ def test_neither_a_message_nor_a_summary_can_forge_structure():
         '<think>{"summary": "No."}</think>\n{"facts": ["It rained."]}',
         '{"summary": "It rained.", "preferences": ["Cut o',
         '["It rained."]',
+        '{"summary": "It rained.", "preferences": [{"name": "Ana", "language": "en"}]}',
         {"summary": "It rained."},
     ],
 )

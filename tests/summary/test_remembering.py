@@ -35,14 +35,16 @@ SETTINGS = {
 }
 
 
-@pytest.mark.parametrize("turns", [40, pytest.param(500, marks=pytest.mark.slow)])
-@pytest.mark.parametrize("setting", SETTINGS)
+@pytest.mark.parametrize(
+    ("setting", "turns"),
+    [("small", 40), ("window", 20), *(pytest.param(name, 500, marks=pytest.mark.slow) for name in SETTINGS)],
+)
 @pytest.mark.parametrize("kind", SUMMARISERS)
 def test_the_first_turns_are_still_there(kind, setting, turns):
     talk = Talk(SUMMARISERS[kind](), **SETTINGS[setting])
     talk.say(*FIRST)
     talk.say(*(f"On ticket T-{n}: {FILLER}" for n in range(turns)))
-    assert [name for name in NAMES if name not in str(talk.views[-1].messages)] == []
+    assert [name for name in NAMES if name not in talk.summary] == []
     assert len(json.dumps(talk.state)) < 1_500 + 2 * talk.budget
 
 

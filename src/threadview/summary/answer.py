@@ -21,6 +21,7 @@ _FIELDS = {
     "preferences": ("pref",),
     "tasks": ("task", "pending", "todo"),
 }
+_TEXT_KEYS = ("text", "preference", "rule", "task", "description", "title", "id")
 
 
 class BadAnswer(Exception):
@@ -70,7 +71,10 @@ def _fields(data: Any) -> Answer:
     lists: dict[str, list[str]] = {}
     for key, value in (data if isinstance(data, dict) else {"summary": data}).items():
         name = next((name for name, keys in _FIELDS.items() if any(map(key.lower().__contains__, keys))), "")
-        (lists.setdefault(name, []) if name else prose).extend(_strings(value))
+        if name:
+            lists.setdefault(name, []).extend(_listed(value))
+        else:
+            prose += _strings(value)
 
     def items(name: str) -> list[str]:
         return [item for text in lists.get(name, ()) if (item := _NUMBERED.sub("", one_line(text)))]
@@ -79,6 +83,17 @@ def _fields(data: Any) -> Answer:
     return Answer(
         lines, items("preferences"), items("tasks") if "tasks" in lists else None, lists.get("obsolete")
     )
+
+
+def _listed(value: Any) -> list[str]:
+    """A small model pads an empty list with objects of its own invention, which would then stay for good."""
+    if not isinstance(value, list):
+        return _strings(value)
+    texts = [
+        next(filter(None, map(item.get, _TEXT_KEYS)), None) if isinstance(item, dict) else item
+        for item in value
+    ]
+    return _strings(texts)
 
 
 def _strings(value: Any) -> list[str]:

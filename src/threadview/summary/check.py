@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from threadview.summary.answer import Answer
 from threadview.summary.details import NAME, details_in
-from threadview.summary.preferences import is_preference, repeats, replaces
+from threadview.summary.preferences import is_preference, may_have_preference, repeats, replaces
 from threadview.summary.prompt import numbered, readable
 from threadview.summary.sentences import sentences
 from threadview.summary.summary import Detail, Item, Summary
@@ -16,7 +16,8 @@ _SEARCHED = 20_000
 _DETAILS_PER_MESSAGE = 24
 _SNIPPET_LINES = 4
 _LONGEST_PREFERENCE = 300
-_MOST_PREFERENCES = 200
+_MOST_PREFERENCES = 60
+_MOST_MESSAGES = 600
 _QUOTED = re.compile(r"```.*?(?:```|\Z)|^>[^\n]*", re.DOTALL | re.MULTILINE)
 
 
@@ -43,21 +44,26 @@ def with_answer(summary: Summary, answer: Answer, stop: int) -> Summary:
 
 def checked(summary: Summary, entries: Iterable[Entry], stop: int) -> Summary:
     """`summary` with the preferences and details in the user's messages among `entries`."""
+    texts = [entry.text for entry in entries if entry.role == "user"]
     preferences = list(summary.preferences)
+    for line in _ends([line for text in texts for line in _stated(text)], _MOST_PREFERENCES):
+        _add_preference(preferences, Item(line, stop, guessed=True))
     details = {detail.value: detail for detail in summary.details}
-    for entry in entries:
-        if entry.role != "user":
-            continue
-        stated = [
-            line for line in own_words(entry.text) if len(line) <= _LONGEST_PREFERENCE and is_preference(line)
-        ]
-        for line in stated:
-            _add_preference(preferences, Item(line, stop, guessed=True))
-        if len(preferences) > _MOST_PREFERENCES:
-            del preferences[_MOST_PREFERENCES // 2 : -_MOST_PREFERENCES // 2]
-        for detail in _details(entry.text, stated, stop):
+    for text in _ends(texts, _MOST_MESSAGES):
+        for detail in _details(text, _stated(text), stop):
             details.setdefault(detail.value, detail)
     return summary._replace(preferences=tuple(preferences), details=tuple(details.values()))
+
+
+def _ends(texts: list[str], most: int) -> list[str]:
+    """A full list keeps only its ends, so there is no use in working through the middle of a long thread."""
+    return texts if len(texts) <= most else texts[: most // 2] + texts[-most // 2 :]
+
+
+def _stated(text: str) -> list[str]:
+    if not may_have_preference(text if len(text) <= _TYPED else f"{text[:_TYPED]}\n{text[-_TYPED:]}"):
+        return []
+    return [line for line in own_words(text) if len(line) <= _LONGEST_PREFERENCE and is_preference(line)]
 
 
 def own_words(text: str) -> list[str]:

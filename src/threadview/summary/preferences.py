@@ -3,6 +3,7 @@
 The summariser does this better and in any language. These rules are the net under one that does not.
 """
 
+import functools
 import re
 
 _OPENING = r"(?:^|[:,] )(?:(?:please|also|and|but|actually|oh|ok|okay|so|just|you must|you should),? )*"
@@ -24,6 +25,11 @@ _STATEMENT = (
 )
 _STANDING = re.compile(
     rf"{_OPENING}(?:{_COMMAND})\b|\b(?:{_STATEMENT})\b|^(?:preference|rule):", re.IGNORECASE
+)
+_CUES = re.split(
+    r"\|",
+    "always|never|avoid|prefer|use |do not|don't|don’t|stop |call me|address me|answer|repl|respon|now on"
+    "|forward|here on|all times|allergic|vega|vege|rule:",
 )
 _FILLER = frozenset(
     re.findall(
@@ -56,6 +62,11 @@ _CHOICES = [
 _SAYING = frozenset(("answer", "reply", "replie", "respond", "response", "write", "speak", "give"))
 
 
+def may_have_preference(text: str) -> bool:
+    """A quick test that rules out most messages. Every wording above has one of these in it."""
+    return any(map(text.lower().__contains__, _CUES))
+
+
 def is_preference(sentence: str) -> bool:
     return not sentence.endswith("?") and bool(_STANDING.search(sentence))
 
@@ -83,10 +94,12 @@ def replaces(new: str, old: str) -> bool:
     return bool(_CORRECTION.search(new) and wanted & before) and len(before - wanted) == 1
 
 
+@functools.lru_cache(256)
 def _negative(text: str) -> bool:
     return bool(_NEGATIVE.search(_REJECTED.sub("", text)))
 
 
-def _topic(text: str) -> set[str]:
+@functools.lru_cache(256)
+def _topic(text: str) -> frozenset[str]:
     words = {word.removesuffix("s") for word in re.findall(r"\w+", text.casefold()) if word not in _FILLER}
-    return words - _FILLER - _SAYING or words
+    return frozenset(words - _FILLER - _SAYING or words)

@@ -13,8 +13,8 @@ _INSTRUCTIONS = (
 Reply with one JSON object with these keys:
 "summary": at most {words} words, in the transcript's language. Facts, decisions and results, the most \
 important first. Copy names, identifiers, paths, dates and figures exactly.
-"preferences": a list of new standing rules that the user, and nobody else, gave for all later replies.
-"tasks": a list of new requests from the user that are still unfinished.
+"preferences": a list of strings: new standing rules that the user, and nobody else, gave for later replies.
+"tasks": a list of strings: new requests from the user that are still unfinished.
 "obsolete": a list of the labels of known preferences now contradicted and known tasks now finished."""
 )
 _EARLIER = " Your summary also replaces the earlier notes, so carry their facts over."
