@@ -12,9 +12,10 @@ from benchmarks.recall import messages_of, questions_of, threadview
 
 BUDGET = 400  # The model reads only tens of tokens a second.
 QUESTIONS = 50
+BRIEFLY = "Reply with a short phrase, not a sentence."
 INSTRUCTIONS = {
     "role": "system",
-    "content": "Answer the last question from the conversation, in a few words.",
+    "content": "Answer the last question from the conversation.",
 }
 
 
@@ -46,8 +47,8 @@ def answers(data, count):
         for number in sorted({number for number, _ in sample}):
             ask = method([INSTRUCTIONS, *messages_of(chats[number])], BUDGET, model=model)
             for question in (question for chat, question in sample if chat == number):
-                request = ask({"role": "user", "content": f"{question['question']} Answer in a few words."})
-                results[label].append((question, model.invoke(request, max_tokens=20).text))
+                request = ask({"role": "user", "content": f"{question['question']} {BRIEFLY}"})
+                results[label].append((question, model.invoke(request, max_tokens=16).text))
     return results
 
 

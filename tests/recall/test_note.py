@@ -14,7 +14,6 @@ def test_the_whole_note():
         Entry("tool", "Oslo", name="lookup"),
     ).splitlines() == [
         "<recalled_messages>",
-        "Said earlier in this conversation:",
         "3 May 2024",
         "Ann: Hi. | I moved.",
         "4 May 2024",
@@ -25,6 +24,7 @@ def test_the_whole_note():
         "Date unknown",
         "tool lookup (stored message 3): Oslo",
         "</recalled_messages>",
+        "Use these earlier messages in your answer.",
     ]
 
 

@@ -67,8 +67,8 @@ def test_the_speaker_and_the_date_decide_between_equals(recalled):
         ("What did Rob cook on 3 January, 2024?", "stew"),
         ("What did Ann cook four months ago?", "rice"),
     ]:
-        assert recalled(entries, question, 31).count("cooked") == 1
-        assert dish in recalled(entries, question, 31)
+        assert recalled(entries, question, 33).count("cooked") == 1
+        assert dish in recalled(entries, question, 33)
 
 
 def test_a_follow_up_takes_its_subject_from_the_turn_before(recalled, filler):
@@ -81,7 +81,7 @@ def test_a_follow_up_takes_its_subject_from_the_turn_before(recalled, filler):
     for subject, owner in (("billing", "Priya"), ("search", "Marek")):
         entries = [*facts, Entry("user", f"Tell me about {subject}."), Entry("assistant", "It is a service.")]
         shown = Shown({len(facts), len(facts) + 1}, ())
-        assert owner in recalled(entries, "And who owns it?", 30, shown)
+        assert owner in recalled(entries, "And who owns it?", 32, shown)
 
 
 @pytest.mark.parametrize(

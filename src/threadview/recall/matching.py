@@ -6,13 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadview.recall.catalog import Catalog
-from threadview.recall.lexicon import kin
+from threadview.recall.lexicon import Kin, kin
 from threadview.recall.question import Question
 from threadview.recall.terms import hashed, phrases
 
 Scores = NDArray[np.float32]
 
 _MOST_WORDS = 20
+_MOST_TERMS = 320
+"""With their relatives. The more words a question has, the less it needs the distant ones."""
 _CONTEXT_WEIGHT = 0.5
 
 
@@ -43,7 +45,8 @@ def match(catalog: Catalog, question: Question, before: int) -> Matches:
         counts = np.bincount(which, minlength=len(wanted))
         rarest = np.where(counts, counts, passages + 1).argsort(kind="stable")[:_MOST_WORDS]
         wanted = [wanted[at] for at in sorted(rarest)]
-    families = [kin(stem) for stem in wanted]
+    each = _MOST_TERMS // max(len(wanted), 1)
+    families = [Kin(terms[:each], closeness[:each], rare) for terms, closeness, rare in map(kin, wanted)]
     pairs = np.array(sorted(set(phrases(hashed(question.stems)).tolist())), np.uint64)
 
     terms = np.concatenate([pairs, *(family.terms for family in families)])

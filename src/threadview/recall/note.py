@@ -9,6 +9,8 @@ from threadview.recall.dates import MONTHS, moment
 from threadview.thread.entry import Entry, Quote
 from threadview.thread.labels import label
 
+_PURPOSE = "Use these earlier messages in your answer."
+"""Without this after it, small models copy the note out instead of answering."""
 _UNDATED = "Date unknown"
 _NOT_IN_A_NAME = re.compile(r"[\s:()\[\]<>\"\x00-\x1f]+")
 _QUOTE_MARKS = re.compile(r'"{3,}')
@@ -35,7 +37,7 @@ def _day(timestamp: str) -> str:
 
 def render(quotes: Sequence[Quote], entries: Sequence[Entry]) -> str:
     """The whole note, for quotes that are in order."""
-    parts = ["Said earlier in this conversation:"]
+    parts: list[str] = []
     heading, open_line = _UNDATED, ""
     for message, start, end in quotes:
         entry = entries[message]
@@ -57,4 +59,4 @@ def render(quotes: Sequence[Quote], entries: Sequence[Entry]) -> str:
             # In a chat of short messages, a name on each would take a fifth of the note.
             parts.append(f" | {text}" if speaker == open_line else f"\n{speaker}: {text}")
             open_line = speaker if entry.name and heading != _UNDATED else ""
-    return label("recalled_messages", "".join(parts))
+    return f"{label('recalled_messages', ''.join(parts)[1:])}\n{_PURPOSE}"

@@ -10,7 +10,7 @@ LABEL_CHARACTERS = 16
 """What a quote's speaker and its share of the dates cost, in characters of prose."""
 
 _MOST_QUOTES = 150
-_FRAME_CHARACTERS = 80
+_FRAME_CHARACTERS = 85
 _FULL = 0.975
 
 

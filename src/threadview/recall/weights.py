@@ -1,10 +1,10 @@
 """How much each signal counts, as log-odds. Written by `benchmarks/fit_recall.py`."""
 
 BY_WORDS = {
-    "words": 1.12,
+    "words": 1.11,
     "phrases": 0.89,
     "topic": 1.99,
-    "words nearby": 0.68,
+    "words nearby": 0.69,
     "stretch": 1.87,
     "sitting": 1.07,
     "reply": 0.2,
@@ -16,7 +16,7 @@ BY_WORDS = {
     "rule": 1.77,
     "speaker": 2.07,
     "figure": 0.72,
-    "time": 0.92,
+    "time": 0.93,
     "date": 3.37,
 }
 
@@ -35,8 +35,8 @@ WITH_EMBEDDINGS = {
     "second person": -0.15,
     "rule": 1.64,
     "meaning": 1.62,
-    "meaning nearby": 0.66,
-    "speaker": 2.08,
+    "meaning nearby": 0.65,
+    "speaker": 2.09,
     "figure": 0.65,
     "time": 1.06,
     "date": 3.34,
