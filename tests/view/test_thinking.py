@@ -63,3 +63,12 @@ def test_in_manual_mode_the_turn_still_opens_with_its_thinking():
         state = view.state
         assert view.messages[1] is history[1]
     assert view.report.fate(3).fate == "left out"
+
+
+def test_thinking_alone_can_be_what_does_not_fit():
+    memory, history = Memory(budget=1_000, model=CLAUDE), [HumanMessage("Go")]
+    state = memory.view(history).state
+    reply = thinking(0)
+    reply.content[0]["thinking"] = prose(2_000)
+    view = memory.view([*history, reply, HumanMessage("More")], state)
+    assert (signatures(view), len(view.messages)) == ([], 3)

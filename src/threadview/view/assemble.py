@@ -11,6 +11,7 @@ from threadview.tokens.calibration import Calibration
 from threadview.tokens.meter import Count, Meter
 from threadview.view.head import Head
 from threadview.view.piece import Block, block_of, note, total
+from threadview.view.repair import CONTINUE, must_reopen
 from threadview.view.shape import Form, has_thinking, shape
 from threadview.view.state import Layout, State
 from threadview.view.workspace import Workspace
@@ -163,6 +164,8 @@ class Assembler:
             if step in layout.recalls:
                 blocks.append(self.recall_block(layout.recalls[step]))
             blocks.append(self.block(step, layout, after_gap=step == after_gap))
+        if must_reopen(thread, self.meter.rules, (piece for block in blocks for piece in block.pieces)):
+            blocks.append(self._remember(CONTINUE, lambda: block_of("history", [CONTINUE], self.meter)))
         digests, running = [], 0
         for block in blocks:
             running = digest(block.digest.to_bytes(8), running)
