@@ -124,3 +124,10 @@ def test_only_the_omitted_part_of_an_excerpt_is_quoted(recalled):
 
 def test_system_messages_are_never_recalled(recalled):
     assert not recalled([Entry("system", "The vault code is 4729."), Entry("user", "Hello.")], "Vault code?")
+
+
+def test_a_question_that_went_unanswered_does_not_pass_for_its_answer(rank, filler):
+    question = "Which venue hosts the spring offsite dinner?"
+    entries = [Entry("user", "I booked Luigi's for the offsite."), *filler(50)]
+    entries += [Entry("user", question), Entry("assistant", "No idea.")]
+    assert rank(entries, question).demand(Shown({101, 102}, ())) > 0.5

@@ -46,7 +46,13 @@ class Catalog:
     def __init__(self) -> None:
         self.postings = Postings()
         self.messages = Table(
-            first=np.intp, length=np.int32, role=np.int8, speaker=np.int32, moment=np.float64, asks=bool
+            first=np.intp,
+            length=np.int32,
+            role=np.int8,
+            speaker=np.int32,
+            moment=np.float64,
+            asks=bool,
+            only_asks=bool,
         )
         """`first` is its first passage. Every message has one, if only an empty one."""
         self.passages = Table(
@@ -92,6 +98,7 @@ class Catalog:
             ],
             moment=[moment(entry.timestamp) for entry in entries],
             asks=["?" in text for text in texts],
+            only_asks=[text.endswith(("?", "？")) and len(text) < 200 and ". " not in text for text in texts],
         )
         try:
             for offset in range(0, len(places), _BATCH):

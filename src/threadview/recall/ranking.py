@@ -20,6 +20,8 @@ _WEAK = 0.15
 """Of the best match. Less than this is a word that is everywhere, or a distant relative."""
 _GUESS = 0.2
 """The relevance of a question about the user that matches nothing."""
+_ASKED_BEFORE = 1.5
+"""The least that a bare question ranks below the best statement, in log-odds."""
 _STATEMENT = 0.3
 """The demand of a turn that asks nothing, against a question's."""
 _FOLLOW_UP = 0.5
@@ -68,11 +70,17 @@ class Ranking:
         fitted = weights.BY_WORDS if meaning is None else weights.WITH_EMBEDDINGS
         grid = np.array([*found.values()], np.float32)
         scores = np.einsum("s,sm->m", np.array([fitted[name] for name in found], np.float32), grid)
-        scores -= (scores * related).max()
+        # An earlier question matches this one best of all, yet holds no answer. It must not set the standard.
+        only_asks = catalog.messages["only_asks"][:before]
+        if (telling := related & ~only_asks).any():
+            scores = np.minimum(scores, scores[telling].max() - only_asks * np.float32(_ASKED_BEFORE))
+        scores -= scores[related].max()
         fit = matches.words + matches.phrases / np.float32(2)
         if meaning is not None:
             fit += np.maximum(meaning, 0) * matches.surprise
-        self._candidates = Candidates(catalog, entries, question, np.exp(scores) * related, fit)
+        self._candidates = Candidates(
+            catalog, entries, question, np.exp(np.minimum(scores, 0)) * related, fit
+        )
 
     @property
     def looks_back(self) -> bool:
