@@ -12,19 +12,21 @@ _UNREAD = ("artifact", "response_metadata")
 
 
 class _Anything:
-    """Stands in for a tool's artifact, which is never sent and may be huge or not comparable."""
+    """Stands in for a field that is never sent, and may be huge or not comparable."""
 
     def __eq__(self, other: object) -> bool:
         return True
 
 
+_ANYTHING = _Anything()
+
+
 def snapshot(message: Any) -> dict[str, Any]:
     fields = dict(_fields(message))
     for key, value in fields.items():
-        if type(value) is not str and value is not None and key not in _UNREAD:
-            fields[key] = _copy(value)
-    if fields.get("artifact") is not None:
-        fields["artifact"] = _Anything()
+        if type(value) is not str and value is not None:
+            unread = key in _UNREAD and (type(value) is not dict or value)
+            fields[key] = _ANYTHING if unread else _copy(value)
     return fields
 
 
