@@ -254,3 +254,11 @@ class TestARefusalJamsTheThread:
         with pytest.raises(ContextTooLarge, match='remove a pin: the largest is "pin-7"'):
             memory().view([H()], pins=pins)
         checked(memory(), [H()], pins=pins | dict.fromkeys(list(pins)[5:]))
+
+
+def test_what_a_question_needs_outlasts_a_compaction_in_its_tool_loop():
+    fact = "The staging database listens on port 6432."
+    history = [H(fact), A(), *chat(6), H("Which port does the staging database listen on?"), *loop(20)]
+    views = replayed(memory(1_500, recall=True), history)
+    assert all(fact in text_in(view) for view in views)
+    assert views[-1].report.fate(0).fate == "recalled"

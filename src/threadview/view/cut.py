@@ -1,6 +1,5 @@
 """Keep the last layout for as long as it fits, and compact when it does not."""
 
-
 from threadview.view.assemble import Assembler, Draft
 from threadview.view.compaction import Compaction
 from threadview.view.no_room import no_room

@@ -20,7 +20,11 @@ _GOOD_ENOUGH = 0.75  # Recalling this much of what was wanted is better than a c
 def recall(assembler: Assembler, draft: Draft, embedder: Embedder | None, *, tools: bool) -> Steps[Draft]:
     thread, sent = assembler.thread, assembler.state.sent
     question = thread.question
-    if question == START or not draft.layout.hides or (sent is not None and sent.stored > question):
+    if question == START or not draft.layout.hides or question in draft.layout.recalls:
+        return draft
+    # A turn that needed nothing may come to, once a compaction in its tool loop drops what was in view.
+    again = sent is not None and sent.stored > question
+    if again and (draft.follows or not draft.compacted):
         return draft
     query = thread.entries[question].text
     ranking = yield from assembler.workspace.index.search(
@@ -37,7 +41,7 @@ def recall(assembler: Assembler, draft: Draft, embedder: Embedder | None, *, too
         return 0 if tokens < min(_LEAST_TOKENS, most / 8) else max(tokens, min(_ONE_QUOTE, most))
 
     shown = _shown(draft)
-    if not (needed := wanted(shown)):
+    if not (needed := wanted(shown)) or (again and needed < most / 2):
         return draft
     quotes: tuple[Quote, ...] = ()
     # Choosing much is slow, so it waits until there is room. A little may need no compaction at all.
