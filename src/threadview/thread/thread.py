@@ -26,6 +26,10 @@ class Thread:
         self.steps: list[int] = []
         self.users: list[int] = []
         self.systems: list[int] = []
+        self.thinkers: list[int] = []
+        """The steps that hold Claude's thinking blocks."""
+        self.question = self.last = START
+        """The latest user message, and the latest step."""
         self.results: dict[int, dict[int, int]] = {}
         """For each step with calls: the position of the result of its nth call."""
         self.caller: dict[int, int] = {}
@@ -47,6 +51,8 @@ class Thread:
             entry = read(message, position)
             self._snapshots.append(snapshot(message))
             self._append(position, entry)
+        self.question = self.users[-1] if self.users else START
+        self.last = self.steps[-1] if self.steps else START
         return same
 
     def mark(self, length: int) -> int:
@@ -60,10 +66,6 @@ class Thread:
     def size(self) -> int:
         """Roughly the bytes held."""
         return self._characters[-1] + self._media_bytes[-1] + _BYTES_PER_MESSAGE * len(self.entries)
-
-    @property
-    def question(self) -> int:
-        return self.users[-1] if self.users else START
 
     def opener(self, step: int) -> int:
         """The user message that began this step's turn."""
@@ -89,6 +91,8 @@ class Thread:
             self._pair(position, entry.call_id)
         elif entry.calls or entry.media or entry.opaque or entry.text.strip():
             self.steps.append(position)
+            if entry.reasoning and entry.reasoning.thinking:
+                self.thinkers.append(position)
             for call in entry.calls:
                 self.first_use.setdefault(call.id, position)
                 self.results[position] = {}
@@ -129,5 +133,5 @@ class Thread:
         del self.entries[length:], self._snapshots[length:]
         for totals in (self._marks, self._characters, self._media_bytes):
             del totals[length + 1 :]
-        for positions in (self.steps, self.users, self.systems):
+        for positions in (self.steps, self.users, self.systems, self.thinkers):
             del positions[bisect_left(positions, length) :]

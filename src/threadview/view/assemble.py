@@ -1,5 +1,6 @@
 """Lay a thread out as blocks, and say whether they fit."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -108,17 +109,19 @@ class Assembler:
         current = step >= thread.question
         results = thread.results.get(step)
         # Older Claude models bind nothing, and in manual mode need the current turn's thinking.
-        stale = step < layout.thinking and has_thinking(thread, step)
+        stale = step < layout.thinking and bool(thread.thinkers) and has_thinking(thread, step)
         form = (
             step,
             current,
-            current and step == thread.step_before(len(thread.entries)),
+            step == thread.last,
             results is not None and step < layout.mask,
             layout.caps.get(step),
             not stale or (current and not self.meter.rules.binds_thinking),
             after_gap,
         )
-        return self._remember((form, len(results or ())), lambda: shape(thread, self.meter, Form(*form)))
+        return self._remember(
+            (form, len(results) if results else 0), lambda: shape(thread, self.meter, Form(*form))
+        )
 
     def recall_block(self, quotes: tuple[Quote, ...]) -> Block:
         return self._remember(
@@ -127,7 +130,7 @@ class Assembler:
 
     def opening_step(self) -> int | None:
         """The step that must stay with the question: in manual mode, Claude's turn opens with thinking."""
-        if self.meter.rules.binds_thinking:
+        if self.meter.rules.binds_thinking or not self.thread.thinkers:
             return None
         steps = self.thread.steps_from(self.thread.question + 1)
         return steps[0] if steps and has_thinking(self.thread, steps[0]) else None
@@ -177,9 +180,7 @@ class Assembler:
 
     def _thinking_is_stale(self, draft: Draft) -> bool:
         thread, layout, sent = self.thread, draft.layout, self.state.sent
-        thinkers = [
-            step for step in thread.steps_from(max(layout.thinking, layout.cut)) if has_thinking(thread, step)
-        ]
+        thinkers = thread.thinkers[bisect_left(thread.thinkers, max(layout.thinking, layout.cut)) :]
         if not thinkers:
             return False
         if any(

@@ -21,8 +21,7 @@ class Compaction:
 
     def __init__(self, assembler: Assembler, old: Layout, room: float, by_window: bool, keep: float) -> None:
         self.assembler, self.thread, self.old, self.room = assembler, assembler.thread, old, room
-        self.question = self.thread.question
-        self.last = self.thread.step_before(len(self.thread.entries))
+        self.question, self.last = self.thread.question, self.thread.last
         self.caps = {step: cap for step, cap in old.caps.items() if step >= self.thread.opener(old.cut)}
         self.carried = len(self.caps)
         self.continues = assembler.state.sent is not None and old == assembler.state.layout

@@ -1,11 +1,14 @@
 """Each stored message's fate, in runs, at a cost that follows the view rather than the thread."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from threadview.thread.thread import Thread
 from threadview.view.piece import Block
 from threadview.view.report import Fate, Span
 from threadview.view.state import Layout
+
+_SUMMARISED: tuple[Fate, str] = ("summarised", "folded into the summary")
 
 
 def fates(thread: Thread, layout: Layout, blocks: Sequence[Block], summarised: int) -> list[Span]:
@@ -20,32 +23,32 @@ def fates(thread: Thread, layout: Layout, blocks: Sequence[Block], summarised: i
                 known[piece.position] = (piece.fate, "the current question" if asked else piece.reason)
     for question, quotes in layout.recalls.items():
         why = "the current question" if question == thread.question else f"the question in message {question}"
+        recalled: tuple[Fate, str] = ("recalled", f"it bears on {why}")
         for quote in quotes:
-            fate, reason = known.get(quote.message, ("recalled", ""))
+            fate, reason = known.get(quote.message, recalled)
             if fate in ("recalled", "masked"):
-                known[quote.message] = ("recalled", f"it bears on {why}")
+                known[quote.message] = recalled
             elif "recalled" not in reason:
                 known[quote.message] = (fate, f"{reason}; more of it was recalled for {why}")
-    for position in range(layout.cut, len(thread.entries)):
+    stored = len(thread.entries)
+    for position in range(layout.cut, stored):
         if position not in known:
             known[position] = ("left out", _why_unusable(thread, position))
     limit = "`max_messages` allows" if layout.windowed else "the budget has room for"
-    spans: list[Span] = []
-
-    def add(stop: int, fate: Fate, reason: str) -> None:
-        start = spans[-1].stop if spans else 0
-        if spans and spans[-1][2:] == (fate, reason):
-            spans[-1] = Span(spans[-1].start, max(start, stop), fate, reason)
-        elif stop > start:
-            spans.append(Span(start, stop, fate, reason))
-
-    done = 0
-    for position in sorted(known):
-        if position > done:
-            add(min(position, summarised), "summarised", "folded into the summary")
-            add(position, "left out", f"older than {limit}")
-        add(done := position + 1, *known[position])
-    return spans
+    older: tuple[Fate, str] = ("left out", f"older than {limit}")
+    # Between the messages that are known, a run starts after each of them and where the summary ends.
+    starts: list[int] = []
+    outcomes: list[tuple[Fate, str]] = []
+    last = None
+    for position in sorted({0, summarised, *known, *[position + 1 for position in known]} - {stored}):
+        outcome = known.get(position) or (_SUMMARISED if position < summarised else older)
+        if outcome != last:
+            starts.append(position)
+            outcomes.append(last := outcome)
+    return [
+        Span(start, stop, *outcome)
+        for (start, stop), outcome in zip(pairwise([*starts, stored]), outcomes, strict=True)
+    ]
 
 
 def _why_unusable(thread: Thread, position: int) -> str:

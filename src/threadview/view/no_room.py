@@ -15,7 +15,7 @@ def no_room(assembler: Assembler, smallest: Count) -> ContextTooLarge:
     parts = [f"{name} ({size:,})" for name, size in sizes.items() if size > (16 if name == "tools" else 0)]
     what = (
         "a question"
-        if assembler.thread.steps_from(assembler.thread.question + 1) == []
+        if assembler.thread.last == assembler.thread.question
         else "the question and the latest step"
     )
     listed = " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))

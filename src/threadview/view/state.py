@@ -62,7 +62,7 @@ class State(NamedTuple):
                 return state
             cut, mask, caps, recalls, thinking, windowed = data["layout"]
             stored, blocks, view, head, tail = data["sent"]
-            quotes = {question: _quotes(numbers) for question, *numbers in recalls}
+            quotes = {question: _quotes(text, thread) for question, text in recalls}
             layout = Layout(cut, mask, dict(caps), quotes, thinking, windowed)
             sent = Sent(stored, blocks, int(view, 16), int(head, 16), tail)
             return state._replace(layout=layout, sent=sent, last=dict(data["last"]))
@@ -72,7 +72,7 @@ class State(NamedTuple):
     def dump(self, thread: Thread) -> dict[str, Any]:
         assert self.sent is not None
         cut, mask, caps, recalls, thinking, windowed = self.layout
-        flat = [[question, *(n for quote in quotes for n in quote)] for question, quotes in recalls.items()]
+        flat = [[question, _text(quotes, thread)] for question, quotes in recalls.items()]
         layout = [cut, mask, [list(cap) for cap in caps.items()], flat, thinking, windowed]
         # Digests are written in hexadecimal, because JavaScript clients round large integers.
         sent = [
@@ -97,5 +97,24 @@ def _check(thread: Thread, layout: list[Any], sent: list[Any]) -> str:
     return f"{digest(repr([layout, sent]), thread.mark(sent[0])):x}"
 
 
-def _quotes(numbers: list[int]) -> tuple[Quote, ...]:
-    return tuple(map(Quote, numbers[0::3], numbers[1::3], numbers[2::3]))
+def _text(quotes: tuple[Quote, ...], thread: Thread) -> str:
+    """Such as "12 40:100:300": most quotes are of whole messages, which need only their number."""
+    entries = thread.entries
+    return " ".join(
+        [
+            str(at) if end - start == len(entries[at].text) else f"{at}:{start}:{end}"
+            for at, start, end in quotes
+        ]
+    )
+
+
+def _quotes(text: str, thread: Thread) -> tuple[Quote, ...]:
+    entries = thread.entries
+    return tuple(
+        [
+            Quote(*map(int, word.split(":")))
+            if ":" in word
+            else Quote(at := int(word), 0, len(entries[at].text))
+            for word in text.split()
+        ]
+    )
