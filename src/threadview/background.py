@@ -34,6 +34,8 @@ def start(job: Callable[[], T]) -> futures.Future[T]:
             future.set_result(job())
         except Exception as error:
             future.set_exception(error)
+        except BaseException as error:  # Such as a cancellation, which must not cancel whoever waits.
+            future.set_exception(RuntimeError(repr(error)))
 
     threading.Thread(target=work, name="threadview", daemon=True).start()
     return future
