@@ -162,6 +162,7 @@ def test_bad_options(options, cause):
         ([H(5)], {}, "content is a int"),
         ([H([{"type": "tool_result", "tool_use_id": "a"}])], {}, "tool_result"),
         ([H()], {"pins": {"port": 80}}, "'port' is not text"),
+        ([H() | {"x": json.loads("[" * 300 + "]" * 300)}], {}, "more than 200 levels"),
         ([H()], {"task": ["a"]}, "`task` is a list"),
     ],
 )

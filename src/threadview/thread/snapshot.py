@@ -7,6 +7,9 @@ compares pointers.
 from collections.abc import Sequence
 from typing import Any
 
+from threadview.errors import InvalidInput
+
+DEEPEST = 200
 _CHUNK = 256
 _UNREAD = ("artifact", "response_metadata")
 
@@ -26,17 +29,23 @@ def snapshot(message: Any) -> dict[str, Any]:
     for key, value in fields.items():
         if type(value) is not str and value is not None:
             unread = key in _UNREAD and (type(value) is not dict or value)
-            fields[key] = _ANYTHING if unread else _copy(value)
+            fields[key] = _ANYTHING if unread else _copy(value, 1)
     return fields
 
 
-def _copy(value: Any) -> Any:
+def _copy(value: Any, depth: int) -> Any:
+    if depth > DEEPEST:
+        raise InvalidInput(
+            f"A message is nested more than {DEEPEST} levels deep, or holds itself. Flatten it."
+        )
     if isinstance(value, dict):
         return (
-            {key: item if type(item) is str else _copy(item) for key, item in value.items()} if value else {}
+            {key: item if type(item) is str else _copy(item, depth + 1) for key, item in value.items()}
+            if value
+            else {}
         )
     if isinstance(value, list):
-        return [_copy(item) for item in value] if value else []
+        return [_copy(item, depth + 1) for item in value] if value else []
     return value.model_copy(deep=True) if hasattr(value, "model_copy") else value
 
 

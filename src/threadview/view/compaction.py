@@ -99,7 +99,7 @@ class Compaction:
         """Walk back from the latest step, keeping what there is room for."""
         thread, question = self.thread, self.question
         limit = min(free * self.keep_tokens, free - reserve)
-        most = max(limit, min(free * _LATEST_EXCHANGE, free - reserve))
+        most = max(limit, min(max(free * _LATEST_EXCHANGE, _SMALLEST_STEP), free - reserve))
         unmasked = limit * (1 if self.keep_tokens == 1 else _UNMASKED)
         opening = self.assembler.opening_step()
         paid = {question, self.last, opening}
