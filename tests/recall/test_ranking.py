@@ -1,7 +1,7 @@
 import pytest
 
 from threadview.recall import Shown, render
-from threadview.thread.entry import Entry, Quote
+from threadview.thread.entry import Call, Entry, Quote
 
 NOTHING = Shown((), ())
 
@@ -23,6 +23,14 @@ def recalled(rank, measure):
         ("Priya reviews #412 by Friday.", "Who has #412?"),
         ("PAY-17 belongs to Dana.", "Whose is PAY-17?"),
         ("The bug is in src/billing/retry_policy.py.", "What was wrong with retry_policy.py?"),
+        ("getUserProfile drops the locale.", "What about get_user_profile?"),
+        ("get_user_profile drops the locale.", "What about getUserProfile?"),
+        ("RetryPolicy stops at seven.", "What is the retry policy?"),
+        ("PR #912 waits on legal.", "Status of PR912?"),
+        ("Hi, I'm Oluwaseun.", "What is my name?"),
+        ("Hi, I'm Oluwaseun.", "Who am I?"),
+        (r'{"city": "M\u00fcnchen"}', "Was ist mit München?"),
+        (r'{"log": "started\nrollback at noon"}', "When was the rollback?"),
         ("I bought two bicycles.", "How many did I buy?"),
         ("I am allergic to peanuts.", "Do I have any allergies?"),
         ("Our puppy is called Biscuit.", "What is my dog's name?"),
@@ -131,3 +139,39 @@ def test_a_question_that_went_unanswered_does_not_pass_for_its_answer(rank, fill
     entries = [Entry("user", "I booked Luigi's for the offsite."), *filler(50)]
     entries += [Entry("user", question), Entry("assistant", "No idea.")]
     assert rank(entries, question).demand(Shown({101, 102}, ())) > 0.5
+
+
+def test_a_result_is_found_by_its_call_and_quoted_with_it(recalled, filler):
+    calls = (Call("a", "weather", '{"city":\n"Oslo"}'), Call("b", "weather", '{"city": "Lima"}'))
+    entries = [Entry("assistant", calls=calls), Entry("tool", "24 C", call_id="b")]
+    entries += [Entry("tool", "-3 C", call_id="a"), *filler(50)]
+    note = recalled(entries, "What was the weather in Oslo?", 42)
+    assert 'tool weather {"city": "Oslo"} (stored message 2): -3 C' in note and "24 C" not in note
+
+
+LOG = "CI log:\n" + "".join(
+    "test_refund FAILED\n" if n == 171 else f"test_case_{n} PASSED in {n % 9} ms\n" for n in range(300)
+)
+
+
+@pytest.mark.parametrize("tokens", [60, 300])
+@pytest.mark.parametrize("question", ["fix that test", "Why was CI red?", "What was the error in the log?"])
+def test_a_question_about_a_fault_gets_the_failing_line(recalled, question, tokens):
+    chatter = [Entry("user", f"I pushed a fix for my test of logging, take {n}.") for n in range(20)]
+    assert "test_refund FAILED" in recalled([Entry("user", LOG), *chatter], question, tokens)
+
+
+def test_a_failing_line_does_not_displace_the_line_that_was_asked_for(recalled):
+    assert "test_case_42 PASSED" in recalled([Entry("user", LOG)], "How long did test_case_42 take?", 60)
+
+
+def test_the_lines_beside_a_failure_that_is_shown_are_not_needed(rank):
+    line = Quote(0, start := LOG.index("test_refund"), LOG.index("\n", start) + 1)
+    ranking = rank([Entry("user", LOG)], "fix that test")
+    assert ranking.demand(NOTHING) > 0 and ranking.demand(Shown((), [line])) == 0
+
+
+def test_what_an_excerpt_cut_mid_sentence_comes_back_as_a_sentence(recalled):
+    text = "The weather was mild. Never share the vault code 4729. " + "Nothing else happened. " * 60
+    shown = Shown((), [Quote(0, 0, text.index("share"))])
+    assert "Never share the vault" in recalled([Entry("tool", text)], "What is the vault code?", 400, shown)

@@ -1,21 +1,24 @@
 """What is known about each message and passage before any question is asked."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from threadview.recall.calls import SHOWN_ARGUMENTS, call_of
 from threadview.recall.dates import moment
 from threadview.recall.passages import LONGEST, spans
 from threadview.recall.postings import Postings, keys_of
-from threadview.recall.terms import analyse, phrases
+from threadview.recall.terms import analyse, hashed, phrases
 from threadview.thread.entry import Entry
 
 ROLES = {"system": 0, "user": 1, "assistant": 2, "tool": 3}
 
 _BATCH = 1024
 """Passages analysed at once, which bounds the memory that a huge message takes on its way in."""
+_INTRODUCTION = re.compile(r"(?:I['\u2019]m|I am|[Cc]all me) [A-Z][a-z]")
 
 
 class Table:
@@ -68,6 +71,11 @@ class Catalog:
     def passages_before(self, position: int) -> int:
         return int(self.messages["first"][position]) if position < self.messages.rows else self.passages.rows
 
+    def held(self, stems: list[bytes], before: int) -> set[bytes]:
+        """Those of `stems` that occur in the first `before` messages."""
+        which, _ = self.postings.find(hashed(stems), self.passages_before(before))
+        return {stems[at] for at in np.bincount(which).nonzero()[0].tolist()}
+
     def truncate(self, length: int) -> None:
         if length < self.messages.rows:
             self.passages.rows = self.passages_before(length)
@@ -75,9 +83,10 @@ class Catalog:
             self.postings.truncate(self.passages.rows)
             self.speakers = {name: first for name, first in self.speakers.items() if first < length}
 
-    def extend(self, entries: Sequence[Entry]) -> None:
-        """Add the messages that follow those already held."""
+    def extend(self, thread: Sequence[Entry], length: int) -> None:
+        """Add the messages that follow those already held, until it holds `length`."""
         known = self.messages.rows
+        entries = thread[known:length]
         firsts: list[int] = []
         places: list[tuple[int, int, int]] = []
         texts = ["" if entry.role == "system" else entry.text for entry in entries]
@@ -102,14 +111,21 @@ class Catalog:
         )
         try:
             for offset in range(0, len(places), _BATCH):
-                self._add(known, texts, places[offset : offset + _BATCH])
+                self._add(thread, known, texts, places[offset : offset + _BATCH])
         except BaseException:  # An interrupt must not leave messages without their passages.
             self.truncate(known)
             raise
 
-    def _add(self, known: int, texts: list[str], places: list[tuple[int, int, int]]) -> None:
+    def _add(
+        self, thread: Sequence[Entry], known: int, texts: list[str], places: list[tuple[int, int, int]]
+    ) -> None:
         first, count = self.passages.rows, len(places)
-        terms, source, cues = analyse([texts[at][start:end] for at, start, end in places])
+        terms, source, cues = analyse(
+            [
+                texts[at][start:end] + ("" if start else _implied(thread, known + at))
+                for at, start, end in places
+            ]
+        )
         together = source[1:] == source[:-1]
         keys = keys_of(terms, source + first)
         positions, starts, ends = zip(*places, strict=True)
@@ -124,3 +140,12 @@ class Catalog:
         )
         pairs = keys_of(phrases(terms)[together], source[1:][together] + first)
         self.postings.add(first, np.concatenate([keys, pairs]))
+
+
+def _implied(thread: Sequence[Entry], position: int) -> str:
+    """Words that a message is about without saying them."""
+    entry = thread[position]
+    if entry.role == "user":
+        return " name" if _INTRODUCTION.search(entry.text, 0, 60) else ""
+    call = call_of(thread, position)
+    return f" {call.name} {call.arguments[:SHOWN_ARGUMENTS]}" if call else ""

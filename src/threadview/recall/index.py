@@ -1,6 +1,7 @@
 """The searchable form of one thread."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from threadview.background import Steps
 from threadview.recall.catalog import Catalog
@@ -9,6 +10,7 @@ from threadview.recall.matching import Scores
 from threadview.recall.meaning import Meanings
 from threadview.recall.question import ends, read
 from threadview.recall.ranking import Ranking
+from threadview.recall.spelling import respelled
 from threadview.thread.entry import Entry
 
 
@@ -36,8 +38,11 @@ class Index:
         """Rank the passages of `entries[:before]`. The ranking holds until the index is next truncated."""
         catalog = self._catalog
         if catalog.messages.rows < before:
-            catalog.extend(entries[catalog.messages.rows : before])
+            catalog.extend(entries, before)
         question = read(query, entries, before, catalog.speakers)
+        question = question._replace(
+            stems=respelled(ends(query), question.stems, partial(catalog.held, before=before))
+        )
         meaning, warning = None, None
         if embedder and before and (question.stems or question.context) and not question.assents:
             try:

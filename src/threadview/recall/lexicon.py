@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from threadview.recall.terms import Terms, hashed, stems
+from threadview.recall.terms import FAULT_STEMS, MENDING_STEMS, Terms, hashed, stems
 
 TABLE = Path(__file__).with_name("lexicon.npz")
 
+_FAULTS = hashed(sorted(FAULT_STEMS))
 _ENDINGS = (b"", b"a", b"e", b"i", b"o", b"n", b"t", b"en", b"er", b"es", b"em", b"os", b"as")
 
 
@@ -41,7 +42,10 @@ def kin(stem: bytes) -> Kin:
     if (row := rows.get(stem)) is not None:
         related = percent[row] > 0
         rarity = float(np.log(row / 100 + 2.5) / np.log(len(rows) / 100 + 2.5))
-        return Kin(terms[relatives[row][related]], percent[row][related] / np.float32(100), rarity)
+        found, closeness = terms[relatives[row][related]], percent[row][related] / np.float32(100)
+        if stem in MENDING_STEMS:
+            found, closeness = np.insert(found, 1, _FAULTS), np.insert(closeness, 1, [0.7] * len(_FAULTS))
+        return Kin(found, closeness, rarity)
     forms = [stem]
     if stem.isalpha() and len(stem) > 3:
         # Perhaps another language in Latin letters, where inflection mostly changes the last letter or two.

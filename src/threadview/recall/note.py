@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import date
 from functools import lru_cache
 
+from threadview.recall.calls import SHOWN_ARGUMENTS, call_of
 from threadview.recall.dates import MONTHS, moment
 from threadview.thread.entry import Entry, Quote
 from threadview.thread.labels import label
@@ -41,7 +42,11 @@ def render(quotes: Sequence[Quote], entries: Sequence[Entry]) -> str:
     heading, open_line = _UNDATED, ""
     for message, start, end in quotes:
         entry = entries[message]
-        text, speaker = entry.text, _speaker(entry.role, entry.name)
+        call = call_of(entries, message)
+        text, speaker = entry.text, _speaker(entry.role, call.name if call else entry.name)
+        if call and call.arguments not in ("", "{}"):
+            arguments = " ".join(_QUOTE_MARKS.sub('""', call.arguments[:SHOWN_ARGUMENTS]).split())
+            speaker += f" {arguments}{'...' * (len(call.arguments) > SHOWN_ARGUMENTS)}"
         if (day := _day(entry.timestamp)) != heading:
             parts.append(f"\n{day}")
             heading, open_line = day, ""

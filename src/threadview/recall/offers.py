@@ -1,5 +1,6 @@
 """From the odds of each message to the quotes that are worth their tokens, less what is already shown."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
@@ -7,12 +8,14 @@ import numpy as np
 
 from threadview.recall.catalog import Catalog
 from threadview.recall.excerpt import Measure
+from threadview.recall.logs import passage_odds
 from threadview.recall.matching import Scores
 from threadview.recall.note import render
 from threadview.recall.packing import LABEL_CHARACTERS, joined
 from threadview.recall.passages import LONGEST, spans
 from threadview.recall.question import Question, content
 from threadview.recall.signals import best_of
+from threadview.recall.terms import FAULT_STEMS, MENDING_STEMS
 from threadview.thread.entry import Entry, Quote
 
 _LEAST_ODDS = 3e-4
@@ -21,6 +24,7 @@ _PART = 0.2
 """What the best passage of a long message is worth, against all of it."""
 _AMONG_BEST = 0.1
 _MOST_OFFERS = 400
+_SENTENCE_END = re.compile(r"[.?!] |[\n。]|},")
 
 
 class Shown(NamedTuple):
@@ -46,6 +50,7 @@ class Candidates:
         """`odds` are for messages. `fit` says how well each passage matches."""
         self._catalog, self._entries, self._odds, self._fit = catalog, entries, odds, fit
         self._wanted = {*question.stems, *question.context}
+        self._mending = not self._wanted.isdisjoint(FAULT_STEMS | MENDING_STEMS)
         self._message, self._start, self._end = (
             catalog.passages[name][: len(fit)] for name in ("message", "start", "end")
         )
@@ -54,7 +59,7 @@ class Candidates:
             best = best_of(catalog, fit, len(odds))[self._message]
             # Where nothing matches, as in the reply to a matching question, the opening stands for the rest.
             shares = np.where(best > 0, np.square(np.square(fit / (best + 1e-9))), self._start == 0)
-            self._passage_odds = odds[self._message] * shares
+            self._passage_odds = passage_odds(catalog, odds, shares, mending=self._mending)
         self._last: tuple[Shown, _Hidden] | None = None
 
     def unseen(self, shown: Shown) -> float:
@@ -103,7 +108,10 @@ class Candidates:
                 copies[shape] = count = copies.get(shape, 0) + 1
                 if count > 2:  # Twice, because a decision that was changed and changed back is said twice.
                     continue
-            offers += rests.get(number) or [Quote(at, first, last)]
+            if number in rests:
+                offers += [self._in_sentences(rest, first, last) for rest in rests[number]]
+            else:
+                offers.append(Quote(at, first, last))
             if last - first <= LONGEST and (wanted := wanted - (last - first) - LABEL_CHARACTERS) < 0:
                 break
         return [self._narrowed(offers[0], tokens, measure), *offers[1:]]
@@ -135,7 +143,17 @@ class Candidates:
         return self._last[1]
 
     def _overlap(self, quote: Quote) -> int:
-        return len(self._wanted.intersection(content(self._entries[quote.message].text[slice(*quote[1:])])))
+        said = content(self._entries[quote.message].text[slice(*quote[1:])])
+        # The line that failed outweighs the words that it shares with those that passed.
+        fault = self._mending and not FAULT_STEMS.isdisjoint(said)
+        return len(self._wanted.intersection(said)) + fault * len(self._wanted)
+
+    def _in_sentences(self, rest: Quote, first: int, last: int) -> Quote:
+        """What an excerpt left out may start mid-sentence, and mislead. So a few words are repeated."""
+        text = self._entries[rest.message].text
+        ends = [first, *(match.end() for match in _SENTENCE_END.finditer(text, first, last)), last]
+        start = max(end for end in ends if end <= rest.start)
+        return Quote(rest.message, start, min(end for end in ends if end >= rest.end))
 
     def _narrowed(self, quote: Quote, tokens: float, measure: Measure) -> Quote:
         """A little of the best passage is worth more than all of a worse one."""

@@ -27,6 +27,7 @@ _IDIOMS = re.compile(
     r"|give me|help me|make sure|so far|at all)\b",
     re.IGNORECASE,
 )
+_WHO_AM_I = re.compile(r"\bwho (?:am i|i am)\b", re.IGNORECASE)
 _CAPITALISED = re.compile(r"\b[A-Z][a-z]{2,20}")
 _LOOKS_BACK = re.compile(
     r"\b(?:(?:did|have|had|was|were) (?:i|we)|(?:i|we) (?:\w+ed|said|told|gave|chose)|remind me|you remember"
@@ -105,7 +106,7 @@ def read(text: str, entries: Sequence[Entry], before: int, speakers: Mapping[str
 
 def _speakers(text: str, said: set[bytes], speakers: Mapping[str, int]) -> tuple[list[int], list[bytes]]:
     """Those whom the question names, and its stems without their names."""
-    named, own = [], content(text)
+    named, own = [], content(_WHO_AM_I.sub("name", text))
     capitalised = [word.lower().encode() for word in _CAPITALISED.findall(text)]
     for name, first in speakers.items():
         if not (parts := words(name)):

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from threadview.recall.catalog import ROLES, Catalog
 from threadview.recall.matching import Matches, Scores
 from threadview.recall.question import Question
+from threadview.recall.terms import cued
 
 _PAUSE = 3 / 24
 """Days of silence after which a new sitting begins."""
@@ -88,14 +89,14 @@ def signals(
         "new words": np.log1p(np.minimum(catalog.passages["debuts"][first], 8)),
         # Capped, or nothing in a large tool result could ever be recalled.
         "long": np.log((lengths / 300).clip(1, 10)),
-        "first person": cues & 1,
-        "second person": cues >> 1 & 1,
-        "rule": (cues >> 3 & 1) * (role == ROLES["user"]) * (lengths < 200) * (not question.speakers),
+        "first person": cued(cues, "first person"),
+        "second person": cued(cues, "second person"),
+        "rule": cued(cues, "rule") * (role == ROLES["user"]) * (lengths < 200) * (not question.speakers),
     }
     if question.wants_time:
-        found["time"] = cues >> 2 & 1
+        found["time"] = cued(cues, "time")
     if question.wants_figure:
-        found["figure"] = cues >> 4 & 1
+        found["figure"] = cued(cues, "figure")
     if question.periods:
         found["date"] = _dated(question, moments)
     if question.speakers:

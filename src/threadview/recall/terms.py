@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from Stemmer import Stemmer
 from xxhash import xxh3_64_intdigest
 
-from threadview.recall.words import CUES, IRREGULAR, STOP
+from threadview.recall.words import CUES, IRREGULAR, MENDING, STOP
 
 Terms = NDArray[np.uint64]
 
@@ -25,6 +25,7 @@ PLACE_BITS = np.uint64(26)
 _BOUNDARY = b"\xff"  # Never part of UTF-8.
 _LOWER = bytes(ord(c.lower()) if c.isalnum() else 32 for c in map(chr, range(128))) + bytes(range(128, 256))
 _FOREIGN = re.compile(r"[^\x00-\x7f][^\x00-\x7f]{0,999}")
+_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt\\])")
 _HAN = "\u3400-\u9fff\U00020000-\U0003ffff"
 _UNSPACED = re.compile(f"[{_HAN}\u3040-\u30ff\uac00-\ud7af\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]+")
 _WORD_ALONE = re.compile(f"[{_HAN}]|^[\uac00-\ud7af]")
@@ -69,7 +70,14 @@ def _fold(match: re.Match[str]) -> str:
     return _fold_word(run) if len(run := match[0]) < 24 else _fold_run(run)
 
 
+def _unescaped(match: re.Match[str]) -> str:
+    return chr(int(match[1], 16)) if match[1] else " "
+
+
 def _encode(text: str) -> bytes:
+    if "\\" in text:
+        # Tools answer in JSON, where "München" is "M\u00fcnchen" and a line's first word follows an "n".
+        text = _ESCAPE.sub(_unescaped, text)
     return (text if text.isascii() else _FOREIGN.sub(_fold, unicodedata.normalize("NFC", text))).encode()
 
 
@@ -80,8 +88,8 @@ def words(text: str) -> list[bytes]:
 
 STOP_WORDS = frozenset(word for listed in STOP.split() for word in words(listed)[:1])
 _NOT_TERMS = STOP_WORDS | {_BOUNDARY}
-_CUE_BITS = {word.encode(): 1 << bit for bit, listed in enumerate(CUES.values()) for word in listed.split()}
-_FIGURES = 1 << len(CUES)
+_BITS = {name: 1 << bit for bit, name in enumerate([*CUES, "figure"])}
+_CUE_BITS = {word.encode(): _BITS[name] for name, listed in CUES.items() for word in listed.split()}
 _BASE_FORMS = dict(pair.encode().split(b":") for pair in IRREGULAR.split())
 
 
@@ -89,6 +97,10 @@ def stems(found: Sequence[bytes]) -> list[bytes]:
     # A stemmer may not be shared between threads, and costs next to nothing to make.
     stemmed: list[bytes] = Stemmer("english", 0).stemWords(map(_BASE_FORMS.get, found, found))
     return stemmed
+
+
+FAULT_STEMS = frozenset(stems(words(CUES["fault"])))
+MENDING_STEMS = frozenset(stems(words(MENDING)))
 
 
 def hashed(stemmed: Iterable[bytes]) -> Terms:
@@ -106,7 +118,12 @@ class Analysis(NamedTuple):
     source: NDArray[np.intp]
     """For each term, the position of its text."""
     cues: NDArray[np.uint8]
-    """For each text, a bit for each of `CUES` that it uses a word of, then a bit for figures."""
+    """For each text, the cues that it has, for `cued` to read."""
+
+
+def cued(cues: NDArray[np.uint8], name: str) -> NDArray[np.bool_]:
+    """Which texts have a word of `CUES[name]`, or for "figure" a number."""
+    return cues & _BITS[name] > 0
 
 
 def analyse(texts: Sequence[str]) -> Analysis:
@@ -117,7 +134,9 @@ def analyse(texts: Sequence[str]) -> Analysis:
     distinct = [_BOUNDARY, *(every & STOP_WORDS), *content]
     numbers = dict(zip(distinct, range(len(distinct)), strict=True))
     codes = np.fromiter(map(numbers.__getitem__, found), np.intp, len(found))
-    bits = np.array([_FIGURES if word < b":" else _CUE_BITS.get(word, 0) for word in distinct], np.uint8)
+    bits = np.array(
+        [_BITS["figure"] if word < b":" else _CUE_BITS.get(word, 0) for word in distinct], np.uint8
+    )
     opens = codes == 0
     skipped = len(distinct) - len(content)
     kept = codes >= skipped

@@ -54,8 +54,12 @@ CUES = {
     "time": "yesterday today tomorrow tonight ago last next week weekend month year recently morning night "
     "monday tuesday wednesday thursday friday saturday sunday",
     "rule": "always never prefer prefers preferred preference must remember decided agreed",
+    "fault": "fail failed failure error exception traceback fatal panic",
 }
-"""Words that hint at what a message is for: a fact about its speaker, an event, a standing rule."""
+"""Words that hint at what a message is for: a fact about its speaker, an event, a standing rule, a fault."""
+
+MENDING = "fix wrong broke broken red crash bug problem"
+"""How people speak of what a log reports as a fault."""
 
 POINTING = "it its that this those these they them their he him his she her then other one same"
 """Words that stand for something named earlier."""
