@@ -94,3 +94,17 @@ def test_it_fits_and_shows_exactly_what_it_says(parts, repeats, tokens, question
     edges = [edge for span in result.kept for edge in span]
     assert edges == sorted(set(edges)) and all(0 <= edge <= len(text) for edge in edges)
     assert all(text[start:end].removesuffix("\n") in result.text for start, end in result.kept)
+
+
+def test_a_log_inside_a_json_string_is_cut_between_its_lines(measure):
+    lines = [f"test_case_{n} PASSED" for n in range(3000)]
+    lines[1500] = "test_refund FAILED"
+    text = json.dumps({"stdout": "\n".join(lines)})
+    for tokens in (80, 150, 300):
+        assert "test_refund FAILED" in excerpt(text, tokens, measure, question="Run the tests.").text
+
+
+def test_a_question_matches_text_that_json_has_escaped(measure):
+    names = ["佐藤", "鈴木", "高橋"]
+    text = json.dumps([{"id": n, "name": "田中" if n == 700 else f"{names[n % 3]}{n}"} for n in range(2000)])
+    assert '"id": 700' in excerpt(text, 200, measure, question="田中のIDは").text

@@ -31,6 +31,7 @@ def recalled(rank, measure):
         ("Hi, I'm Oluwaseun.", "Who am I?"),
         (r'{"city": "M\u00fcnchen"}', "Was ist mit München?"),
         (r'{"log": "started\nrollback at noon"}', "When was the rollback?"),
+        (r"It is in C:\reports\taxes.", "Where are the taxes?"),
         ("I bought two bicycles.", "How many did I buy?"),
         ("I am allergic to peanuts.", "Do I have any allergies?"),
         ("Our puppy is called Biscuit.", "What is my dog's name?"),
@@ -175,3 +176,9 @@ def test_what_an_excerpt_cut_mid_sentence_comes_back_as_a_sentence(recalled):
     text = "The weather was mild. Never share the vault code 4729. " + "Nothing else happened. " * 60
     shown = Shown((), [Quote(0, 0, text.index("share"))])
     assert "Never share the vault" in recalled([Entry("tool", text)], "What is the vault code?", 400, shown)
+
+
+def test_parallel_results_with_one_id_keep_their_own_calls():
+    calls = (Call("", "weather", '"Oslo"'), Call("", "weather", '"Lima"'))
+    entries = [Entry("assistant", calls=calls), Entry("tool", "-3 C"), Entry("tool", "24 C")]
+    assert '"Lima" (stored message 2): 24 C' in render([Quote(2, 0, 4)], entries)

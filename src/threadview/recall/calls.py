@@ -13,7 +13,10 @@ def call_of(entries: Sequence[Entry], position: int) -> Call | None:
     """The call that `entries[position]` answers, if it is a result. By position, because agents reuse ids."""
     result = entries[position]
     if result.role == "tool":
+        earlier = 0  # Some providers give all parallel calls one id, or none.
         for at in range(position - 1, max(position - _MOST_PARALLEL, 0) - 1, -1):
             if entries[at].role != "tool":
-                return next((call for call in entries[at].calls if call.id == result.call_id), None)
+                calls = [call for call in entries[at].calls if call.id == result.call_id]
+                return calls[earlier] if earlier < len(calls) else None
+            earlier += entries[at].call_id == result.call_id
     return None

@@ -1,5 +1,6 @@
 """A long text as lines, and which of them stand out: those that match, fail or are unlike the rest."""
 
+import json
 import math
 import re
 from bisect import bisect_right
@@ -135,8 +136,10 @@ class Lines:
 def _pieces(line: str) -> list[str]:
     if len(line) <= _LONGEST:
         return [line]
-    *records, last = line.split("},")
-    records = [*(record + "}," for record in records), last] if len(records) < len(line) / 16 else [line]
+    # A log inside a JSON string has its line breaks escaped.
+    mark = max("},", "\\n", key=line.count)
+    *records, last = line.split(mark)
+    records = [*(record + mark for record in records), last] if len(records) < len(line) / 12 else [line]
     return [record[start:end] for record in records if record for start, end in spans(record, _LONGEST)]
 
 
@@ -161,7 +164,9 @@ def needles_of(question: str) -> dict[str, float]:
     )
     useful = [needle for needle in dict.fromkeys(found) if len(needle.encode()) > 2 or needle.isdigit()]
     useful = useful if len(useful) <= 24 else useful[:12] + useful[-12:]
-    return {needle: kin(needle.encode()).rarity ** 2 for needle in useful}
+    weights = {needle: kin(needle.encode()).rarity ** 2 for needle in useful}
+    # JSON often has everything but ASCII escaped.
+    return weights | {json.dumps(needle)[1:-1]: weight for needle, weight in weights.items()}
 
 
 def about(text: str, needles: Iterable[str]) -> int:

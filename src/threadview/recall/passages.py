@@ -5,7 +5,7 @@ from collections.abc import Iterator
 LONGEST = 600
 """Characters. A message up to this long is one passage."""
 
-_BREAKS = ("\n\n", "\n", ". ", "。", "? ", "! ", "},", "; ", ", ", "，", " ", ",")
+_BREAKS = ("\n\n", "\n", "\\n", ". ", "。", "? ", "! ", "},", "; ", ", ", "，", " ", ",")
 
 
 def spans(

@@ -26,6 +26,7 @@ _BOUNDARY = b"\xff"  # Never part of UTF-8.
 _LOWER = bytes(ord(c.lower()) if c.isalnum() else 32 for c in map(chr, range(128))) + bytes(range(128, 256))
 _FOREIGN = re.compile(r"[^\x00-\x7f][^\x00-\x7f]{0,999}")
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt\\])")
+_WINDOWS_PATH = re.compile(r"\b[A-Z]:\\(?!\\)")
 _HAN = "\u3400-\u9fff\U00020000-\U0003ffff"
 _UNSPACED = re.compile(f"[{_HAN}\u3040-\u30ff\uac00-\ud7af\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]+")
 _WORD_ALONE = re.compile(f"[{_HAN}]|^[\uac00-\ud7af]")
@@ -75,7 +76,7 @@ def _unescaped(match: re.Match[str]) -> str:
 
 
 def _encode(text: str) -> bytes:
-    if "\\" in text:
+    if "\\" in text and not _WINDOWS_PATH.search(text):
         # Tools answer in JSON, where "München" is "M\u00fcnchen" and a line's first word follows an "n".
         text = _ESCAPE.sub(_unescaped, text)
     return (text if text.isascii() else _FOREIGN.sub(_fold, unicodedata.normalize("NFC", text))).encode()
