@@ -10,7 +10,7 @@ from threadview.summary.prompt import OPENING
 from threadview.summary.sentences import one_line, sentences
 
 _THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
-_JSON = re.compile(r"\A(?:[^\n{]{0,80}:\s*)?(?:```\w*\s*)?(?=\{\s*[\"}]|\[\s*[\"{\]])")
+_JSON = re.compile(r"\A(?:[^{`]{0,200}```\w*\s*|[^\n{]{0,80}:\s*)?(?=\{\s*[\"}]|\[\s*[\"{\]])")
 _STRING = r'"(?:[^"\\]|\\.)*'
 _CUT_OFF = re.compile(rf'"summary"\s*:\s*({_STRING})', re.DOTALL)
 _NUMBERED = re.compile(r"^[PT]\d+(?:[:.] |$)")

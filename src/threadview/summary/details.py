@@ -18,7 +18,8 @@ _UNIT = (
     r"|(?:second|minute|hour|day|week|month|year|dollar|euro|pound|mile|token)s?)\b"
 )
 _CANDIDATE = re.compile(
-    rf"(?P<date>\b(?:{_DAY} (?:of )?{_MONTH}(?:,? \d{{4}})?|{_MONTH} (?:\d{{4}}|{_DAY}(?:, \d{{4}})?))\b)"
+    rf"(?P<date>\b(?:{_DAY} (?:of )?{_MONTH}(?:,? \d{{4}})?|{_MONTH} (?:\d{{4}}|{_DAY}(?:, \d{{4}})?))\b"
+    r"|(?:\d{4}[年년] ?)?\d\d?[月월](?: ?\d\d?[日号일])?)"
     r"|`(?P<code>[^`]{2,80})`"
     r"|(?P<phone>(?:\+\d{1,3}|\(\d{3}\))(?: ?[\d-]{2,8}){2,5})"
     rf"|(?P<figure>[$€£¥]\d[\d,.]*(?<=\d)[kKM]?|\b\d[\d,.:]{{0,20}}(?<=\d) ?(?:{_UNIT})"

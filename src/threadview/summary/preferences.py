@@ -21,6 +21,8 @@ _COMMAND = (
 _STATEMENT = (
     r"from now on|going forward|from here on|at all times|(?:my|standing) preference"
     r"|(?:I|we)(?: \w+ly| now|['’]d| would)? prefer|(?:must|should|you to) (?:always|never)"
+    r"|I(?:['’]d| would)? (?:like|want) (?:my|your|all)(?: \w+)? (?:answers|replies|responses)"
+    r"|please,? no(?! (?:worries|rush|need)\b) \w+|^no(?! (?:worries|rush|need)\b)(?: \w+){1,3},? please"
     r"|I(?: am|['’]m) (?:allergic|(?:a )?vegan|(?:a )?vegetarian)"
 )
 _STANDING = re.compile(
@@ -29,7 +31,7 @@ _STANDING = re.compile(
 _CUES = re.split(
     r"\|",
     "always|never|avoid|prefer|use |do not|don't|don’t|stop |call me|address me|answer|repl|respon|now on"
-    "|forward|here on|all times|allergic|vega|vege|rule:",
+    "|forward|here on|all times|allergic|vega|vege|rule:|please",
 )
 _FILLER = frozenset(
     re.findall(
