@@ -45,6 +45,6 @@ def test_a_later_format_is_refused(monkeypatch):
     saver = PagedSaver(InMemorySaver())
     with monkeypatch.context() as patch:
         patch.setattr(format, "VERSION", 2)
-        graph(saver).invoke({"messages": said(1)}, on())
+        graph(saver).invoke({"messages": said(40)}, on())
     with pytest.raises(ThreadviewError, match=r"format 2.*Upgrade threadview"):
         messages_in(saver)

@@ -3,11 +3,15 @@
 import gc
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
+from typing import Annotated, TypedDict
 
 import pytest
 from langchain_core.messages import HumanMessage, RemoveMessage
+from langgraph.channels.delta import DeltaChannel
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.graph.message import add_messages
 
 from tests.support.savers import FullSaver, graph, messages_in, on, reply, said, stored
 from threadview.errors import InvalidInput
@@ -36,12 +40,36 @@ def test_a_thread_written_without_it_goes_on_with_it(inner):
 
 
 @pytest.mark.parametrize("count", [1, 40])
-def test_without_it_a_run_fails_and_says_why_and_harms_nothing(inner, count):
-    before = fill(PagedSaver(inner), count)
+@pytest.mark.parametrize(
+    "channel",
+    [add_messages, lambda old, new: [*old, *new], DeltaChannel(lambda old, writes: [*old, *chain(*writes)])],
+    ids=["add_messages", "any iterable", "delta"],
+)
+def test_without_it_a_thread_fails_loudly_and_is_not_harmed(inner, count, channel):
+    state = TypedDict("State", {"messages": Annotated[list, channel]})  # noqa: UP013
+    paged, bare = graph(PagedSaver(inner), state=state), graph(inner, state=state)
+    before = paged.invoke({"messages": said(count)}, on())["messages"]
     with pytest.raises(ValueError, match="Open this thread with threadview's PagedSaver"):
-        graph(inner).invoke({"messages": said(1, 50)}, on())
-    after = graph(PagedSaver(inner)).invoke({"messages": said(1, 51)}, on())["messages"]
-    assert after[:-2] == before
+        bare.invoke({"messages": said(1, 50)}, on())
+    with pytest.raises(ValueError, match="Open this thread with threadview's PagedSaver"):
+        bare.update_state(on(), {"messages": said(1, 50)})
+    with pytest.raises(TypeError, match="not a mapping"):
+        bare.get_state(on())
+    assert paged.invoke({"messages": said(1, 51)}, on())["messages"][:-2] == before
+
+
+def test_with_it_the_seal_does_not_show(inner):
+    saver = PagedSaver(inner)
+    fill(saver)
+    assert format.NOTE not in repr(list(saver.list(on())))
+    assert len(list(saver.list(on(), filter={"parents": {}}, limit=2))) == 2
+    assert not list(saver.list(on(), filter={"parents": {"": "other"}}))
+
+
+def test_setup_reaches_the_inner_saver():
+    with SqliteSaver.from_conn_string(":memory:") as inner:
+        PagedSaver(inner).setup()
+        assert inner.is_setup
 
 
 @pytest.mark.parametrize(

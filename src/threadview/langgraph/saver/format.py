@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import xxhash
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
-from langgraph.checkpoint.base import CheckpointTuple
+from langgraph.checkpoint.base import Checkpoint, CheckpointTuple
 from langgraph.checkpoint.serde.types import _DeltaSnapshot
 from langgraph.types import Overwrite, Send
 
@@ -19,8 +19,8 @@ from threadview.errors import ThreadviewError
 
 VERSION = 1
 TAG = "threadview.paged"
-# Without PagedSaver, `add_messages` rejects a reference and quotes it, so this is the error that people see.
-NOTE = "Open this thread with threadview's PagedSaver, or turn it back with unpage()."
+# What people see without PagedSaver. It has no full stop, because savers cut a version there.
+NOTE = "Open this thread with threadview's PagedSaver, or turn it back with unpage()"
 
 # A row has a namespace to itself, because pruning keeps only the latest checkpoint of each. The names avoid
 # ":" and "|", which mark subgraphs. The ids sort before every real checkpoint's.
@@ -91,6 +91,34 @@ def row_name(saved: CheckpointTuple) -> str | None:
     """The name of one of our rows, or `None` for a graph's checkpoint."""
     namespace: str = saved.config["configurable"].get("checkpoint_ns", "")
     return namespace.removeprefix(PREFIX) if namespace.startswith(PREFIX) else None
+
+
+def seal(checkpoint: Checkpoint, metadata: Any) -> tuple[Checkpoint, Any]:
+    """Make LangGraph fail on a checkpoint that it gets from the bare saver.
+
+    A reference alone would not: a reducer that takes it for a list gets its keys as the thread. A run stops
+    at the note as a version, which it cannot count on from, and `get_state` at the note as `parents`.
+    """
+    versions = {**checkpoint["channel_versions"], TAG: NOTE}
+    parents = {"parents": NOTE} if metadata.get("parents") == {} else {}
+    return {**checkpoint, "channel_versions": versions}, {**metadata, **parents}
+
+
+def is_sealed(saved: CheckpointTuple) -> bool:
+    return TAG in saved.checkpoint["channel_versions"]
+
+
+def unseal(saved: CheckpointTuple) -> CheckpointTuple:
+    if not is_sealed(saved):
+        return saved
+    versions = {
+        name: version for name, version in saved.checkpoint["channel_versions"].items() if name != TAG
+    }
+    metadata = saved.metadata
+    return saved._replace(
+        checkpoint={**saved.checkpoint, "channel_versions": versions},
+        metadata={**metadata, "parents": {}} if isinstance(metadata.get("parents"), str) else metadata,
+    )
 
 
 def reference(keys: list[bytes], tail: list[Any], count: int) -> dict[str, Any]:

@@ -50,6 +50,7 @@ class Operations:
             if (yield call("get_tuple", {"configurable": exactly})):
                 raise
             return None
+        saved = format.unseal(saved)
         channels = {name: next(values) for name in saved.checkpoint["channel_values"]}
         writes = saved.pending_writes and [
             (task, name, next(values)) for task, name, _ in saved.pending_writes
@@ -59,13 +60,14 @@ class Operations:
         )
 
     def rows(
-        self, config: RunnableConfig | None, limit: int | None, **query: Any
+        self, config: RunnableConfig | None, filter: dict[str, Any] | None, before: Any, limit: int | None
     ) -> Steps[list[CheckpointTuple]]:
         """The graph's checkpoints, still holding references."""
-        asked = limit
+        asked, filter = limit, dict(filter or {})
+        parents = filter.pop("parents", None)  # The seal hides it from the inner saver.
         while True:
-            rows = yield listing(_unless_ours, config, limit=asked, **query)
-            found = [saved for saved in rows if saved]
+            rows = yield listing(_unless_ours, config, filter=filter or None, before=before, limit=asked)
+            found = [saved for saved in rows if saved and parents in (None, saved.metadata.get("parents"))]
             if limit is None or asked is None or limit < 1:
                 return found
             if len(found) >= limit or len(rows) < asked:
@@ -79,18 +81,17 @@ class Operations:
         starts_a_run = metadata.get("source") == "input" and START in new_versions
         carried = (yield from _carried(config, checkpoint)) if starts_a_run else {}
         rest = {name: value for name, value in channels.items() if name not in carried}
-        values = yield from self._store(config).pack(list(rest.values()), is_state=True)
+        values = yield from self._store(config).pack(list(rest.values()))
         packed = {**channels, **carried, **dict(zip(rest, values, strict=True))}
-        saved: RunnableConfig = yield call(
-            "put", config, {**checkpoint, "channel_values": packed}, metadata, new_versions
-        )
+        sealed = format.seal({**checkpoint, "channel_values": packed}, metadata)
+        saved: RunnableConfig = yield call("put", config, *sealed, new_versions)
         return saved
 
     def put_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], *task: str
     ) -> Steps[None]:
         writes = list(writes)
-        values = yield from self._store(config).pack([value for _, value in writes], is_state=False)
+        values = yield from self._store(config).pack([value for _, value in writes])
         packed = [(name, value) for (name, _), value in zip(writes, values, strict=True)]
         yield call("put_writes", config, packed, *task[: 2 if self._takes_path else 1])
 
@@ -142,7 +143,7 @@ class Operations:
 
 
 def _unless_ours(saved: CheckpointTuple) -> CheckpointTuple | None:
-    return saved if format.row_name(saved) is None else None
+    return format.unseal(saved) if format.row_name(saved) is None else None
 
 
 def _carried(config: RunnableConfig, checkpoint: Checkpoint) -> Steps[dict[str, Any]]:

@@ -70,6 +70,10 @@ class PagedSaver(BaseCheckpointSaver[Any]):
     def config_specs(self) -> Any:
         return self.inner.config_specs
 
+    def setup(self) -> Any:
+        """The inner saver's `setup`. Await it if that is async."""
+        return self.inner.setup()  # type: ignore[attr-defined]
+
     def get_next_version(self, current: Any, channel: None) -> Any:
         return self.inner.get_next_version(current, channel)
 
@@ -98,7 +102,7 @@ class PagedSaver(BaseCheckpointSaver[Any]):
         before: RunnableConfig | None = None,
         limit: int | None = None,
     ) -> Iterator[CheckpointTuple]:
-        for saved in run(self.inner, self._do.rows(config, limit, filter=filter, before=before)):
+        for saved in run(self.inner, self._do.rows(config, filter, before, limit)):
             if opened := run(self.inner, self._do.open(saved)):
                 yield opened
 
@@ -110,7 +114,7 @@ class PagedSaver(BaseCheckpointSaver[Any]):
         before: RunnableConfig | None = None,
         limit: int | None = None,
     ) -> AsyncIterator[CheckpointTuple]:
-        for saved in await arun(self.inner, self._do.rows(config, limit, filter=filter, before=before)):
+        for saved in await arun(self.inner, self._do.rows(config, filter, before, limit)):
             if opened := await arun(self.inner, self._do.open(saved)):
                 yield opened
 

@@ -27,13 +27,11 @@ class Store:
         self._serde = serde
         self._cache = cache
 
-    def pack(self, values: list[Any], *, is_state: bool) -> Steps[list[Any]]:
+    def pack(self, values: list[Any]) -> Steps[list[Any]]:
         """`values` with references for message lists, once every page that they name is stored."""
         found = format.find(values)
         is_long = [type(value) is list and fills_a_page(value, self._serde) for value in found]
         shelf = (yield from self._shelf_for_writing()) if any(is_long) else None
-        # Even a short thread is marked, so that a reader without PagedSaver fails now, not weeks later.
-        marked = set(map(id, values)) if is_state else set()
         long = {id(value) for value, chosen in zip(found, is_long, strict=True) if chosen}
         used: list[Page] = []
 
@@ -45,8 +43,7 @@ class Store:
                 used.extend(pages)
                 count = sum(page.count for page in pages) + len(tail)
                 return format.reference([page.key for page in pages], tail, count)
-            items = value.copy()
-            return format.reference([], items, len(items)) if id(value) in marked else value
+            return value
 
         packed = [format.replace(value, change) for value in values]
         if shelf:

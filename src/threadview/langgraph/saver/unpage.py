@@ -35,8 +35,7 @@ def _unpage(paged: PagedSaver, thread: str) -> bool:
     # holds it in between.
     inner, spare = paged.inner, f"{thread}{_SPARE}"
     rows = list(inner.list(_config(thread)))
-    is_paged = any(format.row_name(saved) or format.references(format.values_of(saved)) for saved in rows)
-    if is_paged:
+    if any(format.row_name(saved) or format.is_sealed(saved) for saved in rows):
         keys = [key for saved in rows for key in store.keys_named(format.values_of(saved))]
         run(inner, store.fetch(thread, keys))  # A damaged page stops this before anything has changed.
         for saved in rows:
