@@ -233,3 +233,8 @@ def test_a_server_that_is_down_gets_one_line():
     result = chat("Hi\n", "--model", "openai:gpt-4o")
     assert result.stderr.splitlines()[-1].endswith("that the model's server is running.")
     assert stored() == ["Hi"]
+
+
+def test_a_command_in_capitals_is_not_sent_to_the_model(model):
+    assert chat("/Pin Ten seconds.\n/PINS\n/QUIT\nUnsent.\n").stdout == "1. Ten seconds.\n"
+    assert not model.requests

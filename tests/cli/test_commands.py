@@ -170,3 +170,21 @@ def test_quick_commands_load_nothing_heavy(arguments, unloaded):
 
 def test_version():
     assert re.fullmatch(r"threadview \d+\.\d+\S*\n", run("--version").stdout)
+
+
+def test_tokens_can_be_typed_as_they_are_printed(file):
+    assert run_json("fit", file, "--budget", "1,200")["report"]["budget"] == 1200
+    plan = run_json("budget", "--window", "8,192", "--system", "1,000")
+    assert (plan["window"], plan["instructions"]) == (8192, 1000)
+    assert "'1,2' is not a number of tokens" in run("fit", file, "--budget", "1,2").stderr
+
+
+def test_an_error_names_the_option_not_the_argument():
+    assert "Raise --budget to" in run("fit", "--example", "--budget", 20).stderr
+
+
+def test_a_recording_opens_at_its_first_thread_and_names_the_others(tmp_path):
+    threads = [{"name": name, "messages": chat()} for name in ("trimmed", "pinned")]
+    file = saved(tmp_path, {"format": "threadview-recording", "version": 1, "threads": threads})
+    result = run("fit", file, "--budget", 400)
+    assert result.stdout.startswith("trimmed:") and "another: pinned" in result.stderr

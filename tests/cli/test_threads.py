@@ -1,8 +1,10 @@
 import json
 
 import pytest
+from langchain_core.messages import ToolMessage
 from langgraph.checkpoint.sqlite import SqliteSaver
 
+from tests.support.savers import graph
 from tests.support.served import FACT, config, run, run_json, serve
 from threadview.langgraph import MemoryMiddleware
 from threadview.langgraph.database import open_database
@@ -118,3 +120,25 @@ def test_postgres(paged):
         assert (found["source"], found["seen"], found["calls"]) == ("served", True, 8)
         assert run("threads", "delete", "served", "--db", url, "--yes").exit_code == 0
         assert names(url) == ["plain"]
+
+
+@pytest.mark.parametrize("command", [["threads"], ["threads", "delete", "plain", "--yes"], ["count"]])
+def test_a_database_that_fails_once_open_gets_one_line(db, original, command):
+    db.write_bytes(original[:4096] + b"\xff" * (len(original) - 4096))
+    result = run(*command, "--db", db)
+    assert result.exit_code == 1 and "malformed" in result.stderr and result.stderr.count("\n") == 1
+
+
+def test_an_export_is_strict_json_whatever_an_artifact_holds(db):
+    result = ToolMessage("Done.", tool_call_id="c", artifact={b"key": b"\xff", "score": float("nan")})
+    with open_database(db) as saver:
+        graph(saver).invoke({"messages": [result]}, config("odd"))
+    exported = json.loads(run("threads", "export", "odd", "--db", db).stdout)
+    assert exported["messages"][0]["langchain"]["artifact"] == {"a2V5": "/w==", "score": None}
+
+
+def test_one_long_id_does_not_widen_the_other_rows(db):
+    with open_database(db) as saver:
+        graph(saver).invoke({"messages": ["Hi."]}, config("x" * 200))
+    rows = run("threads", "--db", db).stdout.splitlines()
+    assert "x" * 200 in rows[1] and all(len(row) <= 100 for row in rows[2:])

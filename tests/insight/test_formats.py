@@ -3,7 +3,13 @@ import json
 
 import pytest
 from langchain_core.load import dumpd
-from langchain_core.messages import AIMessage, HumanMessage, convert_to_messages, messages_to_dict
+from langchain_core.messages import (
+    AIMessage,
+    ChatMessage,
+    HumanMessage,
+    convert_to_messages,
+    messages_to_dict,
+)
 
 from tests.support.served import tool_step
 from threadview.errors import InvalidInput
@@ -150,3 +156,27 @@ def test_a_file_over_the_limit_is_refused_unread(tmp_path):
         file.truncate(files.MOST_BYTES + 1)
     with pytest.raises(InvalidInput, match="over the limit of 256 MB"):
         load(path)
+
+
+def test_older_and_newer_names_in_a_request_are_counted():
+    schema = {"name": "look", "description": "Looks. " * 100}
+    bare = loaded({"messages": THREAD}).count().estimate
+    assert loaded({"messages": THREAD, "functions": [schema]}).count().estimate > bare + 100
+    shaped = {"input": RESPONSES, "text": {"format": {"type": "json_schema", "name": "a", "schema": schema}}}
+    assert loaded(shaped).count().estimate > bare + 100
+
+
+def test_a_server_s_own_tool_call_joins_the_reply():
+    search = {"type": "web_search_call", "id": "ws_1", "status": "completed"}
+    entries = loaded({"input": [RESPONSES[0], search, THREAD[0]]}).entries
+    assert [entry.role for entry in entries] == ["user", "assistant", "user"] and "ws_1" in entries[1].opaque
+
+
+@pytest.mark.parametrize(("result", "text"), [({"hour": 9}, '{"hour":9}'), (0, "0"), ([9, 0], "[9,0]")])
+def test_a_result_saved_as_a_value_is_its_json(result, text):
+    assert loaded([*THREAD[:2], THREAD[2] | {"content": result}]).entries[2].text == text
+
+
+def test_a_chat_message_with_a_role_of_its_own_is_a_named_reply():
+    entry = loaded(dumpd([HumanMessage("Hi"), ChatMessage("Too long.", role="critic")])).entries[1]
+    assert (entry.role, entry.name, entry.text) == ("assistant", "critic", "Too long.")

@@ -10,9 +10,9 @@ import pytest
 from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
 from langgraph.channels.delta import DeltaChannel
 from langgraph.checkpoint.sqlite import SqliteSaver
-from langgraph.graph import START, StateGraph
+from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.graph.message import add_messages
-from langgraph.types import Overwrite
+from langgraph.types import Overwrite, interrupt
 
 from tests.support.models import Scripted
 from tests.support.served import FACT, config, serve
@@ -182,3 +182,32 @@ def test_an_unreadable_checkpoint_says_why(path, change, error):
     connection.close()
     with pytest.raises(ThreadviewError, match=f"Cannot read thread 't': .*{error}"), reading(path):
         pass
+
+
+@pytest.mark.parametrize("said", [[AIMessage("Done.")], ("ai", "Done.")])
+def test_a_paused_thread_has_what_its_finished_tasks_wrote(path, said):
+    builder = StateGraph(MessagesState).add_edge(START, "quick").add_edge(START, "asks")
+    builder.add_node("quick", lambda state: {"messages": said}).add_node("asks", lambda state: interrupt("?"))
+    with SqliteSaver.from_conn_string(str(path)) as saver:
+        builder.compile(checkpointer=saver).invoke({"messages": ["Go."]}, config("t"))
+    with reading(path) as conversation:
+        assert [entry.text for entry in conversation.entries] == ["Go.", "Done."]
+
+
+def store(path, **channels):
+    builder = StateGraph(TypedDict("State", dict.fromkeys(channels, object)))
+    with SqliteSaver.from_conn_string(str(path)) as saver:
+        builder.add_node("node", lambda state: {}).add_edge(START, "node")
+        builder.compile(checkpointer=saver).invoke(channels, config("t"))
+
+
+def test_text_in_the_messages_channel_is_not_a_message_for_each_letter(path):
+    store(path, messages="Hello")
+    with pytest.raises(ThreadviewError, match="holds str, not a list"), reading(path):
+        pass
+
+
+def test_of_several_channels_with_messages_the_longest_is_the_thread(path):
+    store(path, scratch=[AIMessage("Hm.")], chat=[HumanMessage("Hi."), AIMessage("Hello.")])
+    with reading(path) as conversation:
+        assert [entry.text for entry in conversation.entries] == ["Hi.", "Hello."]

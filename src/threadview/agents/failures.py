@@ -3,7 +3,7 @@
 from langchain_core import exceptions
 from langgraph.errors import GraphRecursionError
 
-from threadview.errors import ContextTooLarge, ThreadviewError
+from threadview.errors import ThreadviewError
 
 _UNREACHABLE = "Check the network, and that the model's server is running."
 _FIXES: dict[type[Exception], str] = {
@@ -28,10 +28,14 @@ def summary_of(error: BaseException) -> str:
     return " ".join(str(error).split())[:300].rstrip(".") or type(error).__name__
 
 
+def database_failed(error: Exception) -> ThreadviewError:
+    return ThreadviewError(
+        f"The database failed: {summary_of(error)}. Check that it is in reach, writable and undamaged."
+    )
+
+
 def failed_turn(error: Exception) -> str:
     """Why a turn got no answer, and what to do."""
-    if isinstance(error, ContextTooLarge):
-        return str(error).replace("`budget`", "--budget").replace('oversize="excerpt"', "--oversize excerpt")
     if isinstance(error, ThreadviewError):
         return str(error)
     if isinstance(error, GraphRecursionError):

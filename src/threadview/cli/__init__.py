@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from threadview.cli.common import inert
+from threadview.cli.common import one_line
 from threadview.errors import ThreadviewError
 
 COMMANDS = {
@@ -45,7 +45,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except ThreadviewError as error:
-            raise click.ClickException(inert(" ".join(str(error).splitlines()))) from None
+            raise click.ClickException(one_line(error)) from None
         except (KeyboardInterrupt, click.Abort):
             click.echo(err=True)
             ctx.exit(130)

@@ -4,23 +4,20 @@ from pathlib import Path
 
 import click
 
+from threadview.cli.common import Tokens, whole_number
 from threadview.cli.output import json_option, print_json, say, table
 from threadview.cli.source import model_option, read_tools
 from threadview.errors import InvalidInput
 
-_TOKENS = click.IntRange(min=0)
-
 
 @click.command("budget")
 @model_option
-@click.option(
-    "--window", metavar="N", type=click.IntRange(min=1), help="The context window, if not the model's."
-)
+@click.option("--window", metavar="N", type=Tokens(min=1), help="The context window, if not the model's.")
 @click.option("--system", metavar="TEXT|N", default="0", help="The instructions, or their tokens.")
 @click.option("--tools", metavar="FILE|N", default="0", help="A JSON list of tool schemas, or their tokens.")
 @click.option("--question", metavar="TEXT|N", default="0", help="A question, or its tokens.")
-@click.option("--reply", metavar="N", type=_TOKENS, help="Tokens to leave for the reply.")
-@click.option("--margin", metavar="N", type=_TOKENS, help="Tokens to leave as a safety margin.")
+@click.option("--reply", metavar="N", type=Tokens(min=0), help="Tokens to leave for the reply.")
+@click.option("--margin", metavar="N", type=Tokens(min=0), help="Tokens to leave as a safety margin.")
 @json_option
 def command(
     model: str | None,
@@ -48,9 +45,9 @@ def command(
     plan = plan_budget(
         model,
         window=window,
-        system=int(system) if system.isdecimal() else system,
-        tools=int(tools) if tools.isdecimal() else read_tools(Path(tools)),
-        question=int(question) if question.isdecimal() else question,
+        system=system if (size := whole_number(system)) is None else size,
+        tools=read_tools(Path(tools)) if (size := whole_number(tools)) is None else size,
+        question=question if (size := whole_number(question)) is None else size,
         reply=reply,
         margin=margin,
     )

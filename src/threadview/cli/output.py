@@ -2,6 +2,7 @@
 
 import base64
 import json
+import math
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -29,6 +30,7 @@ INEXACT = "Excerpts are approximate: they were cut with another counter or relea
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 _LEAST_WIDTH = 24
+_MOST_PADDING = 40
 _LONG_WORK = 200
 
 
@@ -52,14 +54,15 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str | Cell]], align: st
     columns = shutil.get_terminal_size((100, 24)).columns
     cells = [[cell if isinstance(cell, Cell) else Cell(cell) for cell in row] for row in (header, *rows)]
     lines = [[" ".join(inert(cell.text[: 4 * columns]).split()) for cell in row] for row in cells]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    # One long thread id pushes out its own row alone, and stays whole so that it can be copied.
+    widths = [min(max(map(cell_len, column)), _MOST_PADDING) for column in zip(*lines, strict=True)]
     if align.endswith("~"):
         widths[-1] = max(columns - sum(widths[:-1]) - 2 * len(widths), _LEAST_WIDTH)
     for row, line in zip(cells, lines, strict=True):
         shown = []
         for cell, text, width, side in zip(row, line, widths, align, strict=True):
             gap = " " * (width - cell_len(text))
-            text = set_cell_size(text, width - 1) + "…" if cell_len(text) > width else text
+            text = set_cell_size(text, width - 1) + "…" if side == "~" and cell_len(text) > width else text
             text = click.style(text, fg=cell.colour, bold=row is cells[0] or None) if text else ""
             shown.append(gap + text if side == ">" else text + gap)
         click.echo("  ".join(shown).rstrip())
@@ -67,7 +70,18 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str | Cell]], align: st
 
 def as_text(data: Any) -> str:
     """JSON in ASCII, which is inert in a terminal and the same in every encoding."""
-    return json.dumps(data, indent=2, default=lambda raw: base64.b64encode(raw).decode())
+    return json.dumps(_strict(data), indent=2)
+
+
+def _strict(data: Any) -> Any:
+    """A checkpoint can hold what JSON cannot: bytes, also as keys, and numbers that are not finite."""
+    if isinstance(data, dict):
+        return {key if type(key) is str else str(_strict(key)): _strict(item) for key, item in data.items()}
+    if isinstance(data, list | tuple):
+        return list(map(_strict, data))
+    if isinstance(data, bytes):
+        return base64.b64encode(data).decode()
+    return None if isinstance(data, float) and not math.isfinite(data) else data
 
 
 def print_json(data: Any) -> None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from threadview.cli.common import Tokens
 from threadview.cli.output import (
     INEXACT,
     Cell,
@@ -32,7 +33,7 @@ _METHODS = {"threadview": "threadview", "trim_messages": "trim_messages", "every
     "--budget",
     "budgets",
     metavar="N",
-    type=click.IntRange(min=1),
+    type=Tokens(min=1),
     multiple=True,
     help="Input tokens for one call. Repeat it to compare budgets.",
 )

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
+from threadview.cli.common import Tokens
 from threadview.cli.output import say
 from threadview.cli.source import Source, source_options, together
 from threadview.errors import InvalidInput
@@ -37,9 +38,7 @@ memory_options = together(
     ),
     click.option("--recall/--no-recall", default=True, help="Bring back old passages, as is the default."),
 )
-budget_option = click.option(
-    "--budget", metavar="N", type=click.IntRange(min=1), help="Input tokens for one call."
-)
+budget_option = click.option("--budget", metavar="N", type=Tokens(min=1), help="Input tokens for one call.")
 
 
 @dataclass

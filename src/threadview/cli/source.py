@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from threadview.cli.output import say
 from threadview.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -72,6 +73,9 @@ class Source:
         from threadview.thread.pins import merge_pins
 
         with nullcontext(given) if given else self._read() as found:
+            if found.others:
+                others = ", ".join(found.others)
+                say(f"This is the thread {found.name!r}. --thread chooses another: {others}.", err=True)
             question = [{"role": "user", "content": self.question}] if self.question else []
             if not found.messages and not question:
                 raise InvalidInput(f"The thread {found.name!r} has no messages in its `messages` channel.")
@@ -139,9 +143,25 @@ def _is_sqlite(path: Path) -> bool:
         return False
 
 
+@contextmanager
+def database(db: str | None, *, read_only: bool = True) -> Iterator[Any]:
+    """`open_database`, with a failure after it has opened in one line too."""
+    from threadview.agents.failures import database_failed
+    from threadview.langgraph.database import open_database
+
+    try:
+        with open_database(db, read_only=read_only) as saver:
+            yield saver
+    except Exception as error:
+        # By name, because PostgreSQL's driver need not be installed.
+        if not type(error).__module__.startswith(("sqlite3", "psycopg")):
+            raise
+        raise database_failed(error) from error
+
+
 def _stored(db: str | None, thread: str | None) -> Iterator["Conversation"]:
     from threadview.insight.stored import StoredThreads
-    from threadview.langgraph.database import default_database, open_database, thread_ids
+    from threadview.langgraph.database import default_database, thread_ids
 
     unknown = InvalidInput(
         f"There is no file and no stored thread called {thread!r}. Check the path, or name the thread's "
@@ -149,7 +169,7 @@ def _stored(db: str | None, thread: str | None) -> Iterator["Conversation"]:
     )
     if db is None and not default_database().exists():
         raise unknown
-    with open_database(db, read_only=True) as saver:
+    with database(db) as saver:
         threads = StoredThreads(saver)
         if thread is None:
             if len(names := thread_ids(saver)) != 1:

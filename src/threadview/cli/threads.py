@@ -21,7 +21,7 @@ from threadview.cli.output import (
     table,
     write,
 )
-from threadview.cli.source import db_option
+from threadview.cli.source import database, db_option
 from threadview.errors import InvalidInput, ThreadviewError
 
 if TYPE_CHECKING:
@@ -55,9 +55,8 @@ def command(context: click.Context, db: str | None, as_json: bool) -> None:
 @contextmanager
 def _thread(db: str | None, thread: str) -> Iterator["Conversation"]:
     from threadview.insight.stored import StoredThreads
-    from threadview.langgraph.database import open_database
 
-    with open_database(db, read_only=True) as saver:
+    with database(db) as saver:
         yield StoredThreads(saver).read(thread)
 
 
@@ -73,11 +72,11 @@ def list_threads(db: str | None, limit: int | None, as_json: bool) -> None:
       threadview threads list --db app.sqlite --limit 20
     """
     from threadview.insight.stored import StoredThreads
-    from threadview.langgraph.database import default_database, open_database, thread_ids
+    from threadview.langgraph.database import default_database, thread_ids
 
     found = []
     if db or default_database().exists():
-        with open_database(db, read_only=True) as saver:
+        with database(db) as saver:
             threads, names = StoredThreads(saver), thread_ids(saver)[:limit]
             found = [_outline(threads, name) for name in progress(names, len(names), "Reading threads")]
     if as_json:
@@ -181,9 +180,9 @@ def delete(threads: tuple[str, ...], db: str | None, yes: bool, as_json: bool) -
     Example:
       threadview threads delete my-thread --yes
     """
-    from threadview.langgraph.database import open_database, thread_ids
+    from threadview.langgraph.database import thread_ids
 
-    with open_database(db, read_only=True) as saver:
+    with database(db) as saver:
         known = set(thread_ids(saver))
     if unknown := [name for name in threads if name not in known]:
         raise InvalidInput(
@@ -195,7 +194,7 @@ def delete(threads: tuple[str, ...], db: str | None, yes: bool, as_json: bool) -
         say(f"Delete {', '.join(map(repr, names))} for good? [y/N] ", nl=False, err=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             raise InvalidInput("Nothing was deleted. Answer y, or pass --yes.")
-    with open_database(db) as saver:
+    with database(db, read_only=False) as saver:
         for name in names:
             saver.delete_thread(name)
     if as_json:

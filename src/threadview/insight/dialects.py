@@ -18,7 +18,8 @@ _ROLES = {name.lower(): role for name, role in ROLES.items()} | {
 }
 _BODIES = ("content", "tool_calls", "function_call", "refusal")
 _PARTS = ("text", "image_url", "input_audio", "file", "refusal")
-_ITEMS = ("function_call", "custom_tool_call", "reasoning")
+_ITEMS = ("reasoning", "_call", "mcp_list_tools")
+"""How the types of the Responses API's items end. A server's own tools add `web_search_call` and its like."""
 
 
 def is_message(value: Any) -> bool:
@@ -30,12 +31,12 @@ def append(messages: list[Message], saved: Any) -> None:
     try:
         message = unwrap(saved)
         kind = message.get("type")
-        if kind in _ITEMS:
+        if "role" not in message and str(kind).endswith(_ITEMS):
             _append_item(messages, message)
             return
         if kind in ("function_call_output", "custom_tool_call_output"):
             message = {"role": "tool", "tool_call_id": message["call_id"], "content": message["output"]}
-        for part in _split_results(_with_calls(_with_role(message))):
+        for part in _split_results(_with_result_text(_with_calls(_with_role(message)))):
             read(part)
             messages.append(part)
     except InvalidInput as error:
@@ -73,6 +74,9 @@ def _with_role(message: Message) -> Message:
         raise InvalidInput(f'it has no "role"; its fields are {to_json(list(message))[:120]}')
     name = given.strip().lower()
     role = _ROLES.get(name) or _ROLES.get(name.removesuffix("message"))
+    if role is None and message.get("type") in ("chat", "ChatMessage"):
+        # LangChain's message for a role of the application's own, such as one agent among several.
+        return message | {"role": "assistant", "name": given}
     if role is None:
         raise InvalidInput(f"its role is {given[:40]!r}, not system, user, assistant or tool")
     if message.keys().isdisjoint(_BODIES):
@@ -88,6 +92,15 @@ def _with_calls(message: Message) -> Message:
         return message
     rest = {key: value for key, value in message.items() if key != "function_call"}
     return rest | {"tool_calls": [{"id": call["name"], "type": "function", "function": call}]}
+
+
+def _with_result_text(message: Message) -> Message:
+    """Logs often keep a tool's result as the value that it returned. The model was sent its JSON."""
+    if message["role"] != "tool" or isinstance(content := message.get("content"), str | None):
+        return message
+    if isinstance(content, list) and all(isinstance(block, str | dict) for block in content):
+        return message
+    return message | {"content": to_json(content)}
 
 
 def _split_results(message: Message) -> list[Message]:

@@ -13,6 +13,7 @@ MOST_DEPTH = 100
 
 _NOT_BLANK = re.compile(r"[^\s\ufeff]")  # Files joined with `cat` have a BOM at each seam.
 _WHOLE_LINE = re.compile(r'\{ *"[^\n]*[\r\n]+(\{|\Z)')
+_LAST_COMMA = re.compile(r",\s*([]}])")
 _CUT_SHORT = "the JSON stops before it is complete. It may have been cut short; save it again."
 _TOO_DEEP = f"it is nested more than {MOST_DEPTH} levels deep. Flatten or remove that part."
 
@@ -78,8 +79,10 @@ def _fault(error: json.JSONDecodeError) -> str:
         return _CUT_SHORT
     if rest[0] in "\r\n":
         return "a string is still open at the end of the line. Close it, or write the line break as \\n."
-    if rest[0] in "]}" and error.doc[: error.pos].rstrip().endswith(","):
-        return f"JSON allows no comma before {rest[0]!r}. Remove it."
+    # Python 3.13 points at the comma, and earlier ones at the bracket.
+    comma = _LAST_COMMA.match(error.doc, error.doc.rfind(",", 0, error.pos + 1))
+    if comma and comma.end() > error.pos:
+        return f"JSON allows no comma before {comma[1]!r}. Remove it."
     if rest.startswith(("//", "/*")):
         return "JSON allows no comments. Remove it."
     if rest.startswith("```"):

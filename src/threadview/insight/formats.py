@@ -54,8 +54,11 @@ def load(
         found = [(f"{name}, line {line}" if len(values) > 1 else name, data) for line, data in values]
     bodies = [(place, body) for place, data in found for body in _bodies(data, place)]
     names = [_name(body) for _, body in bodies]
-    chosen = _choose(names, thread, name)
+    # A recording's threads are versions of one conversation, so the first can stand for it.
+    takes_first = thread is None and bool(bodies) and bodies[0][1].get("format") == RECORDING
+    chosen = 0 if takes_first else _choose(names, thread, name)
     conversation = _conversation(*bodies[chosen])
+    conversation.others = names[1:] if takes_first else ()
     conversation.name = names[chosen] or Path(name).name + (f" #{chosen + 1}" if len(bodies) > 1 else "")
     return conversation
 
@@ -113,7 +116,8 @@ def _body(data: Any) -> dict[str, Any] | None:
         return data
     if isinstance(items := data.get("input"), str | list) and not is_message(data):
         messages = [{"role": "user", "content": items}] if isinstance(items, str) else items
-        return data | {"messages": messages, "system": data.get("instructions")}
+        shape = data["text"].get("format") if isinstance(data.get("text"), dict) else None
+        return data | {"messages": messages, "system": data.get("instructions"), "response_format": shape}
     inner = next((data[key] for key in _WRAPPERS if isinstance(data.get(key), dict)), None)
     return (body := _body(inner)) and {"name": _name(data)} | body
 
@@ -125,7 +129,7 @@ def _bodies(data: Any, place: str) -> list[dict[str, Any]]:
         raise InvalidInput(
             f'{place} is not a conversation.{has} Give a list like {_EXAMPLE}, or an object with "messages".'
         )
-    if body.get("format") in (EXPORT, RECORDING) and body.get("version") != VERSION:
+    if body.get("format") in (EXPORT, RECORDING) and body.get("version") not in (VERSION, str(VERSION)):
         raise InvalidInput(
             f"{place} is in version {body.get('version')!r} of its format, and this release reads version "
             f"{VERSION}. Upgrade threadview."
@@ -146,6 +150,7 @@ def _name(body: dict[str, Any]) -> str:
 def _conversation(place: str, body: dict[str, Any]) -> Conversation:
     if not isinstance(saved := body.get("messages"), list) or not saved:
         raise InvalidInput(f"{place} has no list of messages, or an empty one. Give one like {_EXAMPLE}.")
+    body = body | {"tools": body.get("tools") or body.get("functions")}  # OpenAI's older name.
     fields = {key: body[key] for key in _FIELDS if body.get(key)}
     is_ours = body.get("format") in (EXPORT, RECORDING)
     if not is_ours:  # Data sets use these names too, for things that no model was sent.
@@ -155,6 +160,8 @@ def _conversation(place: str, body: dict[str, Any]) -> Conversation:
     for key, value in fields.items():
         if not isinstance(value, _FIELDS[key][0]):
             raise InvalidInput(f'{place}: "{key}" should be {_FIELDS[key][1]}. Correct it or remove it.')
+    if not all(isinstance(tool, dict) for tool in fields.get("tools", ())):
+        raise InvalidInput(f'{place}: "tools" should be a list of schemas. Correct it or remove it.')
     try:
         fields["pins"] = merge_pins(None, fields.get("pins"))
         fields["notes"] = merge_pins(None, fields.get("notes"))
@@ -166,16 +173,17 @@ def _conversation(place: str, body: dict[str, Any]) -> Conversation:
     if not is_ours:
         return conversation
     try:
-        served = [_served(call, place, len(conversation.messages)) for call in body.get("calls") or ()]
+        served = [_served(call, len(conversation.messages)) for call in body.get("calls") or ()]
     except (AttributeError, KeyError, TypeError, ValueError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise InvalidInput(
-            f'{place}: "calls" is damaged ({error!r}). Remove it, or save the file again.'
+            f'{place}: "calls" is damaged ({cause}). Remove it, or save the file again.'
         ) from None
     state = served[-1].state if served and isinstance(served[-1], Checkpointed) else None
     return replace(conversation, state=state, history=lambda: served)
 
 
-def _served(call: dict[str, Any], place: str, stored: int) -> Checkpointed | Taped:
+def _served(call: dict[str, Any], stored: int) -> Checkpointed | Taped:
     figures = call["state"]["last"] if "state" in call else call["report"]
     numbers = [figures[name] for name in ("budget", "estimate", "reused", "whole")] + [figures["billed"] or 0]
     numbers += [figures["parts"][part] for part in PARTS] + ([figures["room"]] if "state" in call else [])
@@ -190,4 +198,4 @@ def _served(call: dict[str, Any], place: str, stored: int) -> Checkpointed | Tap
     worded = all(isinstance(word, str) for span in report.fates for word in (span.fate, span.reason))
     if not follows or not worded or not edges[-1] == report.stored <= stored:
         raise ValueError("a report is of other messages")
-    return Taped(list(map(read, messages_of(call["request"], place))), report)
+    return Taped(list(map(read, messages_of(call["request"], "in a request"))), report)

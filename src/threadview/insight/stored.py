@@ -11,6 +11,7 @@ from threadview.insight.conversation import Checkpointed, Conversation
 from threadview.insight.dialects import Message, is_message, unwrap
 from threadview.insight.formats import messages_of
 from threadview.insight.plain import OVERWRITE, PlainSerializer
+from threadview.thread.read import ROLES
 
 _PAGE = 50
 """Checkpoints a query. A stock saver's each hold the whole thread, and PostgreSQL's fetches them at once."""
@@ -36,7 +37,7 @@ class StoredThreads:
             saved = self._saver.get_tuple(_config(thread))
             if saved is None:
                 raise InvalidInput("there is no such thread. `threadview threads list` shows those there are")
-            messages = self._messages(saved)
+            messages = self._messages(saved, saved.pending_writes or ())
         last = _call(saved.checkpoint["channel_values"])
         return Conversation(
             messages,
@@ -49,15 +50,19 @@ class StoredThreads:
             history=partial(self._calls, thread, saved.checkpoint["id"]) if last.state else tuple,
         )
 
-    def _messages(self, saved: Any) -> list[Message]:
+    def _messages(self, saved: Any, pending: Iterable[Any] = ()) -> list[Message]:
         channels = saved.checkpoint["channel_values"]
         found = channels.get("messages")
         if found is None and "messages" in saved.checkpoint["channel_versions"]:
             history = self._saver.get_delta_channel_history(config=saved.config, channels=["messages"])
             found = _folded(history["messages"].get("seed"), (w[2] for w in history["messages"]["writes"]))
         if found is None:
-            others = [value for value in channels.values() if _is_thread(value)]
-            found = others[0] if len(others) == 1 else []
+            found = max(filter(_is_thread, channels.values()), key=len, default=[])
+        if not isinstance(found, list):
+            raise InvalidInput(f"its `messages` channel holds {type(found).__name__}, not a list of messages")
+        # As in `get_state`: the tasks that had finished when another paused the run.
+        if writes := [value for _, channel, value in pending if channel == "messages"]:
+            found = _folded(found, writes)
         return messages_of(map(_as_message, found), "in its checkpoint")
 
     def _earlier(self, thread: str, checkpoint: str) -> list[Message]:
@@ -132,11 +137,13 @@ def _as_message(value: Any) -> Any:
 
 
 def _folded(seed: Any, writes: Iterable[Any]) -> list[Any]:
-    """A `DeltaChannel` stores only its writes. Apply them as `add_messages` would."""
+    """Apply writes as `add_messages` would. A `DeltaChannel` stores nothing else."""
     messages: dict[object, Any] = {}
     for write in (seed, *writes):
         if isinstance(write, dict) and (OVERWRITE in write or write.get("type") == OVERWRITE):
             messages, write = {}, write.get(OVERWRITE, write.get("value"))
+        if isinstance(write, list) and len(write) == 2 and write[0] in list(ROLES):
+            write = [write]  # A tuple such as ("user", "Hi") is stored as a list.
         for item in write if isinstance(write, list) else [write] if write else []:
             message = unwrap(_as_message(item))
             if message.get("type") != "remove":

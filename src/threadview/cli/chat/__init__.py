@@ -6,6 +6,7 @@ import sys
 
 import click
 
+from threadview.cli.common import Tokens
 from threadview.cli.model_choice import model_name, model_option
 
 
@@ -25,7 +26,7 @@ from threadview.cli.model_choice import model_name, model_option
 )
 @click.option(
     "--budget",
-    type=click.IntRange(min=1),
+    type=Tokens(min=1),
     metavar="TOKENS",
     help="Input tokens for one call. Default: 400 for review, 4,000 for research.",
 )

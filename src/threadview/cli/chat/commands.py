@@ -20,7 +20,7 @@ HELP = """\
 /quit            Leave, as Ctrl-D does.
 A paste is one message, and Alt-Enter adds a line. Ctrl-C stops a reply."""
 
-_COMMAND = re.compile(r"/([a-z]+)(?:\s+(.*))?", re.DOTALL)
+_COMMAND = re.compile(r"/([a-zA-Z]+)(?:\s+(.*))?", re.DOTALL)
 _KEYED = re.compile(r"([\w#.-]+)\s*=(?!=)\s*(.+)", re.DOTALL)
 _FIXED_SHARE = 0.75
 """Instructions, tools, pins and the task may take this much of the budget."""
@@ -46,12 +46,12 @@ class Commands:
         """Act on each input, going on after errors. Returns whether there were none."""
         clean = True
         for given in inputs:
-            if not given.literal and given.text.rstrip() in ("/quit", "/exit"):
+            if not given.literal and given.text.rstrip().lower() in ("/quit", "/exit"):
                 break
             try:
                 self._act(given)
             except ThreadviewError as error:
-                complain(str(error))
+                complain(error)
                 clean = False
             except KeyboardInterrupt:
                 if not interactive:
@@ -62,8 +62,8 @@ class Commands:
     def _act(self, given: Input) -> None:
         text = given.text.rstrip()
         command = None if given.literal else _COMMAND.fullmatch(text)
-        if command and command[1] in self._table:
-            self._table[command[1]](command[2] or "")
+        if command and (action := self._table.get(command[1].lower())):
+            action(command[2] or "")
         elif command and "\n" not in text:
             raise InvalidInput(
                 f"/{command[1]} is not a command. See /help, or start with a space to send it."

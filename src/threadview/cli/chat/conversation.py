@@ -10,7 +10,7 @@ from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langgraph.graph import START
 
 from threadview import Report, ThreadviewError
-from threadview.agents.failures import failed_turn, summary_of
+from threadview.agents.failures import database_failed, failed_turn
 from threadview.cli.chat.output import note, say
 from threadview.errors import InvalidInput
 
@@ -64,9 +64,7 @@ class Conversation:
         except ThreadviewError:
             raise
         except Exception as error:
-            raise ThreadviewError(
-                f"The database failed: {summary_of(error)}. Check it, and try again."
-            ) from error
+            raise database_failed(error) from error
 
     async def _turn(self, question: HumanMessage) -> None:
         events = self._graph.astream(

@@ -2,7 +2,7 @@
 
 import click
 
-from threadview.cli.common import inert
+from threadview.cli.common import inert, one_line
 
 
 def say(text: str, *, newline: bool = True) -> None:
@@ -13,5 +13,5 @@ def note(text: str) -> None:
     click.echo(click.style(inert(text), dim=True), err=True)
 
 
-def complain(text: str) -> None:
-    click.echo(f"Error: {inert(' '.join(text.splitlines()))}", err=True)
+def complain(error: Exception) -> None:
+    click.echo(f"Error: {one_line(error)}", err=True)
