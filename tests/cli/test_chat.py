@@ -238,3 +238,9 @@ def test_a_server_that_is_down_gets_one_line():
 def test_a_command_in_capitals_is_not_sent_to_the_model(model):
     assert chat("/Pin Ten seconds.\n/PINS\n/QUIT\nUnsent.\n").stdout == "1. Ten seconds.\n"
     assert not model.requests
+
+
+def test_an_argument_that_is_not_utf8_is_refused_before_it_is_stored(model):
+    assert "not UTF-8" in chat("", "caf\udce9").stderr
+    chat("Hi.\n")
+    assert stored() == ["Hi.", "Noted."]

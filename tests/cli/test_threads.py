@@ -142,3 +142,12 @@ def test_one_long_id_does_not_widen_the_other_rows(db):
         graph(saver).invoke({"messages": ["Hi."]}, config("x" * 200))
     rows = run("threads", "--db", db).stdout.splitlines()
     assert "x" * 200 in rows[1] and all(len(row) <= 100 for row in rows[2:])
+
+
+def test_export_takes_json_like_the_other_commands(db, tmp_path):
+    assert run_json("threads", "export", "plain", "--db", db)["name"] == "plain"
+    file = tmp_path / "plain.json"
+    assert run_json("threads", "export", "plain", "--db", db, "-o", file) == {
+        "output": str(file),
+        "messages": 4,
+    }

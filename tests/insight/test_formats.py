@@ -180,3 +180,8 @@ def test_a_result_saved_as_a_value_is_its_json(result, text):
 def test_a_chat_message_with_a_role_of_its_own_is_a_named_reply():
     entry = loaded(dumpd([HumanMessage("Hi"), ChatMessage("Too long.", role="critic")])).entries[1]
     assert (entry.role, entry.name, entry.text) == ("assistant", "critic", "Too long.")
+
+
+def test_a_file_of_something_else_is_refused_before_the_rest_is_parsed():
+    with pytest.raises(InvalidInput, match=r"line 1 is not a conversation\. Its fields are level"):
+        loaded(lines([{"level": "info"}] * 2) + "not JSON")

@@ -150,7 +150,8 @@ def show(thread: str, db: str | None, as_json: bool) -> None:
     type=click.Path(dir_okay=False, path_type=Path),
     help="Write here, not to standard output.",
 )
-def export(thread: str, db: str | None, output: Path | None) -> None:
+@json_option
+def export(thread: str, db: str | None, output: Path | None, as_json: bool) -> None:
     """Save a thread as JSON, which works as a SOURCE.
 
     \b
@@ -161,11 +162,14 @@ def export(thread: str, db: str | None, output: Path | None) -> None:
         check_target(output, ".json")
     with _thread(db, thread) as found:
         text = as_text(found.export())
-    if output:
-        write(output, text + "\n")
-        say(f"Wrote {counted(len(found.messages), 'message')} to {output}.")
-    else:
+    if not output:
         click.echo(text)
+        return
+    write(output, text + "\n")
+    if as_json:
+        print_json({"output": str(output), "messages": len(found.messages)})
+    else:
+        say(f"Wrote {counted(len(found.messages), 'message')} to {output}.")
 
 
 @command.command()

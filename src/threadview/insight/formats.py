@@ -43,7 +43,12 @@ def load(
     """
     source = Path(source) if isinstance(source, str) else source
     name = name or str(source)
-    values = list(parse(read_text(source, name), name))
+    parsed = parse(read_text(source, name), name)
+    first = next(parsed)
+    # Before the rest is parsed, which in a large file of something else would take a minute.
+    if not (isinstance(first.data, list) or is_message(first.data) or _body(first.data)):
+        raise _not_a_conversation(first.data, f"{name}, line {first.line}" if next(parsed, None) else name)
+    values = [first, *parsed]
     if len(values) == 1 and isinstance(items := values[0].data, list):
         several = bool(items) and all(_body(item) is not None for item in items)
         found = [(f"{name}, conversation {n}", item) for n, item in enumerate(items, 1)] if several else []
@@ -125,10 +130,7 @@ def _body(data: Any) -> dict[str, Any] | None:
 def _bodies(data: Any, place: str) -> list[dict[str, Any]]:
     body = _body(data)
     if body is None:
-        has = f" Its fields are {', '.join(list(data)[:8])[:120]}." if isinstance(data, dict) and data else ""
-        raise InvalidInput(
-            f'{place} is not a conversation.{has} Give a list like {_EXAMPLE}, or an object with "messages".'
-        )
+        raise _not_a_conversation(data, place)
     if body.get("format") in (EXPORT, RECORDING) and body.get("version") not in (VERSION, str(VERSION)):
         raise InvalidInput(
             f"{place} is in version {body.get('version')!r} of its format, and this release reads version "
@@ -140,6 +142,13 @@ def _bodies(data: Any, place: str) -> list[dict[str, Any]]:
     if not isinstance(threads, list) or not all(isinstance(thread, dict) for thread in threads):
         raise InvalidInput(f'{place}: the recording\'s "threads" is not a list of objects. Record it again.')
     return [{"format": RECORDING, "model": body.get("model")} | thread for thread in threads]
+
+
+def _not_a_conversation(data: Any, place: str) -> InvalidInput:
+    has = f" Its fields are {', '.join(list(data)[:8])[:120]}." if isinstance(data, dict) and data else ""
+    return InvalidInput(
+        f'{place} is not a conversation.{has} Give a list like {_EXAMPLE}, or an object with "messages".'
+    )
 
 
 def _name(body: dict[str, Any]) -> str:

@@ -22,6 +22,7 @@ A paste is one message, and Alt-Enter adds a line. Ctrl-C stops a reply."""
 
 _COMMAND = re.compile(r"/([a-zA-Z]+)(?:\s+(.*))?", re.DOTALL)
 _KEYED = re.compile(r"([\w#.-]+)\s*=(?!=)\s*(.+)", re.DOTALL)
+_UNDECODED = re.compile(r"[\ud800-\udfff]")
 _FIXED_SHARE = 0.75
 """Instructions, tools, pins and the task may take this much of the budget."""
 
@@ -61,6 +62,8 @@ class Commands:
 
     def _act(self, given: Input) -> None:
         text = given.text.rstrip()
+        if _UNDECODED.search(text):  # Once stored, it would fail every later turn too.
+            raise InvalidInput("The message is not UTF-8 text. Convert it, or check the terminal's encoding.")
         command = None if given.literal else _COMMAND.fullmatch(text)
         if command and (action := self._table.get(command[1].lower())):
             action(command[2] or "")
