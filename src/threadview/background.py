@@ -4,6 +4,8 @@ A step that needs a summariser or an embedder is a generator: it calls `start`, 
 `run` and `arun` drive such a generator, blocking or not.
 """
 
+import functools
+import os
 import threading
 from collections.abc import Callable, Generator
 from concurrent import futures
@@ -61,11 +63,21 @@ def run(steps: Steps[T]) -> T:
     return step[0]
 
 
+@functools.cache
+def _workers(process: int) -> futures.Executor:
+    """One pool for each process, since threads do not survive a fork.
+
+    More workers would only fight the event loop for the GIL; with one, a huge thread would hold up the rest.
+    """
+    return futures.ThreadPoolExecutor(2, "threadview")
+
+
 async def arun(steps: Steps[T]) -> T:
     """Compute on a worker thread and wait on the event loop, so that neither is held up."""
     import asyncio  # Slow to import, and only async callers need it.
 
-    while isinstance(step := await asyncio.to_thread(_advance, steps), Wait):
+    loop = asyncio.get_running_loop()
+    while isinstance(step := await loop.run_in_executor(_workers(os.getpid()), _advance, steps), Wait):
         waiting = asyncio.wrap_future(step.future)
         try:
             await asyncio.wait([waiting], timeout=step.seconds)

@@ -12,7 +12,7 @@ START = -1
 """Stands for the user message that a thread lacks when the assistant spoke first."""
 
 _LATE_RESULT_STEPS = 16
-_BYTES_PER_MESSAGE = 900  # Measured: the snapshot, the entry and the lists below.
+_BYTES_PER_MESSAGE = 700  # Measured: the snapshot, the entry and the lists below.
 
 
 class Thread:

@@ -15,7 +15,7 @@ from threadview.view.piece import Block
 
 CACHE_BYTES = 256 * 2**20
 _EMPTY_BYTES = 8_000
-_BYTES_PER_BLOCK = 1_000
+_BYTES_PER_BLOCK = 700
 
 
 class Workspace:
