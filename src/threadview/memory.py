@@ -154,7 +154,7 @@ class Memory:
         limits = self._limits._replace(budget=self.budget_for(request.get("model")))
         pins = merge_pins(None, request.get("pins"))
         schemas = {name: request.get(name) for name in ("tools", "response_format", "tool_choice")}
-        with self._workspaces.borrow(stored) as workspace:
+        with self._workspaces.borrow(stored, request.get("thread")) as workspace:
             workspace.count_with(meter)
             thread = workspace.thread
             carried = State.load(state, thread)

@@ -130,7 +130,7 @@ def test_one_of_several_conversations_is_chosen_by_name_or_number():
         ([THREAD[0], {"role": "user", "text": "Hi"}], 'message 1: it has no "content"'),
         ([{"content": "Hi"}], 'message 0: it has no "role"'),
         ([THREAD[0], 7], "message 1: it is 7, not an object"),
-        ([{"role": "user", "content": {"a": 1}}], "message 0: its content is a dict"),
+        ([{"role": "user", "content": {"a": 1}}], "message 0: its content is of type dict"),
         ([{"role": "user", "content": [1]}], "message 0: one of its content blocks"),
         ({"contents": []}, "is not a conversation. Its fields are contents"),
         ({"messages": THREAD, "tools": "look"}, '"tools" should be a list'),

@@ -3,12 +3,13 @@
 import logging
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from cachetools import LRUCache
 
 from threadview import background
+from threadview.summary import preferences
 from threadview.summary.answer import Answer, BadAnswer, read_answer
 from threadview.summary.bounds import Bounds
 from threadview.summary.check import checked, with_answer
@@ -17,6 +18,7 @@ from threadview.summary.prompt import prompt
 from threadview.summary.sentences import one_line
 from threadview.summary.summarizer import Summarizer
 from threadview.summary.summary import Section, Summary
+from threadview.thread import caches
 from threadview.thread.entry import Entry
 from threadview.thread.thread import Thread
 
@@ -51,10 +53,17 @@ class Fold:
     """A few calls to the summariser, one after the other. `summary` moves on with each answer."""
 
     def __init__(
-        self, folds: "Folds", summary: Summary, work: list[Chunk], bounds: Bounds, past: Setback, length: int
+        self,
+        folds: "Folds",
+        summary: Summary,
+        work: list[Chunk],
+        bounds: Bounds,
+        past: Setback,
+        thread: Thread,
     ) -> None:
         self.summary, self.stop = summary, work[-1].stop
-        self._folds, self._bounds, self._past, self._length = folds, bounds, past, length
+        self.thread, self._length = thread.name, len(thread.entries)
+        self._folds, self._bounds, self._past = folds, bounds, past
         self._error = ""
         self._first = work[0].stop
         self._asked = time.monotonic()
@@ -174,6 +183,7 @@ class Folds:
         """Whether it has missed a deadline, and has not met one since."""
         self._lock = threading.Lock()
         self._cache = LRUCache[int, Fold](_REMEMBERED)
+        caches.register(self)
 
     @property
     def largest(self) -> float:
@@ -200,9 +210,16 @@ class Folds:
             if last is not None and last.setback and self._cache.get(thread.mark(last.stop)) is last:
                 del self._cache[thread.mark(last.stop)]
             if key not in self._cache:
-                self._cache[key] = Fold(self, summary, work, bounds, past, len(thread.entries))
+                self._cache[key] = Fold(self, summary, work, bounds, past, thread)
             return self._cache[key]
+
+    def forget(self, threads: Collection[str]) -> None:
+        with self._lock:
+            for key in [key for key, fold in list(self._cache.items()) if fold.thread in threads]:
+                del self._cache[key]
+        preferences.forget_sentences()
 
     def clear(self) -> None:
         with self._lock:
             self._cache.clear()
+        preferences.forget_sentences()

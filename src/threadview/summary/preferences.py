@@ -105,3 +105,8 @@ def _negative(text: str) -> bool:
 def _topic(text: str) -> frozenset[str]:
     words = {word.removesuffix("s") for word in re.findall(r"\w+", text.casefold()) if word not in _FILLER}
     return frozenset(words - _FILLER - _SAYING or words)
+
+
+def forget_sentences() -> None:
+    _negative.cache_clear()
+    _topic.cache_clear()

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
+from threadview.errors import InvalidInput
 from threadview.thread.entry import Media
 
 Kind = Literal["text", "media", "call", "result", "reasoning", "other"]
@@ -56,6 +57,8 @@ def media_of(block: Mapping[str, Any]) -> Media:
         return next((fields[key] for key in keys if fields.get(key)), "")
 
     data = first("base64", "data", "file_data", "bytes", "result")
+    if not isinstance(data, str | bytes):
+        raise InvalidInput("an attachment's data is not base64 text")
     url = first("url", "image_url" if inner is None else "url", "file_url", "file_uri", "file_id")
     mime = first("mime_type", "media_type", "format")
     if isinstance(inline := data or url, str) and inline.startswith("data:"):

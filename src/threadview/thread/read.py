@@ -49,7 +49,7 @@ def read(message: Any, position: int = 0) -> Entry:
     """The entry for one message. `position` only names it in errors."""
     fields = fields_of(message)
     try:
-        return _read(fields, fields.get("additional_kwargs", fields))
+        return _read(fields, fields.get("additional_kwargs", fields) or {})
     except (AttributeError, KeyError, TypeError, ValueError, RecursionError) as error:
         cause = error if isinstance(error, InvalidInput) else f"it is malformed ({error!r})"
         raise InvalidInput(
@@ -77,7 +77,7 @@ def _read(fields: Mapping[str, Any], extra: Mapping[str, Any]) -> Entry:
     if isinstance(content, list | tuple):
         entry = _with_blocks(entry, content)
     elif not isinstance(content, str):
-        raise InvalidInput(f"its content is a {type(content).__name__}, not text or a list of blocks")
+        raise InvalidInput(f"its content is of type {type(content).__name__}, not text or a list of blocks")
     if role == "assistant" and (tokens := _reasoning_tokens(fields)) is not None:
         # LangChain reports reasoning tokens even when the provider returned nothing to send back.
         reasoning = entry.reasoning or (Reasoning() if fields.get("reasoning_tokens") else None)
@@ -95,7 +95,7 @@ def _with_maker(entry: Entry, fields: Mapping[str, Any]) -> Entry:
 def raw_calls(fields: Mapping[str, Any]) -> list[Any]:
     """The calls as the message holds them, in the order of `Entry.calls`."""
     calls = [*(fields.get("tool_calls") or ()), *(fields.get("invalid_tool_calls") or ())]
-    return calls or list(fields.get("additional_kwargs", {}).get("tool_calls") or ())
+    return calls or list((fields.get("additional_kwargs") or {}).get("tool_calls") or ())
 
 
 def _call(raw: Mapping[str, Any]) -> Call:
@@ -161,6 +161,8 @@ def _with_blocks(entry: Entry, content: list[Any] | tuple[Any, ...]) -> Entry:
 def _reasoning_tokens(fields: Mapping[str, Any]) -> int | None:
     usage = fields.get("usage_metadata")
     tokens = (
-        usage.get("output_token_details", {}).get("reasoning") if usage else fields.get("reasoning_tokens")
+        (usage.get("output_token_details") or {}).get("reasoning")
+        if usage
+        else fields.get("reasoning_tokens")
     )
     return tokens if isinstance(tokens, int) and tokens >= 0 else None

@@ -25,6 +25,8 @@ class Head(NamedTuple):
     """The task and the pins, as they are written after the instructions."""
     block: Block
     parts: dict[str, Count]
+    has_schemas: bool
+    """If not, the part called "tools" is only the request's own framing."""
     tail: list[tuple[Any, Entry]]
     """Messages that follow the thread for this call only. They are counted with the instructions."""
 
@@ -72,7 +74,7 @@ def build_head(
     identity = digest(_describe([meter.name, tools.estimate, request["tools"]]), whole.digest)
     block = Block("head", whole.pieces, total(parts.values()), identity)
     sources, entries = [pair[0] for pair in distinct.values()], [pair[1] for pair in distinct.values()]
-    return Head(sources, entries, pins, task or "", added, block, parts, after)
+    return Head(sources, entries, pins, task or "", added, block, parts, any(request.values()), after)
 
 
 def _describe(value: Any) -> bytes | str:

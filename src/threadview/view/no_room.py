@@ -6,13 +6,15 @@ from threadview.errors import ContextTooLarge
 from threadview.tokens.meter import Count
 from threadview.view.assemble import Assembler
 
+_FRAMING = 8  # A part this small is not worth naming.
+
 
 def no_room(assembler: Assembler, smallest: Count) -> ContextTooLarge:
     """`smallest` is the request with everything that may be trimmed taken out."""
     head, budget = assembler.head, assembler.limits.budget
     needed = _budget_for(assembler, smallest.upper)
     sizes = {name: math.ceil(tokens.upper) for name, tokens in head.parts.items()}
-    parts = [f"{name} ({size:,})" for name, size in sizes.items() if size > (16 if name == "tools" else 0)]
+    parts = [f"{name} ({size:,})" for name, size in sizes.items() if size > _FRAMING]
     what = (
         "a question"
         if assembler.thread.last == assembler.thread.question

@@ -16,6 +16,8 @@ def build_report(
     estimate, upper = assembler.calibration.count(draft.tokens, extends=draft.extends)
     scale = estimate / (draft.tokens.estimate or 1)
     raw = dict.fromkeys(PARTS, 0.0) | {name: tokens.estimate for name, tokens in assembler.head.parts.items()}
+    if not assembler.head.has_schemas:
+        raw["instructions"], raw["tools"] = raw["instructions"] + raw["tools"], 0
     for block in draft.blocks[1:]:
         raw[block.part] += block.tokens.estimate
     parts = {name: round(tokens * scale) for name, tokens in raw.items()}

@@ -1,13 +1,14 @@
 """What is derived from each thread, kept between calls in a bounded cache."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from cachetools import LRUCache
 
 from threadview.recall import Index
+from threadview.thread import caches
 from threadview.thread.read import fields_of
 from threadview.thread.thread import Thread
 from threadview.tokens.meter import Meter
@@ -26,8 +27,10 @@ class Workspace:
         """Counted blocks, by what they were made from."""
         self._meter: Meter | None = None
 
-    def update(self, messages: Sequence[Any]) -> None:
+    def update(self, messages: Sequence[Any], name: str | None = None) -> None:
         thread = self.thread
+        if name != thread.name:
+            thread.name, self.blocks = name, {}  # They may hold the pins and the summary of another thread.
         length = len(thread.entries)
         same = thread.update(messages)
         if same < length:
@@ -56,9 +59,10 @@ class Workspaces:
         self._cache = LRUCache[int, Workspace](
             CACHE_BYTES, lambda workspace: min(workspace.size, CACHE_BYTES)
         )
+        caches.register(self)
 
     @contextmanager
-    def borrow(self, messages: Sequence[Any]) -> Iterator[Workspace]:
+    def borrow(self, messages: Sequence[Any], name: str | None = None) -> Iterator[Workspace]:
         """The workspace leaves the cache while in use, so that two calls never share one."""
         # Keys move on at powers of two: far enough in to tell threads apart, clear of the changing end.
         level = (len(messages) * 3 // 4).bit_length()
@@ -67,10 +71,17 @@ class Workspaces:
             workspace = (
                 next((self._cache.pop(key) for key in keys if key in self._cache), None) or Workspace()
             )
-        workspace.update(messages)
+        workspace.update(messages, name)
         yield workspace
         with self._lock:
             self._cache[keys[0]] = workspace
+
+    def forget(self, threads: Collection[str]) -> None:
+        """A workspace with no name might be any of `threads`, so it goes too."""
+        with self._lock:
+            for key, workspace in list(self._cache.items()):
+                if workspace.thread.name is None or workspace.thread.name in threads:
+                    del self._cache[key]
 
     def clear(self) -> None:
         with self._lock:

@@ -17,6 +17,7 @@ from langgraph.constants import START
 from threadview.langgraph.saver import format, store
 from threadview.langgraph.saver.cache import Cache
 from threadview.langgraph.saver.calls import Steps, call, listing
+from threadview.thread import caches
 
 # Shorter lists are compared in less time than a query takes.
 _LONG = 256
@@ -111,6 +112,7 @@ class Operations:
     def delete_thread(self, thread: str) -> Steps[None]:
         yield call("delete_thread", thread)
         self.cache.forget_all([thread])
+        caches.forget({str(thread)})
 
     def copy_thread(self, source: str, target: str) -> Steps[None]:
         yield call("copy_thread", source, target)
@@ -129,6 +131,7 @@ class Operations:
                 before[thread] = yield from _keys_in_use(thread)
         yield call("prune", threads, strategy=strategy)
         self.cache.forget_all(list(threads))
+        caches.forget(set(map(str, threads)))
         for thread, keys in before.items():
             kept = yield from _keys_in_use(thread)
             live = yield from store.fetch(thread, kept)
