@@ -23,7 +23,8 @@ def open_reviews(team: str) -> str:
 
 
 def examples(page):
-    return re.findall(r"^```py(?:thon)?\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+    """Blocks marked `py` need `langgraph dev`, and tests/agents runs them."""
+    return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
@@ -38,8 +39,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
             "embedder": DeterministicFakeEmbedding(size=8),
         }
         for example in examples(page):
-            if "langgraph_sdk" not in example:  # That one needs a server: tests/agents runs it.
-                exec(compile(example, str(page), "exec"), names)
+            exec(compile(example, str(page), "exec"), names)
         assert server.refusals == []
 
 

@@ -1,6 +1,7 @@
 """langgraph.json under `langgraph dev`, driven with the SDK's client."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -113,3 +114,12 @@ def test_studio_can_read_each_agents_input(client, agent):
     (assistant,) = client.assistants.search(graph_id=agent)
     schema = client.assistants.get_schemas(assistant["assistant_id"])["input_schema"]
     assert {"messages", "pins", "task"} <= schema["properties"].keys()
+
+
+def test_the_manuals_example(client, capsys):
+    page = (Path(__file__).parents[2] / "docs" / "agents.md").read_text()
+    (example,) = re.findall(r"^```py\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
+    names = {}
+    exec(example.replace("http://127.0.0.1:2024", str(client.http.client.base_url)), names)
+    names["server"].close()
+    assert "custom {'threadview'" in capsys.readouterr().out
