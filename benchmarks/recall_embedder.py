@@ -1,4 +1,4 @@
-"""all-MiniLM-L6-v2 as a LangChain embedder, for benchmarks and fitting. Needs `pip install onnxruntime`."""
+"""all-MiniLM-L6-v2 as a LangChain embedder, for benchmarks and fitting."""
 
 import sqlite3
 

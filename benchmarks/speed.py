@@ -26,6 +26,7 @@ SIZES = (10, 100, 1_000, 10_000, 100_000)
 OPTIONS = {"budget": 4_000, "model": "openai:gpt-4o"}
 _COMMON = "the of and to in that is for it with as was on be at by this we you not".split()  # noqa: SIM905
 _SYLLABLES = [start + end for start in "bcdfghlmnprstv" for end in ("a", "er", "in", "o", "ul")]
+_SEEDS = itertools.count(1)  # Counts and word lists are cached for the process, so no row repeats a question.
 
 
 class Writer:
@@ -67,7 +68,7 @@ def trim(messages, counter):
 
 def turns_ms(thread, convert, call, repeats, prepare=lambda messages: messages):
     """The median time of `call` as a conversation goes on: each turn adds a reply and a question."""
-    writer, messages, times = Writer(1), convert(thread), []
+    writer, messages, times = Writer(next(_SEEDS)), convert(thread), []
     for _ in range(repeats + 1):
         messages += convert([writer.question(thread)])
         times.append(median_ms(functools.partial(call, prepare(messages)), 1))
@@ -96,9 +97,16 @@ def views(size, runner):
     def in_loop(memory):
         return lambda messages, state: runner.run(memory.aview(messages, state))
 
+    def uncounted(messages):
+        Memory(**OPTIONS).meter()._counted.clear()
+        return messages
+
     def cold(**options):
         return time_it(
-            list, lambda messages: Memory(**OPTIONS, **options).view(messages), repeats=min(repeats, 3)
+            list,
+            lambda messages: Memory(**OPTIONS, **options).view(messages),
+            repeats=min(repeats, 3),
+            prepare=uncounted,
         )
 
     return {
@@ -135,7 +143,7 @@ def graphs(size, runner):
         return {"messages": [model.invoke(trim(state["messages"], count_tokens_approximately))]}
 
     def turn(graph, *, sync=True):
-        writer, state = Writer(1), {"messages": convert_to_messages(thread)}
+        writer, state = Writer(next(_SEEDS)), {"messages": convert_to_messages(thread)}
 
         def ask():
             nonlocal state

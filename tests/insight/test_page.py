@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 from tests.support.served import chat, run, saved, serve
 from threadview.langgraph import MemoryMiddleware
@@ -15,8 +16,6 @@ HOSTILE = "</script><img src=x onerror=\"document.title='run'\"><b>bold</b>"
 
 @pytest.fixture(scope="module")
 def browser():
-    from playwright.sync_api import sync_playwright
-
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     assert chromium, "Chromium is not installed. On Debian, run .ci/browser."
     quiet = [
@@ -50,31 +49,33 @@ def visit(browser, tmp_path):
 
 def test_calls_are_chosen_by_keyboard_and_by_pointer(visit, tmp_path):
     page = visit(saved(tmp_path, chat()), "--budget", 400, "--budget", 9_000)
-    assert page.inner_text("#call-title") == "Call 22 of 22"
-    assert "6543" in page.inner_text('[data-fate="recalled"] >> nth=0')
+    expect(page.locator("#call-title")).to_have_text("Call 22 of 22", use_inner_text=True)
+    expect(page.locator('[data-fate="recalled"] >> nth=0')).to_contain_text("6543", use_inner_text=True)
     page.keyboard.press("ArrowLeft")
-    assert page.inner_text("#call-title") == "Call 21 of 22"
+    expect(page.locator("#call-title")).to_have_text("Call 21 of 22", use_inner_text=True)
     page.press('[data-fate="left out"] > summary', "Enter")
-    assert "6543" in page.inner_text("#messages ol li >> nth=0")
+    expect(page.locator("#messages ol li >> nth=0")).to_contain_text("6543", use_inner_text=True)
     page.press("#chart", "Home")
-    assert page.inner_text("#tally") == "2 sent"
+    expect(page.locator("#tally")).to_have_text("2 sent", use_inner_text=True)
     page.click("#chart")
-    assert page.inner_text("#call-title") == "Call 11 of 22"
+    expect(page.locator("#call-title")).to_have_text("Call 11 of 22", use_inner_text=True)
     page.get_by_role("button", name="9,000").press("Enter")
-    assert page.inner_text("#tally") == "22 sent"
+    expect(page.locator("#tally")).to_have_text("22 sent", use_inner_text=True)
 
 
 def test_search_says_which_calls_saw_the_text(visit, tmp_path):
     page = visit(saved(tmp_path, chat()), "--budget", 400)
     page.keyboard.press("/")
     page.keyboard.type("PORT 6543.")
-    assert page.inner_text("#messages-title") == "This call saw the text"
-    assert page.inner_text("mark >> nth=0") == "port 6543."
+    expect(page.locator("#messages-title")).to_have_text("This call saw the text", use_inner_text=True)
+    expect(page.locator("mark >> nth=0")).to_have_text("port 6543.", use_inner_text=True)
     page.keyboard.press("Enter")
     page.keyboard.press("ArrowLeft")
-    assert page.inner_text("#messages-title") == "This call did not see the text"
+    expect(page.locator("#messages-title")).to_have_text(
+        "This call did not see the text", use_inner_text=True
+    )
     page.fill("#search", "([")
-    assert page.inner_text("#messages-title") == "No message has that text"
+    expect(page.locator("#messages-title")).to_have_text("No message has that text", use_inner_text=True)
 
 
 def test_message_text_stays_text(visit, tmp_path):
@@ -82,7 +83,8 @@ def test_message_text_stays_text(visit, tmp_path):
     page = visit(saved(tmp_path, {"name": HOSTILE, "messages": messages}), "--budget", 400)
     page.fill("#search", "<img")
     page.click("summary")
-    assert page.inner_text("pre") == page.inner_text("#name") == HOSTILE
+    expect(page.locator("pre").first).to_have_text(HOSTILE, use_inner_text=True)
+    assert page.inner_text("#name") == HOSTILE
     assert page.locator("img, b").count() == 0 and page.title() != "run"
 
 
@@ -105,14 +107,14 @@ def test_a_served_thread_shows_its_bills(visit, tmp_path):
     with open_database(db := tmp_path / "app.sqlite") as saver:
         _, model = serve(saver, middleware=[MemoryMiddleware(budget=300)])
     page = visit("t", "--db", db)
-    assert "as they were sent" in page.inner_text("#about")
+    expect(page.locator("#about")).to_contain_text("as they were sent", use_inner_text=True)
     assert page.inner_text("#facts dd >> nth=0") == str(model.bills[-1])
     assert page.get_attribute("#plot .bill", "d").count("M") == len(model.bills)
 
 
 def test_two_thousand_calls_make_a_small_document(visit, tmp_path):
     page = visit(saved(tmp_path, chat(1_998)), "--budget", 400, "--no-recall")
-    assert page.inner_text("#call-title") == "Call 2,000 of 2,000"
+    expect(page.locator("#call-title")).to_have_text("Call 2,000 of 2,000", use_inner_text=True)
     page.fill("#search", "garden")
     assert page.locator("*").count() < 1_500
     page.get_by_role("button", name="Show more").click()

@@ -54,8 +54,8 @@ def _all_may_fit(assembler: Assembler, whole: Layout) -> bool:
     if not assembler.within_window(len(assembler.thread.steps)):
         return False
     bare = whole._replace(thinking=len(assembler.thread.entries))
-    # An anchored count can be well under the raw one, so this only rules out what is far too large.
-    left = 2.0 * assembler.limits.budget
+    # A count that is anchored on the last bill can be well under the raw one.
+    left = assembler.limits.budget * (2.0 if assembler.state.sent else 1.0)
     for step in reversed(assembler.thread.steps):
         if (left := left - assembler.block(step, bare).tokens.estimate) < 0:
             return False
