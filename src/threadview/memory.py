@@ -126,9 +126,7 @@ class Memory:
     def _page(self, workspace: Workspace, state: object) -> tuple[float, Measure]:
         last = State.load(state, workspace.thread).last
         meter = self.meter(last.get("model"))
-        return lookup.page_tokens(
-            last.get("room", (self.budget or 4_000) / 2)
-        ), lambda text: meter.text(text).upper
+        return lookup.page_tokens(last.get("room", (self.budget or 4_000) / 2)), meter.measure
 
     def meter(self, model: Any = None) -> Meter:
         return meter_for(model if self.model is None else self.model, self.counter)
@@ -174,7 +172,7 @@ class Memory:
             )
             if notes := request.get("notes"):
                 assembler.model_notes = model_notes.render_notes(
-                    notes, assembler.room * model_notes.SHARE, assembler.measure
+                    notes, assembler.room * model_notes.SHARE, assembler.meter.measure
                 )
             summarising = self._folds and Summarising(assembler, self._folds)
             draft = summarising.carry() if summarising else carry(assembler)
@@ -184,6 +182,6 @@ class Memory:
             if summarising:
                 draft = yield from summarising.settle(draft)
                 summarised, work, summary = summarising.outcome()
-            report = build_report(assembler, draft, summarised, work, request.get("thread"))
+            report = build_report(assembler, draft, summarised, work)
             assembler.forget_unused()
             return View(stored, assembler, draft, report, summary, self._monitor)

@@ -57,9 +57,7 @@ class Chunker(NamedTuple):
     def _measure(self, text: str) -> float:
         # A window that is only assumed is already a cautious figure, and needs no cautious count on top.
         return (
-            self.meter.text(text).estimate
-            if self.summarizer.assumed
-            else self.summarizer.meter.text(text).upper
+            self.meter.text(text).estimate if self.summarizer.assumed else self.summarizer.meter.measure(text)
         )
 
     def _chunk(self, start: int, stop: int, tokens: float) -> Chunk:

@@ -77,6 +77,10 @@ class Meter:
             count = self._counted[key] = self._count(text)
         return count
 
+    def measure(self, text: str) -> float:
+        """The bound on a text's tokens, which is what room is held against."""
+        return self.text(text).upper
+
     def entry(self, entry: Entry, *, current_turn: bool) -> Count:
         """One message. `current_turn` says that it comes after the last user message."""
         total = self._cost[entry.role] + complex(*self.text(entry.text))

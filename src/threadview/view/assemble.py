@@ -79,9 +79,6 @@ class Assembler:
         notes = max(self.summary_room + self._notes("").tokens.upper, self._notes(self.summary).tokens.upper)
         return self.calibration.allowance(self.limits.budget) - self.head.block.tokens.upper - notes
 
-    def measure(self, text: str) -> float:
-        return self.meter.text(text).upper
-
     def free(self, draft: Draft) -> float:
         """Tokens that could be added to `draft`."""
         return self.room - sum(

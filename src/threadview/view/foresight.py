@@ -58,7 +58,7 @@ def fold_stop(assembler: Assembler, draft: Draft) -> int:
 
 def _complete(thread: Thread) -> int:
     """The end of what is settled: a question still awaits its answer, but a tool step is whole."""
-    last = thread.step_before(len(thread.entries))
+    last = thread.last
     return len(thread.entries) if last in thread.results else max(last, 0)
 
 

@@ -23,7 +23,7 @@ def no_room(assembler: Assembler, smallest: Count) -> ContextTooLarge:
     listed = " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
     cause = f"{listed} leave no room" if parts else "there is no room"
     if head.pins:
-        tokens, key = max((math.ceil(assembler.measure(text)), key) for key, text in head.pins.items())
+        tokens, key = max((math.ceil(assembler.meter.measure(text)), key) for key, text in head.pins.items())
         other = f', or remove a pin: the largest is "{key[:60]}" ({tokens:,})'
     elif parts:
         largest = max(sizes, key=lambda name: sizes[name])

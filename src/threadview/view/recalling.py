@@ -48,7 +48,7 @@ def recall(assembler: Assembler, draft: Draft, embedder: Embedder | None, *, too
     if (characters := ranking.supply(shown)) > 2 * needed:
         needed = min(needed, characters / 2.5)
     else:
-        if not (quotes := ranking.select(shown, needed, assembler.measure)):
+        if not (quotes := ranking.select(shown, needed, assembler.meter.measure)):
             return draft
         needed = assembler.recall_block(quotes).tokens.upper
     has_slot = assembler.within_window(draft.messages + 1)
@@ -56,7 +56,9 @@ def recall(assembler: Assembler, draft: Draft, embedder: Embedder | None, *, too
         if needed * _GOOD_ENOUGH > assembler.free(draft) or not has_slot:
             draft = compact(assembler, draft.layout, by_window=not has_slot, reserve=needed + framing)
             shown = _shown(draft)
-        quotes = ranking.select(shown, min(wanted(shown), assembler.free(draft) - framing), assembler.measure)
+        quotes = ranking.select(
+            shown, min(wanted(shown), assembler.free(draft) - framing), assembler.meter.measure
+        )
     if not quotes:
         return draft
     recalled = assembler.draft(draft.layout._replace(recalls={**draft.layout.recalls, question: quotes}))

@@ -9,9 +9,7 @@ _SAMPLE_MESSAGES, _SAMPLE_CHARACTERS = 16, 8_000
 _FRAMING = 16  # About what a message's framing is worth, in characters.
 
 
-def build_report(
-    assembler: Assembler, draft: Draft, summarised: int, work: SummaryWork, thread_id: str | None
-) -> Report:
+def build_report(assembler: Assembler, draft: Draft, summarised: int, work: SummaryWork) -> Report:
     thread, layout = assembler.thread, draft.layout
     estimate, upper = assembler.calibration.count(draft.tokens, extends=draft.extends)
     scale = estimate / (draft.tokens.estimate or 1)
@@ -42,7 +40,7 @@ def build_report(
         recalled=list(layout.recalls.get(thread.question, ())),
         summary=work,
         warnings=assembler.warnings,
-        thread=thread_id,
+        thread=thread.name,
     )
 
 

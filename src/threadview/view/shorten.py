@@ -44,14 +44,11 @@ class Shortener(NamedTuple):
             for piece, size, frame in zip(pieces, sizes, frames, strict=True)
         ]
 
-    def _measure(self, text: str) -> float:
-        return self.meter.text(text).upper
-
     def _size(self, entry: Entry) -> float:
         return self.meter.entry(entry, current_turn=self.current_turn).upper
 
     def _least(self, text: str) -> float:
-        return min(self._measure(text[: SMALLEST_EXCERPT * _SURELY_LARGE]), SMALLEST_EXCERPT)
+        return min(self.meter.measure(text[: SMALLEST_EXCERPT * _SURELY_LARGE]), SMALLEST_EXCERPT)
 
     def _least_arguments(self, entry: Entry) -> float:
         return sum(self._least(call.arguments) for call in entry.calls)
@@ -131,14 +128,14 @@ class Shortener(NamedTuple):
         marker = f"\n[{lost} attachment(s) left out]" if lost else ""
         entry = entry._replace(media=entry.media[:media], opaque=opaque)
         room = tokens - self._size(_frame(entry)._replace(text=marker, media=entry.media, opaque=opaque))
-        sizes = [self._measure(text) for text in (entry.text, *(call.arguments for call in entry.calls))]
+        sizes = [self.meter.measure(text) for text in (entry.text, *(call.arguments for call in entry.calls))]
         # Framing that depends on the content, such as a charge for each argument, can take a second try.
         for _ in range(4):
             level = fair_share(sizes, room)
             text, kept = entry.text, piece.kept
             if sizes[0] > level:
                 text, kept = excerpt(
-                    text, level, self._measure, question=self.question, reference=piece.position
+                    text, level, self.meter.measure, question=self.question, reference=piece.position
                 )
             shortened = entry._replace(
                 text=(text + marker).strip() if marker else text,
@@ -151,7 +148,7 @@ class Shortener(NamedTuple):
 
     def _call(self, call: Call, tokens: float) -> Call:
         """Arguments stay a JSON object, with their keys where there is room for them."""
-        if len(call.arguments) < tokens * _SURELY_LARGE and self._measure(call.arguments) <= tokens:
+        if len(call.arguments) < tokens * _SURELY_LARGE and self.meter.measure(call.arguments) <= tokens:
             return call
         whole = {"excerpt": call.arguments}
         try:
@@ -159,9 +156,9 @@ class Shortener(NamedTuple):
         except (ValueError, RecursionError):
             parsed = None
         for fields in (parsed, whole) if isinstance(parsed, dict) else (whole,):
-            room = tokens - self._measure(to_json(dict.fromkeys(fields, "")))
+            room = tokens - self.meter.measure(to_json(dict.fromkeys(fields, "")))
             for share in (0.9, 0.6) if room > 0 else ():  # Escaping makes the text longer again.
-                if self._measure(arguments := self._object(fields, room * share)) <= tokens:
+                if self.meter.measure(arguments := self._object(fields, room * share)) <= tokens:
                     return call._replace(arguments=arguments)
         return call._replace(arguments='{"excerpt":"..."}')
 
@@ -170,11 +167,11 @@ class Shortener(NamedTuple):
             value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
             for value in fields.values()
         ]
-        sizes = list(map(self._measure, texts))
+        sizes = list(map(self.meter.measure, texts))
         level = fair_share(sizes, tokens)
         return to_json(
             {
-                key: value if size <= level else excerpt(text, level, self._measure).text
+                key: value if size <= level else excerpt(text, level, self.meter.measure).text
                 for (key, value), text, size in zip(fields.items(), texts, sizes, strict=True)
             }
         )

@@ -45,7 +45,7 @@ class Summarising:
         # Bills move the room a little on every call, so the size follows the budget instead.
         room = assembler.limits.budget - assembler.head.block.tokens.upper
         size = min(room * _SMALL_SHARE, _BASE + room * _SHARE, _LARGEST)
-        self._bounds = Bounds(min(size - self._framing, folds.largest), assembler.measure)
+        self._bounds = Bounds(min(size - self._framing, folds.largest), assembler.meter.measure)
         self._chunker = Chunker(self._thread, folds.summarizer, assembler.meter, self._bounds)
         self._tokens = self._room_now()
         self._stale = saved.text is None or (saved.squeezed and self._tokens >= self._bounds.tokens)
@@ -54,7 +54,7 @@ class Summarising:
         assembler = self._assembler
         assembler.summary = self._saved.text or ""
         assembler.summary_room = self._tokens and self._tokens + self._framing
-        if assembler.measure(assembler.summary) > self._tokens and not (
+        if assembler.meter.measure(assembler.summary) > self._tokens and not (
             assembler.state.layout.hides and assembler.fits(assembler.draft(assembler.state.layout))
         ):
             assembler.summary, self._stale = "", True
@@ -118,7 +118,7 @@ class Summarising:
         """The summary gives way to a question that would fit without it."""
         assembler, thread = self._assembler, self._thread
         room, layout = assembler.room, assembler.state.layout._replace(caps={})
-        last = thread.step_before(len(thread.entries))
+        last = thread.last
         spare = room - self._framing - (0 if last == thread.question else min(_STEP_TOKENS, room / 3))
         asked = assembler.block(thread.question, layout).tokens.upper if thread.users else 0
         tokens = min(self._bounds.tokens, room / 2, spare - (asked if asked <= room else room / 3))
@@ -191,13 +191,13 @@ class Summarising:
                 self._setback = Setback(_BEHIND)
         tokens, text = self._tokens, shown.render()
         while True:
-            if not tokens or assembler.measure(text) > tokens + 2:
+            if not tokens or assembler.meter.measure(text) > tokens + 2:
                 text = bounds._replace(tokens=tokens).fit(shown).render() if tokens >= _SMALLEST else ""
             assembler.summary = text
             redrawn = assembler.draft(draft.layout)._replace(compacted=draft.compacted)
             if not text or assembler.within_budget(redrawn):
                 break
-            tokens = min(tokens, assembler.measure(text)) * 0.9 - 2
+            tokens = min(tokens, assembler.meter.measure(text)) * 0.9 - 2
         self._saved = self._saved._replace(
             summary=summary, text=text, reach=shown.stop, squeezed=self._tokens < bounds.tokens
         )
