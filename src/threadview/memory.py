@@ -107,14 +107,24 @@ class Memory:
         """`view`, without holding up the event loop."""
         return await arun(self._steps(messages, state, request))
 
-    def search(self, messages: Sequence[Any], state: object = None, *, query: str) -> str:
+    def search(
+        self, messages: Sequence[Any], state: object = None, *, query: str, thread: str | None = None
+    ) -> str:
         """The passages of the thread that best match `query`, as one page for a model to read."""
-        with self._workspaces.borrow(messages) as workspace:
+        with self._workspaces.borrow(messages, thread) as workspace:
             return run(lookup.search(workspace, query, *self._page(workspace, state), self._embedder))
 
-    def read(self, messages: Sequence[Any], state: object = None, *, message: int, start: int = 0) -> str:
+    def read(
+        self,
+        messages: Sequence[Any],
+        state: object = None,
+        *,
+        message: int,
+        start: int = 0,
+        thread: str | None = None,
+    ) -> str:
         """One page of stored message number `message`, from character `start`, for a model to read."""
-        with self._workspaces.borrow(messages) as workspace:
+        with self._workspaces.borrow(messages, thread) as workspace:
             return lookup.read_page(workspace.thread.entries, message, start, *self._page(workspace, state))
 
     def clear(self) -> None:

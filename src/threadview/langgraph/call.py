@@ -37,7 +37,6 @@ class ModelCall:
         state: Mapping[str, Any],
         request: Request,
     ) -> None:
-        thread = get_config().get("configurable", {}).get("thread_id")
         self._memory, self._messages, self._state = memory, messages, state.get("memory")
         self._model = model
         settings = {**_bound_settings(model), **settings}
@@ -53,7 +52,7 @@ class ModelCall:
             "pins": state.get("pins"),
             "task": state.get("task"),
             "notes": state.get("model_notes"),
-            "thread": None if thread is None else str(thread),
+            "thread": current_thread(),
             **request,
         }
         self._refusals: list[Exception] = []
@@ -94,6 +93,11 @@ class ModelCall:
             raise error
         self._state = view.overflowed(_RETRY_SHARES[len(self._refusals)])
         self._refusals.append(error)
+
+
+def current_thread() -> str | None:
+    thread = get_config().get("configurable", {}).get("thread_id")
+    return None if thread is None else str(thread)
 
 
 def _bound_settings(model: Any) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from langchain_core.tools import BaseTool, tool
 from langgraph.prebuilt import ToolRuntime
 from langgraph.types import Command
 
+from threadview.langgraph.call import current_thread
 from threadview.memory import Memory
 
 _NOTE_CHARACTERS = 400
@@ -21,13 +22,19 @@ def thread_tools(memory: Memory) -> list[BaseTool]:
     @tool
     def search_thread(query: str, runtime: ToolRuntime[Any, Any]) -> str:
         """Search this conversation's earlier messages, including parts no longer shown."""
-        return memory.search(runtime.state["messages"], runtime.state.get("memory"), query=query)
+        return memory.search(
+            runtime.state["messages"], runtime.state.get("memory"), query=query, thread=current_thread()
+        )
 
     @tool
     def read_message(message: int, runtime: ToolRuntime[Any, Any], start: int = 0) -> str:
         """Read a stored message by its number, one page from character `start`."""
         return memory.read(
-            runtime.state["messages"], runtime.state.get("memory"), message=message, start=start
+            runtime.state["messages"],
+            runtime.state.get("memory"),
+            message=message,
+            start=start,
+            thread=current_thread(),
         )
 
     return [search_thread, read_message]
