@@ -1,4 +1,4 @@
-"""Refit `src/threadview/tokens/framing.json` to bills: `python -m benchmarks.fit_framing --data DIR`."""
+"""Refit `src/threadview/providers/framing.json` to bills: `python -m benchmarks.fit_framing --data DIR`."""
 
 import argparse
 import json
@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import rows
-from threadview.tokens import families
+from threadview.providers import families
+from threadview.providers.facts import Framing
 from threadview.tokens.count import count_request
-from threadview.tokens.facts import Framing
 from threadview.tokens.meter import Meter
 from threadview.tokens.models import identify
 

@@ -10,7 +10,7 @@ from langchain_openai import AzureChatOpenAI, ChatOpenAI
 from pydantic import BaseModel
 
 from threadview.errors import InvalidInput
-from threadview.tokens.families import MODELS, framing_of
+from threadview.providers.families import MODELS, framing_of
 from threadview.tokens.meter import meter_for
 
 
@@ -137,3 +137,11 @@ def test_ollama_is_held_under_its_context():
 def test_something_else_is_refused():
     with pytest.raises(InvalidInput, match="`model` is a dict"):
         meter_for({"model": "gpt-4o"})
+
+
+@pytest.mark.parametrize(
+    ("model", "seconds"),
+    [(None, 300), ("claude-sonnet-4-5", 300), ("gpt-4.1", 600), ("openai-responses:gpt-5.6", 1800)],
+)
+def test_the_lifetime_of_the_prompt_cache_is_known(model, seconds):
+    assert meter_for(model).cache_seconds == seconds

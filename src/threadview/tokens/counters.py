@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from threadview.errors import InvalidInput
-from threadview.tokens.facts import Framing
+from threadview.providers.facts import Framing
 from threadview.tokens.text import Count
 
 # Real tokenizers take quadratic time, or overflow their stack, on a very long run of one character.

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import cachetools
 
+from threadview.providers.facts import Images, Rates
 from threadview.thread.entry import Media, digest
-from threadview.tokens.facts import Images, Rates
 from threadview.tokens.text import Count
 
 FRAMING = 12

@@ -8,10 +8,10 @@ from typing import Any
 import orjson
 
 from threadview.errors import InvalidInput
+from threadview.providers import families
+from threadview.providers.facts import Framing
 from threadview.thread.entry import Call, Entry, Reasoning
-from threadview.tokens import families
 from threadview.tokens.counters import template_framing, text_counter
-from threadview.tokens.facts import Framing
 from threadview.tokens.media import count_media
 from threadview.tokens.models import Model, identify
 from threadview.tokens.render import render, render_format
@@ -49,6 +49,7 @@ class Meter:
         window, self.family = families.look_up(model.name)
         self.name = model.name
         self.rules = self.family.rules
+        self.cache_seconds = self.family.cache_seconds
         self.window = min(filter(None, (window, model.window)), default=None)
         self.reply = model.reply
         self.exact = counter is not None

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from threadview.providers.traits import Rules
 from threadview.thread.entry import Call, Entry, digest, to_json
 from threadview.thread.thread import START, Thread
-from threadview.tokens.families import Rules
 from threadview.view.piece import Piece, note
 
 CONTINUE = note("(Continue.)")

@@ -6,9 +6,8 @@ import re
 from dataclasses import replace
 from importlib import resources
 
-from threadview.tokens.facts import Family, Framing, Images, Rates, Resent, Rules
-
-__all__ = ["GENERAL", "Rules", "framing_of", "look_up"]
+from threadview.providers.facts import Family, Framing, Images, Rates, Resent
+from threadview.providers.traits import Rules
 
 _SLACK = Framing(request=3, system=1, user=1, assistant=1, tool=1, call=2, parallel=6, tools=4, definition=2)
 
@@ -35,6 +34,7 @@ _GPT_4 = Family(
     _SLACK._replace(call=3, parallel=12, tools=6, parameter=1, nested=4, schema=12, schema_text=0.15),
     Resent(),
     Rates(Images(512, 170, 8, base=85, scaled=True), audio=10),
+    cache_seconds=600,
 )
 _GPT_5 = replace(_GPT_4, fit="openai/5", rates=Rates(Images(512, 140, 8, base=70, scaled=True), audio=10))
 
@@ -49,6 +49,7 @@ _ENCRYPTED = Resent("turn", "turn", 900, 6.0)
 _GPT_5_6 = replace(
     _images(_GPT_5, Images(32, 1.2, 30_000)),
     resent=_ENCRYPTED._replace(billed="always", may_be_billed="always"),
+    cache_seconds=1800,
 )
 
 
@@ -156,6 +157,7 @@ MODELS: tuple[tuple[str, int | None, Family], ...] = (
     (r"gemini-([34]|.*latest)", 1_048_576, _GEMINI_3_5),
     (r"gemini|^google_genai:", None, _GEMINI_3_5),
     (r"^mistralai:|(mi[sx]|code|mini|magi|dev|pix)s?tral", None, _MISTRAL),
+    (r"^deepseek:", None, replace(GENERAL, cache_seconds=2 * 3600)),  # Documented as "hours to days".
 )
 
 _CHAT_COMPLETIONS = ("openai", "deepseek", "fireworks", "groq", "together", "xai")
