@@ -144,8 +144,8 @@ def test_a_question_that_went_unanswered_does_not_pass_for_its_answer(rank, fill
 
 def test_a_result_is_found_by_its_call_and_quoted_with_it(recalled, filler):
     calls = (Call("a", "weather", '{"city":\n"Oslo"}'), Call("b", "weather", '{"city": "Lima"}'))
-    entries = [Entry("assistant", calls=calls), Entry("tool", "24 C", call_id="b")]
-    entries += [Entry("tool", "-3 C", call_id="a"), *filler(50)]
+    entries = [Entry("assistant", calls=calls), Entry("tool", "24 C", answers=calls[1])]
+    entries += [Entry("tool", "-3 C", answers=calls[0]), *filler(50)]
     note = recalled(entries, "What was the weather in Oslo?", 42)
     assert 'tool weather {"city": "Oslo"} (stored message 2): -3 C' in note and "24 C" not in note
 
@@ -176,9 +176,3 @@ def test_what_an_excerpt_cut_mid_sentence_comes_back_as_a_sentence(recalled):
     text = "The weather was mild. Never share the vault code 4729. " + "Nothing else happened. " * 60
     shown = Shown((), [Quote(0, 0, text.index("share"))])
     assert "Never share the vault" in recalled([Entry("tool", text)], "What is the vault code?", 400, shown)
-
-
-def test_parallel_results_with_one_id_keep_their_own_calls():
-    calls = (Call("", "weather", '"Oslo"'), Call("", "weather", '"Lima"'))
-    entries = [Entry("assistant", calls=calls), Entry("tool", "-3 C"), Entry("tool", "24 C")]
-    assert '"Lima" (stored message 2): 24 C' in render([Quote(2, 0, 4)], entries)

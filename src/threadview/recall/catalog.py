@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from threadview.recall.calls import SHOWN_ARGUMENTS, call_of
 from threadview.recall.dates import moment
+from threadview.recall.note import SHOWN_ARGUMENTS
 from threadview.recall.passages import LONGEST, spans
 from threadview.recall.postings import Postings, keys_of
 from threadview.recall.terms import analyse, hashed, phrases
@@ -147,5 +147,5 @@ def _implied(thread: Sequence[Entry], position: int) -> str:
     entry = thread[position]
     if entry.role == "user":
         return " name" if _INTRODUCTION.search(entry.text, 0, 60) else ""
-    call = call_of(thread, position)
+    call = entry.answers  # "-3 C, snow" means nothing without the city that was asked about.
     return f" {call.name} {call.arguments[:SHOWN_ARGUMENTS]}" if call else ""

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from datetime import date
 from functools import lru_cache
 
-from threadview.recall.calls import SHOWN_ARGUMENTS, call_of
 from threadview.recall.dates import MONTHS, moment
 from threadview.thread.entry import Entry, Quote
 from threadview.thread.labels import label
 
+SHOWN_ARGUMENTS = 200
+"""Characters of a call's arguments that are searched, and quoted with its result."""
 _PURPOSE = "Use these earlier messages in your answer."
 """Without this after it, small models copy the note out instead of answering."""
 _UNDATED = "Date unknown"
@@ -42,7 +43,7 @@ def render(quotes: Sequence[Quote], entries: Sequence[Entry]) -> str:
     heading, open_line = _UNDATED, ""
     for message, start, end in quotes:
         entry = entries[message]
-        call = call_of(entries, message)
+        call = entry.answers
         text, speaker = entry.text, _speaker(entry.role, call.name if call else entry.name)
         if call and call.arguments not in ("", "{}"):
             arguments = " ".join(_QUOTE_MARKS.sub('""', call.arguments[:SHOWN_ARGUMENTS]).split())

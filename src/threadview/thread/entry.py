@@ -53,6 +53,8 @@ class Entry(NamedTuple):
     """Whether it has text blocks with no text, which Anthropic and Bedrock refuse."""
     maker: str = ""
     """Whose model wrote its reasoning or opaque blocks: "anthropic", "google" or "openai"."""
+    answers: Call | None = None
+    """The call that a result answers. `Thread` fills it in."""
 
     @property
     def characters(self) -> int:

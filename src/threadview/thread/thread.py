@@ -36,8 +36,8 @@ class Thread:
         """For each step with calls: the position of the result of its nth call."""
         self.caller: dict[int, int] = {}
         """The step of each result that has one."""
-        self.first_use: dict[str, int] = {}
-        """The first step to use each call id."""
+        self._uses: dict[str, list[tuple[int, int]]] = {}
+        """For each call id, the calls that have it: their steps, and their numbers within those."""
         self._snapshots: list[dict[str, Any]] = []
         self._marks = [0]
         self._characters = [0]
@@ -69,6 +69,10 @@ class Thread:
         """Roughly the bytes held."""
         return self._characters[-1] + self._media_bytes[-1] + _BYTES_PER_MESSAGE * len(self.entries)
 
+    def first_use(self, call_id: str) -> int:
+        """The first step that made a call with this id."""
+        return self._uses[call_id][0][0]
+
     def opener(self, step: int) -> int:
         """The user message that began this step's turn."""
         before = bisect_right(self.users, step)
@@ -90,39 +94,35 @@ class Thread:
         elif entry.role == "system":
             self.systems.append(position)
         elif entry.role == "tool":
-            self._pair(position, entry.call_id)
+            self._pair(position, entry)
         elif entry.calls or entry.media or entry.opaque or entry.text.strip():
             self.steps.append(position)
             if entry.reasoning and entry.reasoning.thinking:
                 self.thinkers.append(position)
-            for call in entry.calls:
-                self.first_use.setdefault(call.id, position)
+            for number, call in enumerate(entry.calls):
+                self._uses.setdefault(call.id, []).append((position, number))
                 self.results[position] = {}
         self._characters.append(self._characters[-1] + entry.characters)
         media = sum(len(item.data) for item in entry.media) if entry.media else 0
         self._media_bytes.append(self._media_bytes[-1] + media)
 
-    def _pair(self, position: int, call_id: str) -> None:
-        # Pair with the nearest open call: agents reuse ids, and a result can land after an interruption.
-        for step in reversed(self.steps[-_LATE_RESULT_STEPS:]):
-            calls = self.entries[step].calls
-            answered = self.results.get(step, {})
-            next_in_order = len(answered)
-            if (
-                next_in_order < len(calls)
-                and next_in_order not in answered
-                and calls[next_in_order].id == call_id
-            ):
-                matches = [next_in_order]
-            else:
-                matches = [number for number, call in enumerate(calls) if call.id == call_id]
-            for number in matches:
-                if number not in answered:
-                    answered[number] = position
-                    self.caller[position] = step
-                    return
-            if matches:
-                return  # A second result for an answered call must not answer an older one.
+    def _pair(self, position: int, result: Entry) -> None:
+        """Give a result to the latest step that used its id: agents reuse ids, and results can come late."""
+        uses = self._uses.get(result.call_id)
+        if not uses:
+            return
+        step, number = uses[-1]
+        if len(self.steps) > _LATE_RESULT_STEPS and step < self.steps[-_LATE_RESULT_STEPS]:
+            return
+        answered = self.results[step]
+        if len(uses) > 1 and uses[-2][0] == step:
+            # Some providers give all parallel calls one id, or none. Those are answered in order.
+            waiting = bisect_left(uses, True, key=lambda use: use[0] == step and use[1] not in answered)
+            number = uses[min(waiting, len(uses) - 1)][1]
+        if number not in answered:
+            answered[number] = position
+            self.caller[position] = step
+            self.entries[position] = result._replace(answers=self.entries[step].calls[number])
 
     def _truncate(self, length: int) -> None:
         for position in reversed(range(length, len(self.entries))):
@@ -130,8 +130,9 @@ class Thread:
                 self.results[self.caller.pop(position)].popitem()
             self.results.pop(position, None)
             for call in self.entries[position].calls:
-                if self.first_use.get(call.id) == position:
-                    del self.first_use[call.id]
+                self._uses[call.id].pop()
+                if not self._uses[call.id]:
+                    del self._uses[call.id]
         del self.entries[length:], self._snapshots[length:]
         for totals in (self._marks, self._characters, self._media_bytes):
             del totals[length + 1 :]

@@ -81,7 +81,7 @@ def _acceptable_calls(thread: Thread, step: int, rules: Rules) -> tuple[Call, ..
     calls: list[Call] = []
     taken = {""}
     for number, call in enumerate(thread.entries[step].calls):
-        reused = call.id in taken or (not rules.lenient and thread.first_use[call.id] < step)
+        reused = call.id in taken or (not rules.lenient and thread.first_use(call.id) < step)
         taken.add(call.id)
         if reused or (rules.call_id and not re.fullmatch(rules.call_id, call.id)):
             # Nine letters and digits suit every provider, and the same position gives the same id.
