@@ -1,7 +1,7 @@
-"""One model call in a graph: make the view, send it, and try a smaller one if it is refused as too long."""
+"""One model call in a graph: what the graph's state and a LangChain model give to `session.exchange`."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
 from langchain_core.exceptions import ContextOverflowError
@@ -9,12 +9,10 @@ from langchain_core.runnables import RunnableWithFallbacks
 from langchain_core.runnables.base import RunnableBindingBase
 from langgraph.config import get_config, get_stream_writer
 
-from threadview.errors import ContextTooLarge, InvalidInput
+from threadview.errors import InvalidInput
 from threadview.memory import Memory, Request
+from threadview.session import blocking, exchange, finish
 from threadview.view.view import View
-
-_RETRY_SHARES = (0.7, 0.5, 0.33)
-"""Each retry keeps this share of what could be trimmed from the request that was refused."""
 
 _TOO_LONG = re.compile(
     "context_length_exceeded|maximum context length is|exceeds the context window|exceed the configured limit"
@@ -55,44 +53,35 @@ class ModelCall:
             "thread": current_thread(),
             **request,
         }
-        self._refusals: list[Exception] = []
 
     def run(self, *args: Any, **kwargs: Any) -> tuple[Any, dict[str, Any]]:
         """The reply and the state update. The arguments are those of `invoke`, after the messages."""
-        while True:
-            view = None
-            try:
-                view = self._memory.view(self._messages, self._state, **self._request)
-                return self._finish(view, self._model.invoke(_prompt(view), *args, **kwargs))
-            except Exception as error:
-                self._tighten(view, error)
+        return finish(self._call(blocking(self._memory.view), blocking(self._model.invoke), args, kwargs))
 
     async def arun(self, *args: Any, **kwargs: Any) -> tuple[Any, dict[str, Any]]:
-        while True:
-            view = None
-            try:
-                view = await self._memory.aview(self._messages, self._state, **self._request)
-                return self._finish(view, await self._model.ainvoke(_prompt(view), *args, **kwargs))
-            except Exception as error:
-                self._tighten(view, error)
+        return await self._call(self._memory.aview, self._model.ainvoke, args, kwargs)
 
-    def _finish(self, view: View, reply: Any) -> tuple[Any, dict[str, Any]]:
-        if refused := len(self._refusals):
-            view.report.warnings.append(f"The provider refused {refused} larger view(s) as too long.")
+    async def _call(
+        self,
+        make_view: Callable[..., Awaitable[View]],
+        invoke: Callable[..., Awaitable[Any]],
+        args: Sequence[Any],
+        kwargs: Mapping[str, Any],
+    ) -> tuple[Any, dict[str, Any]]:
+        view, reply = await exchange(
+            self._state,
+            lambda state: make_view(self._messages, state, **self._request),
+            lambda view: invoke(_prompt(view), *args, **kwargs),
+            _is_overflow,
+        )
         state = view.record(getattr(reply, "usage_metadata", None))
         get_stream_writer()({"threadview": view.report.to_dict()})
         return reply, {"memory": state}
 
-    def _tighten(self, view: View | None, error: Exception) -> None:
-        if isinstance(error, ContextTooLarge) and self._refusals:
-            # Nothing is left to trim, and the provider's message has its limit.
-            raise self._refusals[-1] from None
-        said = f"{error} {getattr(error, 'code', '')}"  # OpenAI's client leaves the code out of the message.
-        too_long = isinstance(error, ContextOverflowError) or _TOO_LONG.search(said)
-        if view is None or not too_long or len(self._refusals) == len(_RETRY_SHARES):
-            raise error
-        self._state = view.overflowed(_RETRY_SHARES[len(self._refusals)])
-        self._refusals.append(error)
+
+def _is_overflow(error: Exception) -> bool:
+    said = f"{error} {getattr(error, 'code', '')}"  # OpenAI's client leaves the code out of the message.
+    return isinstance(error, ContextOverflowError) or bool(_TOO_LONG.search(said))
 
 
 def current_thread() -> str | None:
