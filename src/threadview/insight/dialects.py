@@ -4,9 +4,10 @@ import base64
 from typing import Any
 
 from threadview.errors import InvalidInput
+from threadview.private_names import GEMINI_SIGNATURES
 from threadview.thread import blocks
 from threadview.thread.entry import Call, Media, to_json
-from threadview.thread.read import GEMINI_SIGNATURES, REASONING_FIELDS, ROLES, raw_calls, read
+from threadview.thread.read import REASONING_FIELDS, ROLES, raw_calls, read
 
 Message = dict[str, Any]
 

@@ -11,8 +11,7 @@ import ormsgpack
 from langgraph.checkpoint.serde import jsonplus
 
 from threadview.errors import InvalidInput
-
-OVERWRITE = "__overwrite__"
+from threadview.private_names import OVERWRITE
 
 
 class _Sealed:

@@ -10,7 +10,8 @@ from threadview.errors import InvalidInput, ThreadviewError
 from threadview.insight.conversation import Checkpointed, Conversation
 from threadview.insight.dialects import Message, is_message, unwrap
 from threadview.insight.formats import messages_of
-from threadview.insight.plain import OVERWRITE, PlainSerializer
+from threadview.insight.plain import PlainSerializer
+from threadview.private_names import OVERWRITE
 from threadview.thread.read import ROLES
 
 _PAGE = 50

@@ -15,6 +15,7 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 
 from threadview.errors import InvalidInput, ThreadviewError
 from threadview.langgraph.saver import PagedSaver
+from threadview.private_names import set_has_task_path
 
 _URL = re.compile(r"([a-z][a-z0-9+.-]*)://", re.IGNORECASE)
 _NOT_A_PATH = re.compile(r"(host|hostaddr|dbname|user|password|port)\s*=|:memory:$|file:|postgres(ql)?:")
@@ -118,7 +119,7 @@ def _prepare_sqlite(saver: SqliteSaver, path: Path, read_only: bool) -> None:
         raise InvalidInput(f"{path} is not a LangGraph database: it has no checkpoints. Name another file.")
     if read_only:
         # What `setup` would have found out, had it been allowed to write.
-        saver._has_task_path = any(row[1] == "task_path" for row in execute("PRAGMA table_info(writes)"))
+        set_has_task_path(saver, any(row[1] == "task_path" for row in execute("PRAGMA table_info(writes)")))
         saver.is_setup = True
     else:
         saver.setup()

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from threadview.errors import InvalidInput
+from threadview.private_names import GEMINI_SIGNATURES
 from threadview.thread import blocks
 from threadview.thread.entry import Call, Entry, Media, Reasoning, Role, to_json
 
@@ -20,7 +21,6 @@ ROLES: dict[str, Role] = {
     "AIMessageChunk": "assistant",
     "ToolMessageChunk": "tool",
 }
-GEMINI_SIGNATURES = "__gemini_function_call_thought_signatures__"
 _MAKERS = {
     "anthropic": "anthropic",
     "google_genai": "google",

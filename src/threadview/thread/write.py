@@ -4,12 +4,12 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from threadview.private_names import FREE_TEXT_ARGUMENT, GEMINI_SIGNATURES, OPENAI_ITEM_IDS
 from threadview.thread import blocks
 from threadview.thread.entry import Call, Entry
-from threadview.thread.read import GEMINI_SIGNATURES, REASONING_FIELDS, fields_of, is_langchain, raw_calls
+from threadview.thread.read import REASONING_FIELDS, fields_of, is_langchain, raw_calls
 
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
-_ITEM_IDS = "__openai_function_call_ids__"
 
 
 def create(entry: Entry, *, langchain: bool) -> Any:
@@ -70,7 +70,7 @@ def _has_unsendable_field(message: Any) -> bool:
 
 
 def _without_reasoning(fields: Mapping[str, Any]) -> dict[str, Any]:
-    kept = _without(fields, (*REASONING_FIELDS, "reasoning_tokens", GEMINI_SIGNATURES, _ITEM_IDS))
+    kept = _without(fields, (*REASONING_FIELDS, "reasoning_tokens", GEMINI_SIGNATURES, OPENAI_ITEM_IDS))
     return (
         kept | {"reasoning_content": ""} if "reasoning_content" in fields else kept
     )  # DeepSeek needs the key.
@@ -163,7 +163,11 @@ def _langchain_call(call: Call) -> dict[str, Any]:
 
 def _call_block(block: Mapping[str, Any], call: Call) -> dict[str, Any]:
     if block["type"] == "custom_tool_call":  # LangChain lists its free text as the one argument, `__arg1`.
-        return {**block, "call_id": call.id, "input": str(_arguments(call).get("__arg1", call.arguments))}
+        return {
+            **block,
+            "call_id": call.id,
+            "input": str(_arguments(call).get(FREE_TEXT_ARGUMENT, call.arguments)),
+        }
     if "call_id" in block:
         return {**block, "call_id": call.id, "arguments": call.arguments}
     if block["type"] == "tool_use":

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from threadview import private_names
 from threadview.errors import InvalidInput
 from threadview.tokens.schemas import Options, options_of
 
@@ -51,11 +52,11 @@ def identify(model: object) -> Model:
     # Through `vars`, because a configurable model builds a whole client to answer for any attribute.
     while (inner := _unwrap(fields := getattr(model, "__dict__", {}))) is not None:
         model, bound = inner, {**(fields.get("kwargs") or {}), **bound}
-    if "_default_config" in fields:
-        for method, arguments, keywords in fields["_queued_declarative_operations"]:
+    if configurable := private_names.configurable_model(fields):
+        for method, arguments, keywords in configurable.calls:
             first = "tools" if method == "bind_tools" else "response_format"
             bound = dict(zip([first], arguments, strict=False)) | keywords | bound
-        settings = {**fields["_default_config"], **bound}
+        settings = {**configurable.settings, **bound}
         return _describe(settings.get("model") or "", settings.get("model_provider") or "", settings)
     if not hasattr(model, "invoke"):
         raise InvalidInput(
@@ -66,14 +67,14 @@ def identify(model: object) -> Model:
         (_PROVIDERS[cls.__name__] for cls in type(model).__mro__ if cls.__name__ in _PROVIDERS), ""
     )
     settings = {**fields, **(fields.get("model_kwargs") or {}), **bound}
-    if provider.endswith("openai") and model._use_responses_api(bound):  # type: ignore[attr-defined]
+    if provider.endswith("openai") and private_names.uses_responses_api(model, bound):
         provider += "-responses"
     names = (settings.get(key) for key in ("model", "model_name", "model_id", "deployment_name"))
     return _describe(next((name for name in names if name and isinstance(name, str)), ""), provider, settings)
 
 
 def _unwrap(fields: Mapping[str, Any]) -> object:
-    candidates = (*map(fields.get, _WRAPPED), fields.get("steps__", {}).get("raw"))
+    candidates = (*map(fields.get, _WRAPPED), private_names.parallel_steps(fields).get("raw"))
     return next((inner for inner in candidates if inner is not None and hasattr(inner, "invoke")), None)
 
 
@@ -84,7 +85,7 @@ def _describe(name: str, provider: str, settings: Mapping[str, Any]) -> Model:
     elif not provider and ":" in name:
         provider, _, name = name.partition(":")
         provider = provider.lower()
-    if provider == "google_genai" and (settings.get("vertexai") or settings.get("_use_vertexai")):
+    if provider == "google_genai" and (settings.get("vertexai") or settings.get(private_names.USES_VERTEX)):
         provider = "google_vertexai"
     if provider.endswith("openai") and settings.get("use_responses_api"):
         provider += "-responses"

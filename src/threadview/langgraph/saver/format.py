@@ -12,10 +12,10 @@ import xxhash
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import Checkpoint, CheckpointTuple
-from langgraph.checkpoint.serde.types import _DeltaSnapshot
 from langgraph.types import Overwrite, Send
 
 from threadview.errors import ThreadviewError
+from threadview.private_names import delta_snapshot_type
 
 VERSION = 1
 TAG = "threadview.paged"
@@ -28,6 +28,8 @@ PREFIX = "threadview.page."
 TOKEN = "token"
 ROW_ID = "00000000-0000-0000-0000-000000000001"
 ERASED_ID = "00000000-0000-0000-0000-000000000002"
+
+DeltaSnapshot = delta_snapshot_type()
 
 _KEY_BYTES = 16
 _SALT_BYTES = 8
@@ -164,7 +166,7 @@ def replace(value: Any, change: Callable[[Any], Any], depth: int = _SEARCH_DEPTH
         return [replace(item, change, depth - 1) for item in value]
     if kind is Send:
         return Send(value.node, replace(value.arg, change, depth - 1), timeout=value.timeout)
-    if kind is Overwrite or kind is _DeltaSnapshot:
+    if kind is Overwrite or kind is DeltaSnapshot:
         return kind(replace(value.value, change, depth - 1))
     return value
 

@@ -13,7 +13,8 @@ from typing import Any, NamedTuple, TypeVar
 from uuid import UUID
 
 from langchain_core.messages import BaseMessage
-from pydantic import BaseModel
+
+from threadview.private_names import model_setters
 
 _AS_IS = {str, bytes, type(None)}
 _IMMUTABLE = _AS_IS | {int, bool, float, date, datetime, time, timedelta, Decimal, UUID}
@@ -22,11 +23,7 @@ _COUNTS = {"usage_metadata", "token_usage", "usage"}
 _AS_IS_IN_COUNTS = _AS_IS | {int}
 # Snapshots are never changed, so they can share these.
 _EMPTY: dict[type, Any] = {dict: {}, list: []}
-# What pydantic's own `__copy__` sets. Validating each message again would cost ten times as much.
-_set_fields, _set_extra, _set_names, _set_private = (
-    vars(BaseModel)[slot].__set__
-    for slot in ("__dict__", "__pydantic_extra__", "__pydantic_fields_set__", "__pydantic_private__")
-)
+_set_fields, _set_extra, _set_names, _set_private = model_setters()
 
 
 class _Exact:

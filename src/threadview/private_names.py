@@ -1,0 +1,74 @@
+"""Every private name of another library that threadview relies on.
+
+Any release of those libraries may move one. `tests/test_private_names.py` then says which, and it fails if
+another module starts to use one. Libraries are imported only when asked for, so any layer can import this.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+GEMINI_SIGNATURES = "__gemini_function_call_thought_signatures__"
+"""langchain-google-genai: the key in `additional_kwargs` of each tool call's thought signature."""
+OPENAI_ITEM_IDS = "__openai_function_call_ids__"
+"""langchain-openai: the key in `additional_kwargs` of each tool call's item id."""
+FREE_TEXT_ARGUMENT = "__arg1"
+"""langchain-openai: the one argument under which a custom tool's free text is listed."""
+USES_VERTEX = "_use_vertexai"
+"""langchain-google-genai: the attribute that says whether a model calls Vertex AI."""
+OVERWRITE = "__overwrite__"
+"""LangGraph: the key of an `Overwrite` that is written as a dict."""
+
+
+class Configurable(NamedTuple):
+    """What a model from `init_chat_model(configurable_fields=...)` will be built from."""
+
+    settings: Mapping[str, Any]
+    calls: list[tuple[str, tuple[Any, ...], dict[str, Any]]]
+    """The methods to call on it, such as `bind_tools`, each with its arguments and keywords."""
+
+
+def configurable_model(attributes: Mapping[str, Any]) -> Configurable | None:
+    """Read LangChain's configurable model from its `vars`. `None` for any other model."""
+    if "_default_config" not in attributes:
+        return None
+    return Configurable(attributes["_default_config"], attributes["_queued_declarative_operations"])
+
+
+def parallel_steps(attributes: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The branches of a `RunnableParallel`, from its `vars`. Empty for anything else."""
+    steps: Mapping[str, Any] = attributes.get("steps__", {})
+    return steps
+
+
+def uses_responses_api(model: Any, settings: Mapping[str, Any]) -> bool:
+    """Whether a `ChatOpenAI` would send a call with these settings to the Responses API."""
+    return bool(model._use_responses_api(settings))
+
+
+def delta_snapshot_type() -> Any:
+    """The named tuple in whose `value` LangGraph stores the whole of a `DeltaChannel`."""
+    from langgraph.checkpoint.serde.types import _DeltaSnapshot
+
+    return _DeltaSnapshot
+
+
+def set_has_task_path(sqlite_saver: Any, has_column: bool) -> None:
+    """Tell a `SqliteSaver` whether its `writes` table has the column `task_path`, as its `setup` would."""
+    sqlite_saver._has_task_path = has_column
+
+
+class ModelSetters(NamedTuple):
+    """Each takes a pydantic model and a value. Together they do what pydantic's own `__copy__` does."""
+
+    fields: Callable[[Any, Any], None]
+    extra: Callable[[Any, Any], None]
+    fields_set: Callable[[Any, Any], None]
+    private: Callable[[Any, Any], None]
+
+
+def model_setters() -> ModelSetters:
+    """The way to fill in a pydantic model without validating it again, which costs ten times as much."""
+    from pydantic import BaseModel
+
+    slots = ("__dict__", "__pydantic_extra__", "__pydantic_fields_set__", "__pydantic_private__")
+    return ModelSetters(*(vars(BaseModel)[slot].__set__ for slot in slots))
