@@ -53,7 +53,7 @@ def test_repeats_are_folded_and_gaps_say_where_to_read_on(measure):
 def test_the_question_picks_a_record_from_one_line_of_json(measure):
     records = [{"id": n, "name": WORDS[n % 100], "price": n * 7 % 1000} for n in range(2000)]
     shown = excerpt(json.dumps(records), 150, measure, question="What does item 1234 cost?").text
-    assert json.dumps(records[1234]) in shown
+    assert json.dumps(records[1234], separators=(",", ":")) in shown
 
 
 def test_chinese(measure):
@@ -107,4 +107,11 @@ def test_a_log_inside_a_json_string_is_cut_between_its_lines(measure):
 def test_a_question_matches_text_that_json_has_escaped(measure):
     names = ["佐藤", "鈴木", "高橋"]
     text = json.dumps([{"id": n, "name": "田中" if n == 700 else f"{names[n % 3]}{n}"} for n in range(2000)])
-    assert '"id": 700' in excerpt(text, 200, measure, question="田中のIDは").text
+    assert '"id":700,"name":"田中"' in excerpt(text, 200, measure, question="田中のIDは").text
+
+
+def test_a_link_stays_with_the_title_above_it(measure):
+    page = "".join(f'- link "{WORDS[n % 100]} {WORDS[n % 97]}":\n  - /url: /wiki/{n}\n' for n in range(3000))
+    shown = excerpt(page, 300, measure, question=f"Open {WORDS[1500 % 100]} {WORDS[1500 % 97]}").text
+    assert f'{WORDS[1500 % 97]}":\n  - /url: /wiki/1500\n' in shown
+    assert shown.count("- link") == shown.count("/url")

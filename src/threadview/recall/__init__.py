@@ -1,8 +1,9 @@
 """Finding the old passages that a question needs, and shortening long texts by their content."""
 
 from threadview.recall.embedder import Embedder
-from threadview.recall.excerpt import Excerpt, Measure, excerpt
+from threadview.recall.excerpts import Excerpt, excerpt
 from threadview.recall.index import Index
+from threadview.recall.measure import Measure
 from threadview.recall.note import render
 from threadview.recall.offers import Shown
 from threadview.recall.ranking import Ranking

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from threadview.recall.catalog import Catalog
-from threadview.recall.excerpt import Measure
 from threadview.recall.logs import passage_odds
 from threadview.recall.matching import Scores
+from threadview.recall.measure import Measure
 from threadview.recall.note import render
 from threadview.recall.packing import LABEL_CHARACTERS, joined
 from threadview.recall.passages import LONGEST, spans

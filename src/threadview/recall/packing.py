@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from threadview.recall.excerpt import Measure
+from threadview.recall.measure import Measure
 from threadview.recall.note import render
 from threadview.thread.entry import Entry, Quote
 

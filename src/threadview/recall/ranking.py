@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from threadview.recall import weights
 from threadview.recall.catalog import ROLES, Catalog
-from threadview.recall.excerpt import Measure
 from threadview.recall.matching import Matches, Scores, match
+from threadview.recall.measure import Measure
 from threadview.recall.offers import Candidates, Shown
 from threadview.recall.packing import pack
 from threadview.recall.question import Question

@@ -63,13 +63,14 @@ class Lines:
 
     def matching(self, needles: dict[str, float]) -> list[int]:
         """Best first, leaving out lines that match far worse than the best."""
-        scores = self._scores(range(len(self.texts)), needles)
+        scores = scored(self.texts, needles)
         least = max(scores.values(), default=0) / 3
         return sorted((at for at in scores if scores[at] >= least), key=lambda at: (-scores[at], at))
 
     def failing(self) -> list[int]:
         """One line for each kind of trouble. The rarer and the later, the likelier that it is the cause."""
-        scores = self._scores(self.firsts, _TROUBLE)
+        found = scored([self.texts[at] for at in self.firsts], _TROUBLE)
+        scores = {self.firsts[row]: score for row, score in found.items()}
         return sorted(scores, key=lambda at: (-scores[at] / self.copies[self.shapes[at]] ** 0.25, -at))
 
     def rare(self) -> list[int]:
@@ -112,25 +113,33 @@ class Lines:
         unique = {word for word, count in Counter(chain.from_iterable(said.values())).items() if count == 1}
         return {at: len(words & unique) / (len(words) + 1) for at, words in said.items()}
 
-    def _scores(self, among: Sequence[int], needles: dict[str, float]) -> dict[int, float]:
-        if not needles:
-            return {}
-        lowered = [self.texts[at].lower() for at in among]
-        text, offsets = "".join(lowered), [*accumulate(map(len, lowered))]
-        scores: dict[int, float] = {}
-        for needle, weight in needles.items():
-            hits, found = [], -1
-            for _ in range(20 * _MOST_HITS if needle.isdigit() else _MOST_HITS):
-                if (found := text.find(needle, found + 1)) < 0:
-                    break
-                if not _inside_another(text, found, needle):
-                    hits.append(row := bisect_right(offsets, found))
-                    found = offsets[row] - 1
-            if hits and len(hits) < min(_MOST_HITS, len(among) / 2 + 8):
-                for row in hits:
-                    rarity = math.log(1 + len(among) / len(hits))
-                    scores[among[row]] = scores.get(among[row], 0) + weight * rarity
-        return scores
+
+def scored(texts: Sequence[str], needles: dict[str, float]) -> dict[int, float]:
+    """By position, how well each text that has any needle matches. A needle in most texts counts for none."""
+    if not needles:
+        return {}
+    lowered = [text.lower() for text in texts]
+    whole, offsets = "".join(lowered), [*accumulate(map(len, lowered))]
+    scores: dict[int, float] = {}
+    for needle, weight in needles.items():
+        hits = _texts_with(needle, whole, offsets)
+        if hits and len(hits) < min(_MOST_HITS, len(texts) / 2 + 8):
+            rarity = math.log(1 + len(texts) / len(hits))
+            for at in hits:
+                scores[at] = scores.get(at, 0) + weight * rarity
+    return scores
+
+
+def _texts_with(needle: str, whole: str, offsets: list[int]) -> list[int]:
+    """`whole` is the texts joined, and `offsets` is where each ends."""
+    hits, found = [], -1
+    for _ in range(20 * _MOST_HITS if needle.isdigit() else _MOST_HITS):
+        if (found := whole.find(needle, found + 1)) < 0:
+            break
+        if not _inside_another(whole, found, needle):
+            hits.append(at := bisect_right(offsets, found))
+            found = offsets[at] - 1
+    return hits
 
 
 def _pieces(line: str) -> list[str]:

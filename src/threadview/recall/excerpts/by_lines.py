@@ -1,14 +1,13 @@
-"""Shorten one long text to the parts that say most, word for word, with every gap marked."""
+"""Shorten a text to the lines that say most, word for word."""
 
+import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from threadview.recall.lines import Lines, about, needles_of
+from threadview.recall.excerpts.lines import Lines, about, needles_of
+from threadview.recall.measure import Measure, most_that_fit, tokens_per_character
 from threadview.recall.passages import spans
-
-Measure = Callable[[str], float]
-"""An upper bound on the tokens of a text."""
 
 Span = tuple[int, int]
 
@@ -16,27 +15,24 @@ _GAP_CHARACTERS = 24
 _REPEATED = 30
 """A shape with this many lines is a log's routine. Fewer are more likely the rows of a table."""
 _ROUTINE_LINES = 24
-_ROOM_FOR_OFFSETS = 400
+_BARE_LINK = re.compile(r"\W*(?:\w+\W{1,4})?(?:https?://|/)[^\s]+\s*")
+"""A line that is only an address, perhaps after a key. The line before it says whose it is."""
 
 
 class Excerpt(NamedTuple):
     text: str
     """What to send, marks included."""
     kept: tuple[Span, ...]
-    """The ranges of the original that it shows."""
+    """The ranges of the original that it shows word for word. None are claimed for JSON that is rewritten."""
 
 
-def excerpt(
-    text: str, tokens: float, measure: Measure, *, question: str = "", reference: int | None = None
+def excerpt_of_lines(
+    text: str, tokens: float, measure: Measure, *, question: str, title: str, offsets: bool
 ) -> Excerpt:
-    """At most `tokens` of `text`, or failing that a bare mark. `reference` is its message's number."""
-    title = "[Excerpt]" if reference is None else f"[Excerpt of stored message {reference}]"
+    """At most `tokens` of `text`, or else the bare title. With `offsets`, gaps say where they start."""
     lines = Lines(text)
-    sample = "".join(text[start : start + 200] for start in range(0, len(text), len(text) // 5 + 200))
-    rate = max(measure(sample) / (len(sample) or 1), 0.02)
+    rate = tokens_per_character(text, measure)
     characters = int(max(tokens - measure(title), 0) / rate)
-
-    offsets = reference is not None and tokens >= _ROOM_FOR_OFFSETS
 
     def show(picks: list[Span]) -> Excerpt:
         kept = _joined(picks)
@@ -45,9 +41,12 @@ def excerpt(
     def size(picks: list[Span]) -> float:
         return measure(show(picks).text)
 
+    def most(picks: list[Span]) -> tuple[int, float]:
+        return most_that_fit(len(picks), tokens, lambda count: size(picks[:count]))
+
     for width in (characters // 3, characters // 8, 8):
         picks = _Picker(lines, question, max(width, 8)).pick(characters * 3 // 2 + 100)
-        count, used = _most_that_fit(picks, tokens, size)
+        count, used = most(picks)
         if not count:
             continue
         # A paragraph that does not fit may leave much room, so some of it goes in, beside what it adjoins.
@@ -58,21 +57,6 @@ def excerpt(
                 return show(more)
         return show(picks[:count])
     return Excerpt(title, ())
-
-
-def _most_that_fit(
-    picks: list[Span], tokens: float, size: Callable[[list[Span]], float]
-) -> tuple[int, float]:
-    """How many of the first picks fit, and their size. Each guess is made from the sizes seen so far."""
-    low, low_size, high, high_size = 0, 0.0, len(picks) + 1, 1.5 * tokens + 1
-    while high - low > 1 and low_size < 0.97 * tokens:
-        share = min(max((tokens - low_size) / (high_size - low_size), 0.1), 0.9)
-        count = low + max(int((high - low) * share), 1)
-        if (used := size(picks[:count])) <= tokens:
-            low, low_size = count, used
-        else:
-            high, high_size = count, used
-    return low, low_size
 
 
 class _Picker:
@@ -116,7 +100,7 @@ class _Picker:
                     break
                 del spent[turn]
                 continue
-            start, end = self._clipped(at)
+            start, end = self._with_link(at) or self._clipped(at)
             cost = end - start + _GAP_CHARACTERS * (at - 1 not in self.taken and at + 1 not in self.taken)
             self.taken.add(at)
             self.shapes[lines.shapes[at]] += 1
@@ -158,6 +142,17 @@ class _Picker:
                     return
                 yield at
 
+    def _with_link(self, at: int) -> Span | None:
+        """A title and the link on the line below it, which are of use only together."""
+        texts, offsets = self.lines.texts, self.lines.offsets
+        for title in (at - 1, at):
+            if title < 0 or title + 1 >= len(texts) or offsets[title + 2] - offsets[title] > self.width:
+                continue
+            if _BARE_LINK.fullmatch(texts[title + 1]) and not _BARE_LINK.fullmatch(texts[title]):
+                self.taken.update((title, title + 1))
+                return offsets[title], offsets[title + 2]
+        return None
+
     def _clipped(self, at: int) -> Span:
         text, offset = self.lines.texts[at], self.lines.offsets[at]
         width = self.width if self.taken else 2 * self.width
@@ -175,7 +170,8 @@ def _joined(picks: list[Span]) -> tuple[Span, ...]:
     for start, end in sorted(picks):
         # A gap shorter than its mark is not worth leaving.
         if kept and start - kept[-1][1] <= _GAP_CHARACTERS // 2:
-            start = kept.pop()[0]
+            start, earlier_end = kept.pop()
+            end = max(end, earlier_end)
         kept.append((start, end))
     return tuple(kept)
 

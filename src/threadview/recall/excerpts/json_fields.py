@@ -1,0 +1,168 @@
+"""The values in a JSON document, and which of them name its records."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from enum import Enum, auto
+from functools import lru_cache
+from typing import NamedTuple
+
+from threadview.recall.excerpts.json_reading import Json, read_json
+from threadview.recall.excerpts.lines import scored
+
+Container = dict[str, Json] | list[Json]
+
+_LONG_TEXT = 120
+_LONGEST_NAME = 400
+_DEEPEST = 40
+_MANY_KEYS = 24
+"""An object with more keys than this is searched like a list."""
+_MOST_NOTABLE = 12
+_NAMING_WORDS = (
+    ("id", "uuid", "key", "sha", "ref"),
+    ("number", "sku", "code", "symbol", "slug"),
+    ("name", "title", "subject", "label", "filename", "login", "username", "email"),
+    ("path", "file", "url", "link", "href", "uri"),
+)
+"""A record is known by one field of each row: its id, its number, its name, and where it is."""
+_LAST_WORD = re.compile(r"(?:[A-Z]?[a-z]+|[A-Z]+)$")
+
+
+class Kind(Enum):
+    NAME = auto()
+    """Says which record this is."""
+    DETAIL = auto()
+    TEXT = auto()
+    """Too long to show whole as a matter of course."""
+
+
+class Place(NamedTuple):
+    """Where a value is in the document."""
+
+    path: tuple[int, ...] = ()
+    """Its position in each container around it."""
+    column: tuple[str, ...] = ()
+    """The keys around it, which the same field of every record shares."""
+    depth: int = 0
+    """How many records are around it."""
+    notable: int | None = 0
+    """Lower for a record that stands out more, and None for one that does not stand out."""
+
+
+class Field(NamedTuple):
+    place: Place
+    kind: Kind
+    value: Json
+    characters: int
+
+
+class Document:
+    """Lists the fields of a value. Strings that hold JSON are replaced with it on the way."""
+
+    def __init__(self, root: Container, needles: dict[str, float], most_records: int) -> None:
+        self.root = root
+        self.fields: list[Field] = []
+        self._needles, self._most_records = needles, most_records
+        self._visit(root, Place())
+
+    def _visit(self, container: Container, place: Place) -> None:
+        keys = list(container) if isinstance(container, dict) else []
+        values = list(container.values()) if isinstance(container, dict) else container
+        records = _holds_records(container)
+        names = _naming_keys(container) if isinstance(container, dict) and not records else None
+        for at, notable in self._worth_listing(keys, values, place, records=records):
+            key, value = keys[at] if keys else "", values[at]
+            if isinstance(value, str) and len(value) > _LONG_TEXT and (inner := read_json(value)):
+                value = container[key if keys else at] = inner  # type: ignore[index]
+            # An object inside a named record is a record of its own, such as an order's customer.
+            deeper = records or bool(names and place.depth and _is_one_record(value))
+            column = place.column if records else (*place.column, key)
+            inside = Place((*place.path, at), column, place.depth + deeper, notable)
+            if not isinstance(value, dict | list) or not value:
+                kind = _kind(value, named=not names or key in names, sure=bool(names))
+                self.fields.append(Field(inside, kind, value, len(key) + len(str(value)) + 6))
+            elif len(inside.path) < _DEEPEST:
+                self._visit(value, inside)
+
+    def _worth_listing(
+        self, keys: list[str], values: list[Json], place: Place, *, records: bool
+    ) -> Iterator[tuple[int, int | None]]:
+        """The positions of as many values as could be shown and of those that stand out, with how much."""
+        most = max(self._most_records >> 2 * place.depth, 8) if records else self._most_records
+        notable: dict[int, int] = {}
+        if place.notable is not None and (records or len(values) > _MANY_KEYS) and place.depth < 3:
+            found = self._notable(keys, values)
+            notable = {at: place.notable + rank for rank, at in enumerate(found, 1)}
+        usual = None if records or place.notable is None else place.notable + len(notable) + bool(notable)
+        for at in sorted({*range(min(len(values), most)), *notable}):
+            yield at, notable.get(at, usual)
+
+    def _notable(self, keys: list[str], values: list[Json]) -> list[int]:
+        """Those that the question is about, those unlike the rest, and the first and last as examples."""
+        matching: list[int] = []
+        if self._needles:
+            texts = list(map(_searchable, zip(keys, values, strict=True) if keys else values))
+            scores = scored(texts, self._needles)
+            least = max(scores.values(), default=0) / 2
+            matching = sorted((at for at in scores if scores[at] >= least), key=lambda at: -scores[at])
+        found = [*matching[:2], *_odd(values)[:4], *matching[2:_MOST_NOTABLE], 0, len(values) - 1]
+        return list(dict.fromkeys(found))
+
+
+_searchable = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
+
+
+def _holds_records(container: Container) -> bool:
+    """Whether it is a list of several things, or an object that files several under their ids."""
+    if isinstance(container, list):
+        # A list with one object among a few words is that object with a caption.
+        nested = sum(isinstance(value, dict | list) for value in container[:5])
+        return len(container) > 4 or nested > 1
+    return len(container) > 4 and all(isinstance(value, dict) for value in container.values())
+
+
+def _is_one_record(value: Json) -> bool:
+    return isinstance(value, dict | list) and bool(value) and not _holds_records(value)
+
+
+def _kind(value: Json, *, named: bool, sure: bool) -> Kind:
+    """In a record with no key that is `sure` to name it, every short value may be what does."""
+    if isinstance(value, str) and len(value) > _LONG_TEXT:
+        unbroken = " " not in value
+        if len(value) > _LONGEST_NAME or not (unbroken or (named and sure)):
+            return Kind.TEXT
+    return Kind.NAME if named and value not in (None, "", [], {}) else Kind.DETAIL
+
+
+def _naming_keys(record: dict[str, Json]) -> frozenset[str]:
+    return _best_names(
+        tuple(key for key, value in record.items() if type(value) in (str, int) and value != "")
+    )
+
+
+@lru_cache(maxsize=256)
+def _best_names(keys: tuple[str, ...]) -> frozenset[str]:
+    """Of each row of naming words, the key that is such a word, or else the first that ends in one."""
+    endings = {key: word[0].lower() for key in keys if (word := _LAST_WORD.search(key[-24:]))}
+    names = set()
+    for words in _NAMING_WORDS:
+        if found := [key for key, ending in endings.items() if ending in words]:
+            names.add(min(found, key=lambda key: key.lower().lstrip("_") not in words))
+    return frozenset(names)
+
+
+def _odd(values: Sequence[Json]) -> list[int]:
+    """Records with a rare key, or a rare value where nearly all agree, such as the one that failed."""
+    records = {at: value for at, value in enumerate(values) if isinstance(value, dict)}
+    if len(records) < 20:
+        return []
+    sample = list(records.values())[:: len(records) // 16]
+    rare = len(records) / 50 + 1
+    odd: list[int] = []
+    for key, usual in sample[0].items():
+        if not isinstance(usual, dict | list) and sum(r.get(key) == usual for r in sample) >= len(sample) - 1:
+            others = [at for at, record in records.items() if record.get(key) != usual]
+            odd += others if len(others) <= rare else []
+    sizes = Counter(map(len, records.values()))
+    return odd + [at for at, record in records.items() if sizes[len(record)] <= rare]
