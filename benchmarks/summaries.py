@@ -17,8 +17,8 @@ from tests.support import judge
 from tests.support.models import Scripted
 from tests.support.o200k import tokens
 from threadview import Memory, Summarizer
-from threadview.view.cut import KEEP
-from threadview.view.summarising import KEEP_WITH_SUMMARY
+from threadview.view.policies.recent import KEEP
+from threadview.view.policies.summary import KEEP_WITH_SUMMARY
 
 SYSTEM = {"role": "system", "content": "You are a careful assistant."}
 PLANTED = (

@@ -12,7 +12,7 @@ from tests.support import judge
 from threadview import Memory, Summarizer
 from threadview.agents.models import load_model
 from threadview.summary.saved import Saved
-from threadview.view.cut import KEEP
+from threadview.view.policies.recent import KEEP
 from threadview.view.workspace import Workspace
 
 BUDGET = 1_500

@@ -13,15 +13,16 @@ from threadview.tokens.calibration import Calibration
 from threadview.tokens.meter import Meter, meter_for
 from threadview.tokens.plan import default_budget
 from threadview.view import lookup
-from threadview.view import notes as model_notes
-from threadview.view.assemble import Assembler, Limits
-from threadview.view.cut import KEEP, carry
 from threadview.view.head import build_head
-from threadview.view.recalling import recall
-from threadview.view.report import SummaryWork
+from threadview.view.inputs import Inputs, Limits
+from threadview.view.notes import render_notes
+from threadview.view.planner import Planner
+from threadview.view.policies.policy import Policy
+from threadview.view.policies.recall import RecallPolicy
+from threadview.view.policies.summary import KEEP_WITH_SUMMARY, SummaryPolicy
+from threadview.view.render import Renderer
 from threadview.view.reporting import build_report
 from threadview.view.state import State
-from threadview.view.summarising import KEEP_WITH_SUMMARY, Summarising
 from threadview.view.view import Observer, View
 from threadview.view.workspace import Workspace, Workspaces
 
@@ -92,8 +93,9 @@ class Memory:
         if summarizer is not None and not isinstance(summarizer, Summarizer):
             summarizer = Summarizer(summarizer)
         self._folds = None if summarizer is None else Folds(summarizer)
-        default = KEEP_WITH_SUMMARY if self._folds else KEEP
-        self._limits = Limits(0, max_messages, keep or default, oversize, keep is None and not self._folds)
+        if keep is None and self._folds is not None:
+            keep = KEEP_WITH_SUMMARY
+        self._limits = Limits(0, max_messages, keep, oversize)
         self._monitor = monitor
         self.meter()
         if model is not None:
@@ -177,21 +179,22 @@ class Memory:
                 schemas,
                 request.get("tail", ()),
             )
-            assembler = Assembler(
-                workspace, meter, limits, head, carried, Calibration.load(carried.calibration, meter)
-            )
-            if notes := request.get("notes"):
-                assembler.model_notes = model_notes.render_notes(
-                    notes, assembler.room * model_notes.SHARE, assembler.meter.measure
-                )
-            summarising = self._folds and Summarising(assembler, self._folds)
-            draft = summarising.carry() if summarising else carry(assembler)
-            if self.recall:
-                draft = yield from recall(assembler, draft, self._embedder, tools=bool(request.get("tools")))
-            summarised, work, summary = 0, SummaryWork(), None
-            if summarising:
-                draft = yield from summarising.settle(draft)
-                summarised, work, summary = summarising.outcome()
-            report = build_report(assembler, draft, summarised, work)
-            assembler.forget_unused()
-            return View(stored, assembler, draft, report, summary, self._monitor)
+            calibration = Calibration.load(carried.calibration, meter)
+            room = calibration.allowance(limits.budget) - head.block.tokens.upper
+            notes = render_notes(request.get("notes") or {}, room, meter.measure)
+            inputs = Inputs(thread, meter, limits, head, carried, calibration, notes)
+            renderer = Renderer(inputs, workspace.blocks)
+            plan = yield from Planner(renderer, self._policies(renderer, workspace, request)).plan()
+            report = build_report(renderer, plan)
+            renderer.prune_cache()
+            return View(stored, renderer, plan, report, self._monitor)
+
+    def _policies(self, renderer: Renderer, workspace: Workspace, request: Request) -> list[Policy]:
+        """In the order in which they get their room."""
+        policies: list[Policy] = []
+        if self.recall:
+            has_tools = bool(request.get("tools"))
+            policies.append(RecallPolicy(renderer, workspace.index, self._embedder, has_tools=has_tools))
+        if self._folds is not None:
+            policies.append(SummaryPolicy(renderer, self._folds))
+        return policies

@@ -30,7 +30,7 @@ def waits(monkeypatch):
         found.append(seconds)
         return wait(future, seconds)
 
-    monkeypatch.setattr("threadview.view.summarising.wait", counted)
+    monkeypatch.setattr("threadview.summary.progress.wait", counted)
     return found
 
 
@@ -151,7 +151,7 @@ def test_folds_start_early_and_cost_no_more_calls(options, waits, monkeypatch):
     assert not waits
     assert not any(view.report.summary.calls for view in early.views if view.report.compacted)
     assert sum(view.report.summary.calls for view in early.views) == len(early.prompts) > 3
-    monkeypatch.setattr("threadview.view.summarising.early_stop", lambda *_: 0)
+    monkeypatch.setattr("threadview.view.policies.summary_timing.next_cut", lambda *_: 0)
     late = Talk(**options)
     late.chat(120)
     assert len(early.prompts) <= len(late.prompts) + 1  # The last may be for a compaction still to come.

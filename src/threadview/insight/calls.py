@@ -10,14 +10,19 @@ from threadview.insight.dialects import Message
 from threadview.memory import Memory
 from threadview.thread.entry import Entry
 from threadview.thread.labels import Label
+from threadview.thread.piece import Note, Piece, note
 from threadview.tokens.meter import meter_for
-from threadview.view.notes import SHARE, render_notes
-from threadview.view.piece import Piece, note
+from threadview.view.notes import render_notes
 from threadview.view.recorded import recorded
 from threadview.view.report import Report
 from threadview.view.workspace import Workspace
 
 _IN_PLACE = ("sent", "repaired", "excerpted", "masked")
+_NOTES: dict[Label, Note] = {
+    "recalled_messages": "recall",
+    "earlier_summary": "summary",
+    "model_notes": "notes",
+}
 _LABELS = tuple(f"<{name}>" for name in get_args(Label))
 
 
@@ -117,8 +122,8 @@ def _rebuilt(
     added = Conversation([], pins=record.pins, task=record.task).head().added
     system = [Piece(None, Entry("system", "\n\n".join(filter(None, [*own, added]))))] if own or added else []
     room = record.state["last"]["room"] + report.parts["question"] + report.parts["summary"]
-    notes = render_notes(record.notes, room * SHARE, lambda text: meter_for(report.model).text(text).upper)
-    pieces = [*system, *([note(notes)] if notes else []), *pieces[len(own) :]]
+    notes = render_notes(record.notes, room, lambda text: meter_for(report.model).text(text).upper)
+    pieces = [*system, *([note(("notes", notes))] if notes else []), *pieces[len(own) :]]
     return Call(number, report, pieces, conversation.entries, served=True, exact=found.exact)
 
 
@@ -134,7 +139,7 @@ def _placed(record: Taped, conversation: Conversation) -> list[Piece]:
     )
     pieces = []
     for entry in record.request:
-        piece = Piece(None, entry)
+        piece = Piece(None, entry, notes=_notes_in(entry))
         for candidate in waiting:
             changed = candidate.fate != "sent" and not entry.text.startswith(_LABELS)
             if candidate.entry.role == entry.role and (changed or candidate.entry.text == entry.text):
@@ -145,3 +150,13 @@ def _placed(record: Taped, conversation: Conversation) -> list[Piece]:
                 break
         pieces.append(piece)
     return pieces
+
+
+def _notes_in(entry: Entry) -> tuple[tuple[Note, str], ...]:
+    """A recording holds only the text that was sent, so there our notes are known by their labels."""
+    found = []
+    for name, kind in _NOTES.items():
+        start, end = entry.text.find(f"<{name}>\n"), entry.text.find(f"\n</{name}>")
+        if entry.role == "user" and 0 <= start < end:
+            found.append((kind, entry.text[start : end + len(f"\n</{name}>")]))
+    return tuple(found)

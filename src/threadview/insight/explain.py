@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from threadview.insight.calls import Call
 from threadview.insight.search import Needle, readable
-from threadview.view.piece import Piece
-from threadview.view.report import Fate
+from threadview.thread.entry import Entry
+from threadview.thread.piece import Fate, Piece
 
 _ADDED: dict[str, tuple[str, Fate, str]] = {
     "system": ("the system message", "sent", "instructions, pins and the task are always sent"),
@@ -61,10 +61,18 @@ def holds(call: Call, needle: Needle) -> bool:
 
 def kind_of(piece: Piece) -> str:
     """What a piece that is no stored message is there for."""
-    text = piece.entry.text
-    kinds = {"<recalled_messages>": "recall", "<earlier_summary>": "summary", "<model_notes>": "notes"}
-    added = (kind for opening, kind in kinds.items() if text.startswith(opening))
-    return "system" if piece.entry.role == "system" else next(added, "repair")
+    if piece.notes:
+        return piece.notes[0][0]
+    return "system" if piece.entry.role == "system" else "repair"
+
+
+def _added_texts(call: Call) -> dict[str, str]:
+    """The system message and our own notes, by what each is for."""
+    texts: dict[str, str] = {}
+    for piece in call.pieces:
+        for kind, text in [("system", piece.entry.text)] if piece.entry.role == "system" else piece.notes:
+            texts[kind] = f"{texts[kind]}\n{text}" if kind in texts else text
+    return texts
 
 
 def explain(calls: Iterable[Call], text: str) -> Explanation:
@@ -75,11 +83,7 @@ def explain(calls: Iterable[Call], text: str) -> Explanation:
             last_seen = call.number
     holding = [at for at, entry in enumerate(call.entries) if needle.within(entry)]
     in_place = {piece.position: piece for piece in call.pieces}
-    added = {
-        kind_of(piece): piece
-        for piece in call.pieces
-        if piece.position is None and needle.within(piece.entry)
-    }
+    added = {kind: text for kind, text in _added_texts(call).items() if needle.within(Entry("user", text))}
     findings = [
         _finding(call, at, in_place.get(at), added, needle) for at in holding if at < call.report.stored
     ]
@@ -87,12 +91,12 @@ def explain(calls: Iterable[Call], text: str) -> Explanation:
         added.pop("system", None)
     for kind in _ADDED.keys() & added.keys():
         place, fate, reason = _ADDED[kind]
-        findings.insert(0, Finding(None, place, fate, True, reason, needle.context(added[kind].entry.text)))
+        findings.insert(0, Finding(None, place, fate, True, reason, needle.context(added[kind])))
     later = next((at for at in holding if at >= call.report.stored), None)
     return Explanation(text, call, last_seen == call.number, findings, last_seen, later)
 
 
-def _finding(call: Call, at: int, piece: Piece | None, added: dict[str, Piece], needle: Needle) -> Finding:
+def _finding(call: Call, at: int, piece: Piece | None, added: dict[str, str], needle: Needle) -> Finding:
     entry = call.entries[at]
     *_, fate, reason = call.report.fate(at)
     seen = entry.role == "system" or (piece is not None and needle.within(piece.entry))

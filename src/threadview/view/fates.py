@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
+from threadview.thread.piece import Fate
 from threadview.thread.thread import Thread
-from threadview.view.piece import Block
-from threadview.view.report import Fate, Span
-from threadview.view.state import Layout
+from threadview.view.block import Block
+from threadview.view.layout import Layout
+from threadview.view.report import Span
 
 _SUMMARISED: tuple[Fate, str] = ("summarised", "folded into the summary")
 

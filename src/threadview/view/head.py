@@ -8,11 +8,12 @@ import orjson
 from threadview.errors import InvalidInput
 from threadview.thread.entry import Entry, digest
 from threadview.thread.labels import bullet, label
+from threadview.thread.piece import Piece
 from threadview.thread.read import read
 from threadview.thread.thread import Thread
 from threadview.thread.write import join_system
 from threadview.tokens.meter import Count, Meter
-from threadview.view.piece import Block, Piece, block_of, total
+from threadview.view.block import Block, block_of, total
 
 
 class Head(NamedTuple):

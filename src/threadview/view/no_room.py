@@ -4,26 +4,25 @@ import math
 
 from threadview.errors import ContextTooLarge
 from threadview.tokens.meter import Count
-from threadview.view.assemble import Assembler
+from threadview.view.inputs import Inputs
+from threadview.view.layout import Draft
 
 _FRAMING = 8  # A part this small is not worth naming.
 
 
-def no_room(assembler: Assembler, smallest: Count) -> ContextTooLarge:
+def no_room(inputs: Inputs, smallest: Draft) -> ContextTooLarge:
     """`smallest` is the request with everything that may be trimmed taken out."""
-    head, budget = assembler.head, assembler.limits.budget
-    needed = _budget_for(assembler, smallest.upper)
+    head, budget = inputs.head, inputs.limits.budget
+    needed = _budget_for(inputs, smallest.tokens.upper, bool(smallest.layout.summary_room))
     sizes = {name: math.ceil(tokens.upper) for name, tokens in head.parts.items()}
     parts = [f"{name} ({size:,})" for name, size in sizes.items() if size > _FRAMING]
     what = (
-        "a question"
-        if assembler.thread.last == assembler.thread.question
-        else "the question and the latest step"
+        "a question" if inputs.thread.last == inputs.thread.question else "the question and the latest step"
     )
     listed = " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
     cause = f"{listed} leave no room" if parts else "there is no room"
     if head.pins:
-        tokens, key = max((math.ceil(assembler.meter.measure(text)), key) for key, text in head.pins.items())
+        tokens, key = max((math.ceil(inputs.meter.measure(text)), key) for key, text in head.pins.items())
         other = f', or remove a pin: the largest is "{key[:60]}" ({tokens:,})'
     elif parts:
         largest = max(sizes, key=lambda name: sizes[name])
@@ -33,34 +32,32 @@ def no_room(assembler: Assembler, smallest: Count) -> ContextTooLarge:
     else:
         other = ""
     return ContextTooLarge(
-        f"{cause} for {what} in a budget of {budget:,} tokens. {_raise_budget(assembler, needed)}{other}.",
+        f"{cause} for {what} in a budget of {budget:,} tokens. {_raise_budget(inputs, needed)}{other}.",
         needed,
         budget,
     )
 
 
-def refused(assembler: Assembler, question: Count) -> ContextTooLarge:
-    budget = assembler.limits.budget
-    fixed = assembler.calibration.allowance(budget) - assembler.room
-    needed = _budget_for(assembler, fixed + question.upper)
+def refused(inputs: Inputs, room: float, question: Count) -> ContextTooLarge:
+    budget = inputs.limits.budget
+    fixed = inputs.calibration.allowance(budget) - room
+    needed = _budget_for(inputs, fixed + question.upper, fixed > inputs.head.block.tokens.upper + 1)
     return ContextTooLarge(
         f"the question takes up to {math.ceil(question.upper):,} tokens, and a budget of {budget:,} leaves "
-        f"{math.floor(assembler.room):,} for it. {_raise_budget(assembler, needed)}, send less, or use "
+        f"{math.floor(room):,} for it. {_raise_budget(inputs, needed)}, send less, or use "
         'oversize="excerpt".',
         needed,
         budget,
     )
 
 
-def _raise_budget(assembler: Assembler, needed: int) -> str:
-    limit = assembler.meter.hard_limit
+def _raise_budget(inputs: Inputs, needed: int) -> str:
+    limit = inputs.meter.hard_limit
     setting = "the model's `num_ctx` and `budget`" if limit is not None and needed > limit else "`budget`"
     return f"Raise {setting} to {needed:,} or more"
 
 
-def _budget_for(assembler: Assembler, upper: float) -> int:
+def _budget_for(inputs: Inputs, upper: float, has_notes: bool) -> int:
     """A round budget with room for `upper` raw tokens, and for the notes' share to grow with it."""
-    start = assembler.calibration.count(Count(upper, upper), extends=False)[1] * (
-        1.35 if assembler.summary_room else 1
-    )
-    return max(math.ceil((start + 8) / 10) * 10, assembler.limits.budget + 10)
+    start = inputs.calibration.count(Count(upper, upper), extends=False)[1] * (1.35 if has_notes else 1)
+    return max(math.ceil((start + 8) / 10) * 10, inputs.limits.budget + 10)

@@ -5,13 +5,16 @@ from collections.abc import Mapping
 from threadview.recall import Measure
 from threadview.thread.labels import bullet, label
 
-SHARE = 0.15
+_SHARE = 0.15
 """Of the room after the head. When the notes outgrow it, the newest are shown."""
 
 
-def render_notes(notes: Mapping[str, str], tokens: float, measure: Measure) -> str:
+def render_notes(notes: Mapping[str, str], room: float, measure: Measure) -> str:
+    """The labelled notes, within their share of `room`."""
+    if not notes:
+        return ""
     lines: list[str] = []
-    tokens -= measure(label("model_notes", ""))
+    tokens = room * _SHARE - measure(label("model_notes", ""))
     for key, text in reversed(list(notes.items())):
         line = bullet(f"{key}: {text}")
         if (size := measure(line) + 1) <= tokens:

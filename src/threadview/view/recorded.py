@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from threadview.summary.saved import Saved
+from threadview.thread.piece import Piece
 from threadview.tokens.calibration import Calibration
 from threadview.tokens.meter import meter_for
-from threadview.view.assemble import Assembler, Limits
 from threadview.view.fates import fates
 from threadview.view.head import build_head
-from threadview.view.piece import Piece
+from threadview.view.inputs import Inputs, Limits
+from threadview.view.render import Renderer
 from threadview.view.report import Report
 from threadview.view.state import State
 from threadview.view.view import RECORDED
@@ -43,13 +44,12 @@ def recorded(messages: Sequence[Any], state: Any, workspace: Workspace | None = 
     meter = meter_for(figures["model"])
     workspace.count_with(meter)
     head = build_head(seen, thread, meter, workspace.blocks, None, {}, None, {"tools": None})
-    limits = Limits(figures["budget"], None, 1.0, "excerpt")
-    assembler = Assembler(workspace, meter, limits, head, carried, Calibration.load(None, meter))
+    inputs = Inputs(thread, meter, Limits(figures["budget"]), head, carried, Calibration.load(None, meter))
+    renderer = Renderer(inputs, workspace.blocks)
     saved = Saved.load(carried.summary, thread)
-    assembler.summary = saved.text or ""
     summarised = saved.summary.stop if figures["strategy"] == "summarise" else 0
-    draft = assembler.lay_out(carried.layout)
-    assembler.forget_unused()
+    draft = renderer.exact_draft(carried.layout._replace(summary=saved.text or ""))
+    renderer.prune_cache()
     quotes = list(carried.layout.recalls.get(thread.question, ()))
     report = Report(
         **figures,

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from threadview.thread.entry import Quote
+from threadview.thread.piece import Fate
 
-Fate = Literal["sent", "repaired", "excerpted", "masked", "recalled", "summarised", "left out"]
 Strategy = Literal["none", "trim", "window", "summarise"]
 PARTS = ("instructions", "pins", "tools", "summary", "history", "recall", "question")
 

@@ -1,11 +1,14 @@
-"""One step in the form that a layout asks for, remembered so that it is the same bytes on every call."""
+"""One step in the form that a layout asks for: repaired for the provider, shortened, and counted."""
 
 from typing import NamedTuple
 
+from threadview.providers import rules
+from threadview.providers.rules import claude_thinking
+from threadview.providers.rules.step import Step
+from threadview.thread.piece import Piece
 from threadview.thread.thread import START, Thread
 from threadview.tokens.meter import Meter
-from threadview.view.piece import Block, Piece, block_of
-from threadview.view.repair import connect, repair
+from threadview.view.block import Block, block_of
 from threadview.view.shorten import Shortener
 
 _QUESTION_CHARACTERS = 2_000
@@ -25,38 +28,30 @@ class Form(NamedTuple):
 
 
 def shape(thread: Thread, meter: Meter, form: Form) -> Block:
-    pieces = repair(thread, form.step, meter.rules)
+    step = Step(thread, form.step, meter.rules, form.last)
+    stored = [] if form.step == START else [Piece(form.step, thread.entries[form.step])]
+    pieces = rules.apply(rules.REPAIRS, stored, step)
     if not form.thinking:
-        pieces[0] = _without_thinking(pieces[0])
+        pieces[0] = claude_thinking.removed(pieces[0])
     if form.masked or form.cap is not None:
         shortener = Shortener(meter, _question(thread, form.step), form.current_turn)
         pieces = shortener.mask(pieces) if form.masked else pieces
         pieces = pieces if form.cap is None else shortener.fit(pieces, form.cap)
     if form.after_gap and len(pieces) > 1:
         pieces[1] = _marked_gap(pieces[1])
-    pieces = connect(thread, form.step, meter.rules, pieces, last=form.last)
-    part = (
-        "question" if form.current_turn and pieces[0].entry.role == "user" and len(pieces) == 1 else "history"
-    )
-    return block_of(part, pieces, meter, current_turn=form.current_turn)
-
-
-def has_thinking(thread: Thread, step: int) -> bool:
-    return step != START and (reasoning := thread.entries[step].reasoning) is not None and reasoning.thinking
+    pieces = rules.apply(rules.CONNECTIONS, pieces, step)
+    is_question = form.current_turn and pieces[0].entry.role == "user" and len(pieces) == 1
+    return block_of("question" if is_question else "history", pieces, meter, current_turn=form.current_turn)
 
 
 def _question(thread: Thread, step: int) -> str:
+    """The question of the step's turn, which decides what an excerpt keeps."""
     opener = thread.opener(step)
     if opener in (START, step):
         return ""
     text = thread.entries[opener].text
     half = _QUESTION_CHARACTERS // 2
     return text if len(text) <= _QUESTION_CHARACTERS else f"{text[:half]}\n{text[-half:]}"
-
-
-def _without_thinking(piece: Piece) -> Piece:
-    reason = "its thinking was bound to a prefix that has changed"
-    return Piece(piece.position, piece.entry._replace(reasoning=None), "repaired", reason)
 
 
 def _marked_gap(result: Piece) -> Piece:

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from threadview.recall import excerpt
 from threadview.thread.entry import Call, Entry, to_json
+from threadview.thread.piece import Piece
 from threadview.tokens.meter import Meter
-from threadview.view.piece import Piece
 
 SMALLEST_EXCERPT = 32
 _MASKED_ARGUMENTS = 96

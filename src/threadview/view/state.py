@@ -5,29 +5,9 @@ from typing import Any, NamedTuple
 
 from threadview.thread.entry import Quote, digest
 from threadview.thread.thread import Thread
+from threadview.view.layout import Layout
 
 VERSION = 1
-
-
-class Layout(NamedTuple):
-    """Every choice behind a view. The same layout of the same thread gives the same bytes."""
-
-    cut: int = 0
-    """Steps before this position are left out, except the question of a turn that is partly kept."""
-    mask: int = 0
-    """Steps before this position have their results masked."""
-    caps: Mapping[int, int] = {}
-    """The tokens allowed to each step that is excerpted."""
-    recalls: Mapping[int, tuple[Quote, ...]] = {}
-    """The passages quoted before each question."""
-    thinking: int = 0
-    """Steps before this position have lost their thinking blocks, for good."""
-    windowed: bool = False
-    """Whether `max_messages`, rather than the budget, caused the last compaction."""
-
-    @property
-    def hides(self) -> bool:
-        return bool(self.cut or self.mask or self.caps)
 
 
 class Sent(NamedTuple):
@@ -71,7 +51,7 @@ class State(NamedTuple):
 
     def dump(self, thread: Thread) -> dict[str, Any]:
         assert self.sent is not None
-        cut, mask, caps, recalls, thinking, windowed = self.layout
+        cut, mask, caps, recalls, thinking, windowed = self.layout[:6]
         flat = [[question, _text(quotes, thread)] for question, quotes in recalls.items()]
         layout = [cut, mask, [list(cap) for cap in caps.items()], flat, thinking, windowed]
         # Digests are written in hexadecimal, because JavaScript clients round large integers.

@@ -4,11 +4,12 @@ import logging
 from collections.abc import Sequence
 from typing import Any, Protocol
 
+from threadview.thread.piece import Piece
 from threadview.thread.read import is_langchain
 from threadview.thread.write import create, rewrite
 from threadview.tokens.calibration import billed_tokens
-from threadview.view.assemble import Assembler, Draft
-from threadview.view.piece import Piece
+from threadview.view.planner import Plan
+from threadview.view.render import Renderer
 from threadview.view.report import Report
 from threadview.view.state import Sent, State
 
@@ -50,13 +51,13 @@ class View:
     def __init__(
         self,
         messages: Sequence[Any],
-        assembler: Assembler,
-        draft: Draft,
+        renderer: Renderer,
+        plan: Plan,
         report: Report,
-        summary: Any,
         monitor: Observer | None,
     ) -> None:
-        thread, head = assembler.thread, assembler.head
+        inputs, draft = renderer.inputs, plan.draft
+        thread, head = inputs.thread, inputs.head
         langchain = any(map(is_langchain, messages[-1:] or head.sources))
         self.pieces = [piece for block in draft.blocks for piece in block.pieces]
         self.messages = [
@@ -72,9 +73,11 @@ class View:
             self.messages.append(message)
         self.report = report
         self._fixed = head.block.tokens.upper
-        self._meter, self._calibration = assembler.meter, assembler.calibration
+        self._meter, self._calibration = inputs.meter, inputs.calibration
         self._tokens, self._monitor = draft.tokens, monitor
-        room = assembler.room - sum(block.tokens.upper for block in draft.blocks if block.part == "question")
+        room = renderer.room(draft.layout) - sum(
+            block.tokens.upper for block in draft.blocks if block.part == "question"
+        )
         last = {name: getattr(report, name) for name in RECORDED} | {
             "parts": dict(report.parts),
             "room": int(room),
@@ -82,7 +85,9 @@ class View:
         }
         sent = Sent(len(messages), len(draft.blocks), draft.digests[-1], draft.digests[0], bool(head.tail))
         calibration = self._calibration.learn(self._tokens, None, meter=self._meter).dump()
-        self.state = State(draft.layout, sent, True, calibration, summary, last).dump(thread)
+        self.state = State(draft.layout, sent, True, calibration, plan.outcome.summary_state, last).dump(
+            thread
+        )
         if monitor is not None:
             monitor.observe(report)
 

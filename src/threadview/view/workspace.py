@@ -12,7 +12,7 @@ from threadview.thread import caches
 from threadview.thread.read import fields_of
 from threadview.thread.thread import Thread
 from threadview.tokens.meter import Meter
-from threadview.view.piece import Block
+from threadview.view.block import Block
 
 CACHE_BYTES = 256 * 2**20
 _EMPTY_BYTES = 8_000

@@ -1,29 +1,15 @@
-"""The parts that a view is made of."""
+"""Messages that are sent or left out together, with their tokens."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from threadview.thread.entry import Entry
+from threadview.thread.piece import Piece
 from threadview.tokens.meter import Count, Meter
-from threadview.view.report import Fate
-
-
-class Piece(NamedTuple):
-    """One message as it will be sent."""
-
-    position: int | None
-    """Where the original is stored; `None` for a message that threadview adds."""
-    entry: Entry
-    fate: Fate = "sent"
-    reason: str = "it fits"
-    kept: tuple[tuple[int, int], ...] | None = None
-    """The ranges of the original text that are shown, unless all of it is."""
 
 
 class Block(NamedTuple):
-    """Messages that are sent or dropped together."""
-
     part: str
+    """The part of the report that it is counted in."""
     pieces: tuple[Piece, ...]
     tokens: Count
     digest: int
@@ -44,8 +30,3 @@ def block_of(part: str, pieces: Iterable[Piece], meter: Meter, *, current_turn: 
         digest = piece.entry.digest(digest)
     tokens = total(meter.entry(piece.entry, current_turn=current_turn) for piece in pieces)
     return Block(part, pieces, tokens, digest)
-
-
-def note(text: str) -> Piece:
-    """Added text takes the user's role, so that it never gains the authority of the system message."""
-    return Piece(None, Entry("user", text))

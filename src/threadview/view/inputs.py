@@ -1,0 +1,32 @@
+"""Everything that one view is made from. None of it changes while the view is planned."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from threadview.thread.thread import Thread
+from threadview.tokens.calibration import Calibration
+from threadview.tokens.meter import Meter
+from threadview.view.head import Head
+from threadview.view.state import State
+
+
+class Limits(NamedTuple):
+    """The options of a `Memory` that bound a view."""
+
+    budget: int
+    max_messages: int | None = None
+    keep: float | None = None
+    """`None` leaves it to the planner."""
+    oversize: Literal["excerpt", "refuse"] = "excerpt"
+
+
+@dataclass(frozen=True, slots=True)
+class Inputs:
+    thread: Thread
+    meter: Meter
+    limits: Limits
+    head: Head
+    state: State
+    calibration: Calibration
+    model_notes: str = ""
+    """The notes that the model wrote for itself, labelled."""

@@ -1,0 +1,80 @@
+"""The choices behind a view, and the view that they give."""
+
+from collections.abc import Mapping
+from enum import Enum, auto
+from typing import NamedTuple
+
+from threadview.thread.entry import Quote, digest
+from threadview.tokens.meter import Count
+from threadview.view.block import Block
+
+FRONT = 2
+"""Every draft opens with two blocks, even if they are empty: the head, and our notes on the thread."""
+
+
+class Layout(NamedTuple):
+    """Every choice behind a view. The same layout of the same thread gives the same bytes."""
+
+    cut: int = 0
+    """Steps before this position are left out, except the question of a turn that is partly kept."""
+    mask: int = 0
+    """Steps before this position have their results masked."""
+    caps: Mapping[int, int] = {}
+    """The tokens allowed to each step that is excerpted."""
+    recalls: Mapping[int, tuple[Quote, ...]] = {}
+    """The passages quoted before each question."""
+    thinking: int = 0
+    """Steps before this position have lost their thinking blocks, for good."""
+    windowed: bool = False
+    """Whether `max_messages`, rather than the budget, caused the last compaction."""
+    summary: str = ""
+    """The labelled summary, which is sent only when the layout hides something."""
+    summary_room: float = 0
+    """Tokens that are held back for the summary to grow into."""
+
+    @property
+    def hides(self) -> bool:
+        return bool(self.cut or self.mask or self.caps)
+
+    def uncut(self) -> "Layout":
+        """The layout of the whole thread. Thinking that has been removed cannot be put back."""
+        return Layout(thinking=self.thinking, summary=self.summary, summary_room=self.summary_room)
+
+
+class Cause(Enum):
+    """Why a call took a compaction step."""
+
+    FULL = auto()
+    """The view had outgrown the budget or `max_messages`."""
+    RECALL = auto()
+    SUMMARY = auto()
+
+
+class Draft(NamedTuple):
+    """A candidate view."""
+
+    layout: Layout
+    blocks: list[Block]
+    digests: list[int]
+    """A fingerprint of the request up to the end of each block."""
+    tokens: Count
+    follows: bool
+    """Whether the last view, but for its tail, is a prefix of this one."""
+    extends: bool
+    """Whether all of the last view is."""
+    cause: Cause | None = None
+    """Why this call compacted, if it did. Of several causes, the first."""
+
+    @property
+    def compacted(self) -> bool:
+        return self.cause is not None
+
+    @property
+    def body(self) -> str:
+        """A fingerprint of everything after the system message and the notes."""
+        return f"{digest(b''.join([block.digest.to_bytes(8) for block in self.blocks[FRONT:]])):x}"
+
+    @property
+    def messages(self) -> int:
+        """What `max_messages` counts: everything after the system message and the notes."""
+        return sum(len(block.pieces) for block in self.blocks[FRONT:])

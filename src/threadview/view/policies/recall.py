@@ -1,0 +1,130 @@
+"""Recall: once a turn, bring back the old passages that the question needs."""
+
+from typing import NamedTuple
+
+from threadview.background import Steps
+from threadview.recall import Embedder, Index, Ranking, Shown
+from threadview.thread.entry import Entry, Quote
+from threadview.thread.thread import START
+from threadview.view.layout import Cause, Draft
+from threadview.view.policies.policy import Need, Outcome, Policy
+from threadview.view.render import Renderer
+
+_SHARE_WITH_TOOLS = 0.5  # The note stays for the whole turn, so a tool loop needs room beside it.
+_AMPLE = 1_800  # Up to here recall may shorten the latest exchange...
+_EXCHANGE = 120  # ...but not below this.
+_SHARE_BEYOND = 0.25  # Of further room, unless the question is plainly about the past.
+_MOST_TOKENS = 8_000
+_LEAST_TOKENS = 24
+_ONE_QUOTE = 100
+_GOOD_ENOUGH = 0.75  # Recalling this much of what was wanted is better than a compaction.
+
+
+class _Search(NamedTuple):
+    """What `ask` found, for `fill` to use."""
+
+    ranking: Ranking
+    most: float
+    """The tokens that a question may have if it needs all that it can get."""
+    draft: Draft
+    """The view that the search was made for."""
+    quotes: tuple[Quote, ...] = ()
+    """Passages that are chosen already, because they are few."""
+
+    def wanted(self, shown: Shown) -> float:
+        tokens = self.ranking.demand(shown) * self.most
+        return 0 if tokens < min(_LEAST_TOKENS, self.most / 8) else max(tokens, min(_ONE_QUOTE, self.most))
+
+
+class RecallPolicy(Policy):
+    def __init__(
+        self, renderer: Renderer, index: Index, embedder: Embedder | None, *, has_tools: bool
+    ) -> None:
+        self._renderer, self._index, self._embedder, self._has_tools = renderer, index, embedder, has_tools
+        self._thread, self._meter = renderer.inputs.thread, renderer.inputs.meter
+        self._search: _Search | None = None
+        self._warning: str | None = None
+
+    def ask(self, draft: Draft) -> Steps[Need | None]:
+        if not self._is_due(draft):
+            return None
+        thread = self._thread
+        ranking = yield from self._index.search(
+            thread.entries,
+            thread.entries[thread.question].text,
+            before=thread.question,
+            embedder=self._embedder,
+        )
+        self._warning = ranking.warning
+        search = _Search(ranking, self._most(draft, looks_back=ranking.looks_back), draft)
+        shown = _shown(draft)
+        needed = search.wanted(shown)
+        if not needed or (self._turn_has_begun and needed < search.most / 2):
+            return None
+        # Choosing much is slow, so it waits until there is room. A little may need no compaction at all.
+        if (characters := ranking.supply(shown)) > 2 * needed:
+            needed = min(needed, characters / 2.5)
+        elif quotes := ranking.select(shown, needed, self._meter.measure):
+            needed = self._renderer.recall(quotes).tokens.upper
+            search = search._replace(quotes=quotes)
+        else:
+            return None
+        self._search = search
+        return Need(Cause.RECALL, needed + self._framing, needed * _GOOD_ENOUGH, messages=1)
+
+    def fill(self, draft: Draft) -> Steps[Draft]:
+        yield from ()
+        if (search := self._search) is None:
+            return draft
+        renderer, quotes = self._renderer, search.quotes
+        free = renderer.free(draft)
+        if not quotes or draft is not search.draft or renderer.recall(quotes).tokens.upper > free:
+            shown = _shown(draft)
+            tokens = min(search.wanted(shown), free - self._framing)
+            quotes = search.ranking.select(shown, tokens, self._meter.measure)
+        if not quotes:
+            return draft
+        recalls = {**draft.layout.recalls, self._thread.question: quotes}
+        recalled = renderer.draft(draft.layout._replace(recalls=recalls), draft.cause)
+        return recalled if renderer.fits(recalled) else draft
+
+    def finish(self, draft: Draft, outcome: Outcome) -> Outcome:
+        return outcome._replace(warnings=[*outcome.warnings, self._warning]) if self._warning else outcome
+
+    @property
+    def _turn_has_begun(self) -> bool:
+        sent = self._renderer.inputs.state.sent
+        return sent is not None and sent.stored > self._thread.question
+
+    @property
+    def _framing(self) -> float:
+        return self._meter.entry(Entry("user"), current_turn=False).upper + 1
+
+    def _is_due(self, draft: Draft) -> bool:
+        question = self._thread.question
+        if question == START or not draft.layout.hides or question in draft.layout.recalls:
+            return False
+        # A turn that needed nothing may come to, once a compaction in its tool loop drops what was in view.
+        return not self._turn_has_begun or (draft.compacted and not draft.follows)
+
+    def _most(self, draft: Draft, *, looks_back: bool) -> float:
+        question = self._renderer.step(self._thread.question, draft.layout)
+        room = self._renderer.room(draft.layout) - question.tokens.upper - self._framing
+        exchange = sum([block.tokens.upper for block in draft.blocks if block.part == "history"][-2:])
+        most = room - min(exchange + 2, max(min(room / 3, _EXCHANGE), room - _AMPLE))
+        if most > _AMPLE and not looks_back:
+            most = _AMPLE + (most - _AMPLE) * _SHARE_BEYOND
+        return min(most, room * _SHARE_WITH_TOOLS if self._has_tools else room, _MOST_TOKENS)
+
+
+def _shown(draft: Draft) -> Shown:
+    """What the view holds already, and so need not be recalled."""
+    whole: set[int] = set()
+    parts = [quote for quotes in draft.layout.recalls.values() for quote in quotes]
+    for block in draft.blocks:
+        for piece in block.pieces:
+            if piece.position is not None and piece.kept is None:
+                whole.add(piece.position)
+            elif piece.position is not None and piece.kept:
+                parts += [Quote(piece.position, *kept) for kept in piece.kept]
+    return Shown(whole, parts)
