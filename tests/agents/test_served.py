@@ -43,6 +43,10 @@ def client(provider, tmp_path_factory):
             "OPENAI_BASE_URL": f"{provider.url}/v1",
         }
         (folder / ".env").write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
+        environment = os.environ | quiet | {"XDG_CONFIG_HOME": str(folder / "config")}
+        subprocess.run(
+            [sys.executable, "-m", "threadview", "env", "allow"], cwd=folder, env=environment, check=True
+        )
         server = subprocess.Popen(
             [
                 Path(sys.executable).with_name("langgraph"),
@@ -52,7 +56,7 @@ def client(provider, tmp_path_factory):
                 f"--port={port}",
             ],
             cwd=folder,
-            env=os.environ | quiet,
+            env=environment,
             stdout=log,
             stderr=log,
             start_new_session=True,

@@ -17,6 +17,7 @@ from prompt_toolkit.output import DummyOutput
 from tests.support.models import Scripted, calling
 from tests.support.postgres import free_port
 from tests.support.provider_server import ProviderServer
+from tests.support.served import run
 from tests.support.tavily import TavilyServer
 from threadview.agents import models
 from threadview.cli import main
@@ -29,7 +30,7 @@ LOG = "\n".join(f"tests/test_orders.py::test_case_{number} PASSED in {number} ms
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    with mock.patch.dict(os.environ, clear=True):
+    with mock.patch.dict(os.environ, {"HOME": str(tmp_path / "home")}, clear=True):
         yield tmp_path
 
 
@@ -202,6 +203,7 @@ def test_research_without_a_key_stops_before_loading_a_model(monkeypatch):
 
 def test_the_option_wins_over_the_environment_which_wins_over_dotenv(folder):
     (folder / ".env").write_text("THREADVIEW_MODEL=file\r\n", "utf-8-sig")
+    run("env", "allow")
     assert "'file' does not name" in chat("").stderr
     os.environ["THREADVIEW_MODEL"] = "environment"
     assert "'environment' does not name" in chat("").stderr
@@ -222,6 +224,7 @@ def test_the_option_wins_over_the_environment_which_wins_over_dotenv(folder):
 def test_each_providers_own_client_streams_and_reports_its_bill(folder, name, key, address, path):
     with ProviderServer() as provider:
         (folder / ".env").write_text(f"THREADVIEW_MODEL={name}\n{key}=test\n{address}={provider.url}{path}\n")
+        run("env", "allow")
         result = chat("One.\nTwo.\n")
     assert (result.exit_code, result.stdout) == (0, f"{provider.default.text}\n" * 2), result.stderr
     assert f"billed {provider.accepted[-1].prompt.tokens}," in result.stderr

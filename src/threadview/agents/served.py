@@ -1,6 +1,7 @@
 """The graphs that langgraph.json names. Each is built on its first request, on THREADVIEW_MODEL."""
 
 import asyncio
+import logging
 import os
 import threading
 from collections.abc import Callable
@@ -8,6 +9,7 @@ from typing import Any
 
 from cachetools import cached
 
+from threadview.agents.env_file import MODEL_VARIABLE, folder_file, load_settings
 from threadview.agents.models import load_model
 from threadview.agents.research import research_agent
 from threadview.agents.review import review_agent
@@ -24,4 +26,7 @@ async def research() -> Any:
 # The server asks for the graph on every request, and a new one would start with cold caches.
 @cached({}, condition=threading.Condition())
 def _graph(build: Callable[..., Any]) -> Any:
-    return build(load_model(os.environ.get("THREADVIEW_MODEL")))
+    # Not through langgraph.json's "env", which would read whatever `.env` the current folder has.
+    if note := load_settings(folder_file(), model=None):
+        logging.getLogger("threadview").warning(note)
+    return build(load_model(os.environ.get(MODEL_VARIABLE)))

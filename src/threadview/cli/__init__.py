@@ -20,6 +20,7 @@ COMMANDS = {
     "budget": "Work out how much of a context window is left for history.",
     "chat": "Talk to an agent that remembers within a budget.",
     "demo": "Watch the memory at work in a short conversation.",
+    "env": "Show, allow or ignore this folder's .env.",
 }
 
 

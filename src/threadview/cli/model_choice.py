@@ -1,11 +1,15 @@
 """`--model`, for the commands that call one."""
 
 import os
-from pathlib import Path
+import sys
+from typing import TYPE_CHECKING
 
 import click
 
-from threadview.errors import InvalidInput
+from threadview.cli.output import say
+
+if TYPE_CHECKING:
+    from threadview.agents.env_file import EnvFile
 
 model_option = click.option(
     "--model",
@@ -16,16 +20,25 @@ model_option = click.option(
 
 
 def model_name(given: str | None) -> str:
-    """The model to use. Reads `.env` in the current folder, for this and for the provider's key."""
-    import dotenv
-
+    """The model to use. Loads the `.env` files that the user has allowed, for this and the provider's key."""
+    from threadview.agents.env_file import MODEL_VARIABLE, Decision, folder_file, load_settings
     from threadview.agents.models import DEFAULT_MODEL
 
-    try:
-        # Not from the folders above, whose settings were meant for something else.
-        dotenv.load_dotenv(Path(".env"), encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InvalidInput(".env is not UTF-8 text. Save it again as UTF-8.") from None
-    except OSError as error:
-        raise InvalidInput(f"Cannot read .env: {error.strerror}. Check its permissions.") from None
-    return given or os.environ.get("THREADVIEW_MODEL") or DEFAULT_MODEL
+    folder = folder_file()
+    if folder.variables and folder.decision is Decision.UNDECIDED and _at_a_terminal():
+        folder.decide(Decision.ALLOWED if _user_allows(folder) else Decision.IGNORED)
+    if note := load_settings(folder, given):
+        say(note, err=True)
+    return given or os.environ.get(MODEL_VARIABLE) or DEFAULT_MODEL
+
+
+def _at_a_terminal() -> bool:
+    """Piped text is never taken for an answer."""
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def _user_allows(folder: "EnvFile") -> bool:
+    say(f"{folder.path} can choose where your key and your text are sent. It sets:", err=True)
+    for line in folder.listing():
+        say(f"  {line}", err=True)
+    return click.confirm("Use it? (`threadview env` changes your answer later.)", err=True)
