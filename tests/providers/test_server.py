@@ -39,7 +39,6 @@ def without_reasoning(message):
         ("chat", 4, "must be a response to a preceding message"),
         ("responses", 4, "No tool call found"),
         ("claude", 4, "must have a `tool_use`"),
-        ("claude-manual", 5, "first message must use the 'user' role"),
         ("gemini", 5, "must come immediately after a user turn"),
     ],
 )

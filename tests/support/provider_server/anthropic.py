@@ -1,178 +1,76 @@
-"""Anthropic Messages: tool pairs, thinking bound to its prefix, and the prompt cache."""
+"""Anthropic Messages: the bill, the prompt cache and the reply. `anthropic_rules.py` has the refusals."""
 
-import hashlib
 import itertools
 import json
 import math
-import re
 
 from tests.support.o200k import tokens
+from tests.support.provider_server import anthropic_rules as rules
+from tests.support.provider_server.anthropic_rules import THINKING, blocks_of, chain, flatten, is_question
 from tests.support.provider_server.common import (
+    MEGABYTE,
     Prompt,
     Refused,
-    canonical,
+    file_tokens,
     halves,
     image_size,
-    require,
     schema_tokens,
     sign,
-    unseal,
+    words_in,
 )
 
-FIELDS = {
-    "text": {"text", "citations"},
-    "image": {"source"},
-    "tool_use": {"id", "name", "input", "caller"},
-    "tool_result": {"tool_use_id", "content", "is_error"},
-    "thinking": {"thinking", "signature"},
-    "redacted_thinking": {"data"},
-}
-THINKING = ("thinking", "redacted_thinking")
+MOST_BYTES = 32 * MEGABYTE
 TOOL_PREAMBLE = 280
 CACHE_MINIMUM = 512
 CACHE_LOOK_BACK = 20
 
 
-def _binds(model):
-    return not re.search(r"-4(-|$)", model)
-
-
-def _blocks(content):
-    return [{"type": "text", "text": content}] if isinstance(content, str) else content
-
-
-def _turns(body):
-    """Neighbours of the same role are one turn."""
-    return [
-        (role, [block for message in group for block in _blocks(message["content"])])
-        for role, group in itertools.groupby(body["messages"], key=lambda message: message["role"])
-    ]
-
-
-def _flat(body):
-    """Each block with its role, in the order that is cached and signed."""
-    front = [("tool", tool) for tool in body.get("tools") or ()]
-    front += [("system", block) for block in _blocks(body.get("system") or [])]
-    return front + [(role, block) for role, blocks in _turns(body) for block in blocks]
-
-
-def _chain(digest, role, block):
-    bare = {key: value for key, value in block.items() if key != "cache_control"}
-    return hashlib.sha256((digest + role + canonical(bare)).encode()).hexdigest()
-
-
 def check(body):
-    turns = _turns(body)
-    require(turns and turns[0][0] == "user", "messages: the first message must use the 'user' role.")
-    require(turns[-1][0] == "user", "This model does not support assistant message prefill.")
-    require(all(message["content"] for message in body["messages"]), "messages: content must be non-empty.")
-    flat = _flat(body)
-    for role, block in flat:
-        if role != "tool":
-            _check_block(block)
-    markers = sum("cache_control" in block for _, block in flat) + ("cache_control" in body)
-    require(markers <= 4, "A maximum of 4 blocks with cache_control may be provided.")
-    _check_pairs(turns)
-    if body.get("thinking", {}).get("type") == "enabled":
-        _check_opening(turns)
-    return Prompt(
-        [tool["name"] for tool in body.get("tools") or ()], sum(_costs(body)), _check_thinking(body)
-    )
-
-
-def _check_block(block):
-    kind = block["type"]
-    require(kind in FIELDS, f"Input tag '{kind}' does not match any of the expected tags.")
-    unknown = block.keys() - FIELDS[kind] - {"type", "cache_control"}
-    require(not unknown, f"{kind}: Extra inputs are not permitted: {unknown}.")
-    require(kind != "text" or block["text"].strip(), "Text content blocks must contain non-whitespace text.")
-    if kind == "tool_use":
-        require(re.fullmatch(r"[\w-]+", block["id"] or "", re.ASCII), "tool_use.id should match a pattern.")
-        require(isinstance(block["input"], dict), "tool_use.input: Input should be a valid dictionary.")
-    if kind == "tool_result":
-        require(block["content"] or not block.get("is_error"), "content cannot be empty if is_error is true.")
-        for inner in _blocks(block["content"] or []):
-            _check_block(inner)
-
-
-def _check_pairs(turns):
-    calls, seen = [], []
-    for _, blocks in turns:
-        results = [block["tool_use_id"] for block in blocks if block["type"] == "tool_result"]
-        opening = [block.get("tool_use_id") for block in blocks[: len(calls)]]
-        require(
-            set(results) <= set(calls), "Each `tool_result` must have a `tool_use` in the previous message."
-        )
-        require(
-            set(opening) == set(calls), "`tool_use` ids were found without `tool_result` blocks after them."
-        )
-        require(len(results) == len(calls), "Each `tool_use` must have a single result.")
-        calls = [block["id"] for block in blocks if block["type"] == "tool_use"]
-        seen += calls
-    require(len(seen) == len(set(seen)), "`tool_use` ids must be unique.")
-
-
-def _check_opening(turns):
-    asked = max(n for n, (role, blocks) in enumerate(turns) if role == "user" and _is_question(blocks[-1]))
-    for _, blocks in turns[asked + 1 : asked + 2]:
-        require(
-            blocks[0]["type"] in THINKING, "A final `assistant` message must start with a thinking block."
-        )
-
-
-def _is_question(block):
-    return block["type"] != "tool_result"
-
-
-def _thought(block):
-    """A signature holds its prefix's digest, the block before it, its own number, and the thought."""
-    held = unseal(block.get("signature") or block.get("data") or "", "anthropic", block.get("thinking"))
-    require(held, "Invalid `signature` in `thinking` block.")
-    return json.loads(held)
-
-
-def _check_thinking(body):
-    """Thinking may go from the front or the end. The first block that is left may have had others before."""
-    digest, previous = "", None
-    for role, block in _flat(body):
-        if block.get("type") not in THINKING:
-            digest = _chain(digest, role, block)
-            continue
-        prefix, before, own, _ = _thought(block)
-        if _binds(body["model"]):
-            require(prefix == digest[:12], "The `thinking` block is bound to a different conversation.")
-            require(previous in (None, before), "The `thinking` blocks have a gap, or one was restored.")
-        previous = own
-    return digest[:12], previous
+    prefix = rules.check(body)
+    added = [block["tool"] for _, block in flatten(body) if block.get("type") == "tool_addition"]
+    tools = [tool.get("definition", tool).get("name") for tool in [*(body.get("tools") or ()), *added]]
+    return Prompt(tools, sum(_costs(body)), prefix, images=len(rules.images_in(body)))
 
 
 def _costs(body):
-    flat = _flat(body)
-    asked = max(n for n, (role, block) in enumerate(flat) if role == "user" and _is_question(block))
-    costs = [
-        0 if block.get("type") in THINKING and n < asked and not _binds(body["model"]) else _cost(role, block)
-        for n, (role, block) in enumerate(flat)
-    ]
+    """The tokens of each block. Messages before a compaction block are not read, so they cost nothing."""
+    flat = flatten(body)
+    asked = max(
+        (n for n, (role, block) in enumerate(flat) if role == "user" and is_question(block)), default=0
+    )
+    compacted = max((n for n, (_, block) in enumerate(flat) if rules.is_compaction(block)), default=0)
+    costs = []
+    for number, (role, block) in enumerate(flat):
+        discarded = block.get("type") in THINKING and number < asked and not rules.binds(body["model"])
+        unread = number < compacted and role not in ("tool", "instructions")
+        costs.append(0 if discarded or unread else _cost(role, block))
     costs[0] += (TOOL_PREAMBLE if body.get("tools") else 0) + schema_tokens(body.get("output_config"))
     return costs
 
 
 def _cost(role, block):
     if role == "tool":
-        return schema_tokens(block) + 20
-    if block["type"] == "image":
-        return math.prod(math.ceil(side / 28) for side in image_size(block["source"]["data"]))
-    if block["type"] == "tool_result":
-        return 10 + sum(_cost(role, inner) for inner in _blocks(block["content"]))
-    if block["type"] == "tool_use":
-        return 20 + tokens(json.dumps(block["input"]))
-    return 2 + round(1.1 * tokens(_thought(block)[3] if block["type"] in THINKING else block["text"]))
+        return 0 if block.get("defer_loading") else schema_tokens(block) + 20
+    kind, source = block["type"], block.get("source")
+    if kind == "image":
+        return min(math.prod(math.ceil(side / 28) for side in image_size(source.get("data", ""))), 1_568)
+    if kind == "document" and source["type"] not in ("text", "content"):
+        return file_tokens(source.get("data", ""))
+    if kind == "tool_result":
+        return 10 + sum(_cost(role, inner) for inner in blocks_of(block.get("content") or []))
+    if kind == "tool_use":
+        return 20 + tokens(json.dumps(block["input"], ensure_ascii=False))
+    if kind in THINKING:
+        return 2 + round(1.1 * tokens(rules.signed(block).thought))
+    if kind == "compaction":
+        return words_in(block.get("content"))
+    return 2 + round(1.1 * (tokens(block["text"]) if kind == "text" else words_in(block)))
 
 
 def use_cache(body, prompt, cache):
     """Each marker stores its prefix, and looks a little way back for one that was stored before."""
-    flat = _flat(body)
-    keys = list(itertools.accumulate(flat, lambda key, pair: _chain(key, *pair), initial=body["model"]))[1:]
+    flat = flatten(body)
+    keys = list(itertools.accumulate(flat, lambda key, pair: chain(key, *pair), initial=body["model"]))[1:]
     totals = list(itertools.accumulate(_costs(body)))
     marks = [n for n, (_, block) in enumerate(flat) if "cache_control" in block]
     marks = [n for n in marks + [len(flat) - 1] * ("cache_control" in body) if totals[n] >= CACHE_MINIMUM]
@@ -187,14 +85,15 @@ def too_long(billed, window):
 
 
 def error(refusal):
-    return {"type": "error", "error": {"type": "invalid_request_error", "message": str(refusal)}}
+    kind = "request_too_large" if refusal.status == 413 else "invalid_request_error"
+    return {"type": "error", "error": {"type": kind, "message": str(refusal)}}
 
 
 def respond(body, prompt, reply, number):
     content = []
-    mode = body.get("thinking", {}).get("type")
+    mode = (body.get("thinking") or {}).get("type")
     # In manual mode Claude thinks once, at the start of its turn.
-    if mode == "adaptive" or (mode == "enabled" and _is_question(_flat(body)[-1][1])):
+    if mode == "adaptive" or (mode == "enabled" and is_question(flatten(body)[-1][1])):
         held = json.dumps([*prompt.prefix, number, reply.thought])
         if int(number) % 5:
             signature = sign(held, "anthropic", reply.thought)
@@ -202,6 +101,7 @@ def respond(body, prompt, reply, number):
         else:
             content.append({"type": "redacted_thinking", "data": sign(held, "anthropic", None)})
     written = tokens(reply.text) + 30 * len(reply.calls) + len(content) * tokens(reply.thought)
+    content += reply.native
     content += [{"type": "text", "text": reply.text}] if reply.text else []
     for index, (name, arguments) in enumerate(reply.calls):
         content.append(
@@ -213,7 +113,7 @@ def respond(body, prompt, reply, number):
         "role": "assistant",
         "model": body["model"],
         "content": content,
-        "stop_reason": "tool_use" if reply.calls else "end_turn",
+        "stop_reason": reply.stop_reason or ("tool_use" if reply.calls else "end_turn"),
         "stop_sequence": None,
         "usage": {
             "input_tokens": prompt.tokens - prompt.cache_read - prompt.cache_write,
@@ -229,7 +129,7 @@ def stream(response):
     for index, block in enumerate(response["content"]):
         start, deltas = dict(block), []
         for key in ("thinking", "signature", "text"):
-            if key in block:
+            if key in block and block["type"] in ("thinking", "text"):
                 start[key] = ""
                 parts = [block[key]] if key == "signature" else halves(block[key])
                 deltas += [{"type": f"{key}_delta", key: part} for part in parts]

@@ -1,13 +1,16 @@
-"""OpenAI Chat Completions, with the extra rules of DeepSeek, Mistral and Gemini's compatible route."""
+"""OpenAI Chat Completions, with the rules of DeepSeek, Mistral, Gemini's route and open models' templates."""
 
 import json
 import re
 
 from tests.support.o200k import tokens
 from tests.support.provider_server.common import (
+    MEGABYTE,
     Prompt,
     Refused,
+    file_tokens,
     halves,
+    is_recorded,
     openai_image_tokens,
     require,
     schema_tokens,
@@ -15,13 +18,20 @@ from tests.support.provider_server.common import (
     unseal,
 )
 
+MOST_BYTES = 50 * MEGABYTE
+MOST_MESSAGES = 16_384
+MOST_IMAGES = 1_500
 FIELDS = {"role", "content", "name", "tool_calls", "tool_call_id", "refusal", "annotations", "audio"}
 FIELDS |= {"function_call", "reasoning_content"}
-PARTS = {"user": ("text", "image_url"), "assistant": ("text", "refusal")}
+PARTS = {"user": ("text", "image_url", "file", "input_audio"), "assistant": ("text", "refusal")}
+OPENAI = r"(chat)?gpt-(?!oss)|o\d"
+MISTRAL = r"(mistral|ministral|devstral|codestral)"
+TEMPLATED = r"gemma|command|mistral|ministral|devstral|codestral|local"
+"""Models whose chat template demands that the roles alternate."""
 
 
 def check(body):
-    messages, model = body["messages"], body["model"]
+    messages, model = body["messages"], body["model"].lower()
     require(messages, "Invalid 'messages': empty array.")
     require(body.get("tools") != [], "Invalid 'tools': empty array.")
     _check_pairs(messages)
@@ -30,17 +40,23 @@ def check(body):
         + sum(_message(message, model) for message in messages)
         + schema_tokens([body.get("tools"), body.get("response_format")])
     )
+    lists = [message["content"] for message in messages if isinstance(message.get("content"), list)]
+    images = sum(part["type"] == "image_url" for parts in lists for part in parts)
+    if re.match(OPENAI, model):
+        _check_openai(messages, images)
     if model.startswith("deepseek") and body.get("tools"):
         thoughts = [
             message.get("reasoning_content") for message in messages if message["role"] == "assistant"
         ]
         require(None not in thoughts, "The `reasoning_content` in the thinking mode must be passed back.")
         billed += sum(map(tokens, thoughts))
-    if model.startswith("mistral"):
+    if re.search(TEMPLATED, model):
+        _check_alternation(messages)
+    if re.match(MISTRAL, model):
         _check_mistral(messages)
     if model.startswith("gemini"):
         _check_signatures(messages)
-    return Prompt([tool["function"]["name"] for tool in body.get("tools") or ()], billed)
+    return Prompt([tool[tool["type"]]["name"] for tool in body.get("tools") or ()], billed, images=images)
 
 
 def _check_pairs(messages):
@@ -68,12 +84,38 @@ def _message(message, model):
     billed = 4
     for part in [{"type": "text", "text": content}] if isinstance(content, str) else content or ():
         require(part["type"] in parts.get(role, ["text"]), f"Invalid value for role {role}: {part['type']}.")
-        image = part.get("image_url")
-        billed += openai_image_tokens(image["url"]) if image else tokens(part[part["type"]])
+        billed += _part(part)
     for call in calls or ():
-        require(call["id"] and isinstance(call["function"]["arguments"], str), "Invalid tool call.")
-        billed += 3 + tokens(call["function"]["name"]) + tokens(call["function"]["arguments"])
+        inner = call.get("function") or call["custom"]
+        arguments = inner.get("arguments", inner.get("input"))
+        require(call["id"] and isinstance(arguments, str), "Invalid tool call.")
+        billed += 3 + tokens(inner["name"]) + tokens(arguments)
     return billed
+
+
+def _part(part):
+    held = part[part["type"]]
+    if part["type"] == "image_url":
+        return openai_image_tokens(held["url"])
+    return tokens(held) if isinstance(held, str) else file_tokens(held.get("file_data") or "")
+
+
+def _check_openai(messages, images):
+    require(len(messages) <= MOST_MESSAGES, f"Invalid 'messages': array too long: over {MOST_MESSAGES}.")
+    require(images <= MOST_IMAGES, f"Too many images in request: {images}, maximum allowed: {MOST_IMAGES}.")
+    for calls in _calls(messages):
+        require(all(len(call["id"]) <= 40 for call in calls), "Invalid 'id': string too long: over 40.")
+
+
+def _check_alternation(messages):
+    """As Mistral's templates have it: calls and results are passed over."""
+    roles = [message["role"] for message in messages if not message.get("tool_calls")]
+    roles = [role for role in (roles[1:] if roles[0] == "system" else roles) if role != "tool"]
+    for number, role in enumerate(roles):
+        require(
+            role == ("assistant" if number % 2 else "user"),
+            "Conversation roles must alternate user/assistant/user/assistant/...",
+        )
 
 
 def _calls(messages):
@@ -84,6 +126,7 @@ def _check_mistral(messages):
     roles = " ".join(message["role"] for message in messages)
     require(roles.endswith(("user", "tool")), "Expected last role User or Tool.")
     require(not re.search("(assistant|tool) system", roles), "Unexpected role 'system'.")
+    require("tool user" not in roles, "Unexpected role 'user' after role 'tool'.")
     for calls in _calls(messages):
         for call in calls:
             require(re.fullmatch("[a-zA-Z0-9]{9}", call["id"]), "Tool call id must have a length of 9.")
@@ -94,7 +137,9 @@ def _check_signatures(messages):
     for first, *_ in _calls(messages[asked:]):
         signature = (first.get("extra_content") or {}).get("google", {}).get("thought_signature", "")
         require(
-            signature == "skip_thought_signature_validator" or unseal(signature, "google"),
+            signature == "skip_thought_signature_validator"
+            or is_recorded(signature)
+            or unseal(signature, "google"),
             "Function call is missing a thought_signature.",
         )
 

@@ -1,13 +1,39 @@
 """Gemini's generateContent: the order of turns, and thought signatures."""
 
-import base64
 import json
+import re
 
 from tests.support.o200k import tokens
-from tests.support.provider_server.common import Prompt, Refused, require, schema_tokens, sign, unseal
+from tests.support.provider_server.common import (
+    MEGABYTE,
+    Prompt,
+    Refused,
+    decoded,
+    file_tokens,
+    is_recorded,
+    require,
+    schema_tokens,
+    sign,
+    unseal,
+    words_in,
+)
 
+MOST_BYTES = 100 * MEGABYTE
+MOST_IMAGES = 3_600
 SKIP = "skip_thought_signature_validator"
 IMAGE_TOKENS = 1_090
+PARTS = {"text", "inlineData", "fileData", "functionCall", "functionResponse", "toolCall", "toolResponse"}
+PARTS |= {"executableCode", "codeExecutionResult", "thought", "thoughtSignature"}
+PARTS |= {"videoMetadata", "mediaResolution", "partMetadata"}
+
+
+def _camel(fields):
+    """Gemini reads both spellings of a field's name."""
+    return {re.sub("_(.)", lambda found: found[1].upper(), key): value for key, value in fields.items()}
+
+
+def _turn(content):
+    return {"role": content.get("role") or "user", "parts": list(map(_camel, content.get("parts") or ()))}
 
 
 def _names(turn, key):
@@ -15,20 +41,40 @@ def _names(turn, key):
 
 
 def check(body):
-    turns = body.get("contents")
-    require(turns and all(turn.get("parts") for turn in turns), "contents.parts must not be empty.")
+    body = _camel(body)
+    turns = list(map(_turn, body.get("contents") or ()))
+    require(turns and all(turn["parts"] for turn in turns), "contents.parts must not be empty.")
+    require(all(turn["role"] in ("user", "model") for turn in turns), "Please use a valid role: user, model.")
     require(turns[-1]["role"] == "user", "Requests ending with a model turn are not supported.")
+    _check_pairs(turns)
+    if not re.search(r"gemini-[12]\.", body["model"]):
+        _check_gemini_3(turns)
+    parts = [part for turn in [_turn(body.get("systemInstruction") or {}), *turns] for part in turn["parts"]]
+    images = sum(map(_is_image, parts))
+    require(images <= MOST_IMAGES, f"Too many images: {images}. The limit is {MOST_IMAGES}.")
+    tools = body.get("tools") or []
+    tools = [tools] if isinstance(tools, dict) else tools
+    names = [each["name"] for tool in tools for each in _camel(tool).get("functionDeclarations") or ()]
+    billed = len(turns) + schema_tokens([tools, body.get("generationConfig")]) + sum(map(_tokens, parts))
+    return Prompt(names, billed, images=images)
+
+
+def _check_pairs(turns):
     for before, turn in zip([{"role": None, "parts": []}, *turns], turns, strict=False):
-        results = _names(turn, "functionResponse")
         require(
             not _names(turn, "functionCall") or before["role"] == "user",
             "A function call turn must come immediately after a user turn or a function response turn.",
         )
         require(
-            results == _names(before, "functionCall"),
+            _names(turn, "functionResponse") == _names(before, "functionCall"),
             "The function response parts must match the function call parts of the turn before.",
         )
-        require(not (results and any("text" in part for part in turn["parts"])), "Text in a response turn.")
+
+
+def _check_gemini_3(turns):
+    for turn in turns:
+        text = any("text" in part for part in turn["parts"])
+        require(not (text and _names(turn, "functionResponse")), "Text in a response turn.")
         require(any(part != {"text": ""} for part in turn["parts"]), "A turn must have a text parameter.")
     asked = [
         n for n, turn in enumerate(turns) if turn["role"] == "user" and not _names(turn, "functionResponse")
@@ -36,22 +82,33 @@ def check(body):
     for turn in turns[asked[-1] :]:
         first = [part for part in turn["parts"] if "functionCall" in part][:1]
         require(all("thoughtSignature" in part for part in first), "Function call is missing a signature.")
-    parts = [part for turn in [body.get("systemInstruction", {}), *turns] for part in turn.get("parts", ())]
-    schemas = schema_tokens([body.get("tools"), body.get("generationConfig")])
-    tools = [each["name"] for tool in body.get("tools", ()) for each in tool["functionDeclarations"]]
-    return Prompt(tools, len(turns) + schemas + sum(map(_tokens, parts)))
+
+
+def _media(part):
+    return _camel(part.get("inlineData") or part.get("fileData") or {})
+
+
+def _is_image(part):
+    return _media(part).get("mimeType", "").startswith("image")
 
 
 def _tokens(part):
-    billed = (
-        IMAGE_TOKENS if "inlineData" in part else 0 if part.get("thought") else tokens(part.get("text", ""))
-    )
+    require(part.keys() <= PARTS, f"Invalid JSON payload received. Unknown name: {part.keys() - PARTS}.")
+    billed = 0 if part.get("thought") else tokens(part.get("text", ""))
+    if media := _media(part):
+        billed += IMAGE_TOKENS if _is_image(part) else file_tokens(media.get("data", ""))
+    billed += words_in([part.get("executableCode"), part.get("codeExecutionResult")])
     for key, field in (("functionCall", "args"), ("functionResponse", "response")):
         if key in part:
-            values = part[key].get(field, {}).values()
-            billed += 6 + sum(tokens(each if isinstance(each, str) else json.dumps(each)) for each in values)
+            values = part[key].get(field) or {}
+            require(isinstance(values, dict), f"Invalid value at '{field}': a Struct is needed.")
+            texts = [
+                each if isinstance(each, str) else json.dumps(each, ensure_ascii=False)
+                for each in values.values()
+            ]
+            billed += 6 + sum(map(tokens, texts))
     signature = part.get("thoughtSignature", SKIP)
-    if signature != SKIP and base64.urlsafe_b64decode(signature) != SKIP.encode():
+    if SKIP not in (signature, decoded(signature).decode("latin-1")) and not is_recorded(signature):
         require(thought := unseal(signature, "google"), "Corrupted thought signature.")
         billed += tokens(thought)
     return billed

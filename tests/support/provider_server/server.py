@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import threading
 from collections import deque
 from dataclasses import dataclass
@@ -11,6 +12,17 @@ from tests.support.provider_server import anthropic, chat, gemini, responses
 from tests.support.provider_server.common import Prompt, Refused, Reply
 
 ROUTES = {"/chat/completions": chat, "/responses": responses, "/messages": anthropic, "/models/": gemini}
+PROTOCOLS = {"openai": chat, "openai-responses": responses, "anthropic": anthropic, "gemini": gemini}
+
+
+def check(protocol, body):
+    """The `Prompt` of a body that the provider accepts; else `Refused`. Gemini's body needs a "model" too."""
+    if len(json.dumps(body)) > protocol.MOST_BYTES:
+        raise Refused("Request exceeds the maximum size", "request_too_large", status=413)
+    try:
+        return protocol.check(body)
+    except (AttributeError, KeyError, TypeError) as error:
+        raise Refused(f"A field is missing, or has the wrong type: {error!r}") from error
 
 
 @dataclass
@@ -39,6 +51,10 @@ class ProviderServer:
         self.default = Reply("The checks passed, and nothing else in the release needs attention today.")
         self.log = []
         self.window = 1_000_000
+        self.most_images = math.inf
+        """A gateway's limit, below the provider's own."""
+        self.too_long = None
+        """A `Refused` to give for a request above `window`, in place of the protocol's own."""
         self.outages = {}
         """For a model's name, how many more of its requests fail with status 503."""
         self.cache = set()
@@ -66,9 +82,11 @@ class ProviderServer:
             raise Refused("The model is overloaded.", status=503)
         self.log.append(exchange := Exchange(body))
         try:
-            prompt = exchange.prompt = protocol.check(body)
+            prompt = exchange.prompt = check(protocol, body)
             if prompt.tokens > self.window:
-                raise protocol.too_long(prompt.tokens, self.window)
+                raise self.too_long or protocol.too_long(prompt.tokens, self.window)
+            if prompt.images > self.most_images:
+                raise Refused(f"Too many images: {prompt.images}. At most {self.most_images} are allowed.")
         except Refused as refusal:
             exchange.refusal = str(refusal)
             raise
@@ -93,6 +111,8 @@ class _Handler(BaseHTTPRequestHandler):
             return self._send(refusal.status, "application/json", json.dumps(protocol.error(refusal)))
         if not body.get("stream"):
             return self._send(200, "application/json", json.dumps(response))
+        if protocol is gemini and "alt=sse" not in self.path:
+            return self._send(200, "application/json", json.dumps(list(events)))
         lines = [
             (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
             for event in events
