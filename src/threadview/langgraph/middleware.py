@@ -17,7 +17,7 @@ from langchain_core.messages import ToolMessage
 from langgraph.types import Command
 
 from threadview.langgraph.call import ModelCall
-from threadview.langgraph.last import Final, Intercepted
+from threadview.langgraph.standin_model import Final, Intercepted
 from threadview.langgraph.state import MemoryChannels
 from threadview.langgraph.tools import note_tool, thread_tools
 from threadview.memory import Memory, Request

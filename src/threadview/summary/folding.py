@@ -33,7 +33,7 @@ _LONGEST_PAUSE = 32
 _PATIENCE = 16  # Messages that a thread grows by before a call that has not answered is given up on.
 
 
-class Setback(NamedTuple):
+class SummaryRetry(NamedTuple):
     """Back-off is counted in messages, so that it holds across processes and needs no clock."""
 
     error: str
@@ -58,7 +58,7 @@ class Fold:
         summary: Summary,
         work: list[Chunk],
         bounds: Bounds,
-        past: Setback,
+        past: SummaryRetry,
         thread: Thread,
     ) -> None:
         self.summary, self.stop = summary, work[-1].stop
@@ -77,7 +77,7 @@ class Fold:
         return not self.future.done() and time.monotonic() - self._asked > self._folds.summarizer.seconds
 
     @property
-    def setback(self) -> Setback | None:
+    def setback(self) -> SummaryRetry | None:
         """Why `summary` has not reached `stop`, if it has not."""
         failures, stuck = self._past.failures + 1, self._past.stuck or self._first
         if not self.future.done():
@@ -87,7 +87,7 @@ class Fold:
             pause = min(2**failures, _LONGEST_PAUSE)
         else:
             return None
-        return Setback(f"The summarizer {error}.", min(failures, 99), self._length + pause, stuck)
+        return SummaryRetry(f"The summarizer {error}.", min(failures, 99), self._length + pause, stuck)
 
     def collect(self) -> list[int]:
         """The calls, input tokens and output tokens that have not been reported yet."""
@@ -124,7 +124,7 @@ class Fold:
         return True
 
     def _reached(self, summary: Summary) -> None:
-        self.summary, self._error, self._past = summary, "", Setback("")
+        self.summary, self._error, self._past = summary, "", SummaryRetry("")
 
     def _try(self, summary: Summary, chunk: Chunk) -> Summary | None:
         try:
@@ -201,7 +201,7 @@ class Folds:
         summary: Summary,
         work: list[Chunk],
         bounds: Bounds,
-        past: Setback,
+        past: SummaryRetry,
         last: Fold | None,
     ) -> Fold:
         """Fold `work` into `summary`. `last` is what `latest` had found."""

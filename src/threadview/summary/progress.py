@@ -5,13 +5,13 @@ import time
 from threadview.background import Steps, wait
 from threadview.summary.bounds import Bounds
 from threadview.summary.chunks import Chunker
-from threadview.summary.folding import Fold, Folds, Setback
+from threadview.summary.folding import Fold, Folds, SummaryRetry
 from threadview.summary.saved import Saved
 from threadview.summary.summary import Summary
 from threadview.thread.thread import Thread
 from threadview.tokens.meter import Meter
 
-_BEHIND = Setback("The summarizer is still working through earlier messages.")
+_BEHIND = SummaryRetry("The summarizer is still working through earlier messages.")
 
 
 class Progress:
@@ -61,7 +61,7 @@ class Progress:
 
     def start(self, stop: int, ahead: int = 0) -> bool:
         """Start a fold that reaches `stop`, if one is due. Its last call may read on to `ahead`."""
-        fold, past = self.fold, self.setback or Setback("")
+        fold, past = self.fold, self.setback or SummaryRetry("")
         due = len(self._thread.entries) >= past.retry
         if fold is not None and not fold.future.done():
             # Only a call that is known to have missed its deadline is given up on.

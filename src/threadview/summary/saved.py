@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from threadview.summary.folding import Setback
+from threadview.summary.folding import SummaryRetry
 from threadview.summary.summary import Summary, mark_at
 from threadview.thread.entry import digest, to_json
 from threadview.thread.thread import Thread
@@ -16,7 +16,7 @@ class Saved(NamedTuple):
     """`text` was made from the messages before this position."""
     squeezed: bool = False
     """Whether `text` was cut short to make room for a long question."""
-    setback: Setback | None = None
+    setback: SummaryRetry | None = None
     pending: bool = False
     """Whether a fold was left in the process's memory for a later view."""
     wandering: bool = False
@@ -36,7 +36,7 @@ class Saved(NamedTuple):
         if mark_at(thread, reach) != mark:
             return cls(summary, wandering=wandering)
         text = summary.render() if text is None else text
-        return cls(summary, text, reach, squeezed, setback and Setback(*setback), pending, wandering)
+        return cls(summary, text, reach, squeezed, setback and SummaryRetry(*setback), pending, wandering)
 
     def dump(self, thread: Thread) -> list[Any]:
         text = None if self.text == self.summary.render() else self.text or ""

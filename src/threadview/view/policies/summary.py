@@ -4,7 +4,7 @@ import math
 
 from threadview.background import Steps
 from threadview.summary.bounds import Bounds
-from threadview.summary.folding import Folds, Setback, stand_in
+from threadview.summary.folding import Folds, SummaryRetry, stand_in
 from threadview.summary.progress import Progress
 from threadview.summary.saved import Saved
 from threadview.summary.summary import Summary
@@ -76,7 +76,9 @@ class SummaryPolicy(Policy):
         renderer = self._renderer
         if self._bounds.tokens < _SMALLEST:
             if draft.layout.hides:
-                self._progress.setback = Setback("The budget leaves no room for a summary. Raise `budget`.")
+                self._progress.setback = SummaryRetry(
+                    "The budget leaves no room for a summary. Raise `budget`."
+                )
             self._saved = self._saved._replace(text=draft.layout.summary)
             return draft
         if self._rewrite:
