@@ -9,10 +9,10 @@ import numpy as np
 from benchmarks.common import rows
 from benchmarks.recall_embedder import MiniLM
 from threadview.background import run as drive
+from threadview.formats import read
 from threadview.recall import Embedder, Index, lexicon, weights
 from threadview.recall.terms import STOP_WORDS, stems
 from threadview.thread.entry import Entry
-from threadview.thread.read import read
 
 TRAINING = ("realtalk", "beam")  # LoCoMo's licence allows no commercial use, so it is only ever scored.
 RELATIVES = 48

@@ -28,7 +28,6 @@ def moved(name):
     [
         (private_names.GEMINI_SIGNATURES, "langchain_google_genai.chat_models"),
         (private_names.OPENAI_ITEM_IDS, "langchain_openai.chat_models._compat"),
-        (private_names.FREE_TEXT_ARGUMENT, "langchain_openai.chat_models.base"),
         (private_names.OVERWRITE, "langgraph._internal._constants"),
     ],
 )

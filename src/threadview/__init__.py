@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from threadview.tokens.count import count_tokens
     from threadview.tokens.plan import plan_budget
     from threadview.view.report import Report
+    from threadview.view.request_view import RequestView
     from threadview.view.view import View
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "Memory",
     "Monitor",
     "Report",
+    "RequestView",
     "Summarizer",
     "ThreadviewError",
     "View",
@@ -31,6 +33,7 @@ _HOMES = {
     "Memory": "memory",
     "Monitor": "insight.monitor",
     "Report": "view.report",
+    "RequestView": "view.request_view",
     "Summarizer": "summary.summarizer",
     "View": "view.view",
     "count_tokens": "tokens.count",

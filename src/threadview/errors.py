@@ -9,6 +9,10 @@ class InvalidInput(ThreadviewError, ValueError):
     """An option, a message or a file is not what it should be."""
 
 
+class UnreadableBody(InvalidInput):
+    """A request body, or a message in it, is in no format that threadview reads."""
+
+
 class ContextTooLarge(ThreadviewError, ValueError):
     """What must be sent whole does not fit the budget."""
 

@@ -1,10 +1,11 @@
 """The facade: options in, one view out per model call."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Any, Literal, NamedTuple, TypedDict, Unpack, cast
 
 from threadview.background import Steps, arun, run
 from threadview.errors import InvalidInput
+from threadview.formats import MESSAGES, Format, encode, format_named, format_of
 from threadview.recall import Embedder, Measure
 from threadview.summary import Summarizer
 from threadview.summary.folding import Folds
@@ -16,35 +17,54 @@ from threadview.view import lookup
 from threadview.view.head import build_head
 from threadview.view.inputs import Inputs, Limits
 from threadview.view.notes import render_notes
-from threadview.view.planner import Planner
+from threadview.view.planner import Plan, Planner
 from threadview.view.policies.policy import Policy
 from threadview.view.policies.recall import RecallPolicy
 from threadview.view.policies.summary import KEEP_WITH_SUMMARY, SummaryPolicy
 from threadview.view.render import Renderer
+from threadview.view.report import Report
 from threadview.view.reporting import build_report
+from threadview.view.request_view import HeldView, RequestView, refuse_additions
 from threadview.view.state import State
 from threadview.view.view import Observer, View
 from threadview.view.workspace import Workspace, Workspaces
 
 
-class Request(TypedDict, total=False):
+class Additions(TypedDict, total=False):
+    """What a call adds to a thread or to a request body."""
+
+    pins: Pins | None
+    task: str | None
+    notes: Mapping[str, str] | None
+    """Notes that the model wrote for itself. Unlike pins, they are sent in the user's role."""
+    model: Any
+    """The model being called. The `Memory`'s own `model`, if it has one, comes first."""
+    thread: str | None
+    """A name for the thread, for reports and the monitor."""
+
+
+class Request(Additions, total=False):
     """What a call sends beside the thread."""
 
     system: Any
     """The instructions: a string or a system message."""
     tools: Sequence[Any] | None
-    pins: Pins | None
-    task: str | None
     response_format: Any
     tool_choice: Any
-    notes: Mapping[str, str] | None
-    """Notes that the model wrote for itself. Unlike pins, they are sent in the user's role."""
+    thinking: Any
+    """Whether Claude's thinking is on, which adds a little to the bill."""
     tail: Sequence[Any]
     """Messages for this call only, sent unchanged after the thread."""
-    model: Any
-    """The model being called. The `Memory`'s own `model`, if it has one, comes first."""
-    thread: str | None
-    """A name for the thread, for reports and the monitor."""
+
+
+class _Made(NamedTuple):
+    """A view that is planned and encoded, but not yet in the shape that its caller wants."""
+
+    instructions: list[Any]
+    messages: list[Any]
+    renderer: Renderer
+    plan: Plan
+    report: Report
 
 
 class Memory:
@@ -109,11 +129,46 @@ class Memory:
         """`view`, without holding up the event loop."""
         return await arun(self._steps(messages, state, request))
 
+    def view_request(
+        self,
+        body: Mapping[str, Any],
+        state: object = None,
+        *,
+        format: str | None = None,
+        **additions: Unpack[Additions],
+    ) -> RequestView:
+        """The view of a provider's own request body. Send `view.request`, which is a body of the same kind.
+
+        Args:
+            body: The request with the whole thread in it, as JSON or as the arguments of the provider's SDK.
+            state: What the last view of this thread left.
+            format: "openai", "openai-responses", "anthropic" or "gemini". It may be left out where the body
+                leaves no doubt.
+        """
+        return run(self._request_steps(body, state, format, additions))
+
+    async def aview_request(
+        self,
+        body: Mapping[str, Any],
+        state: object = None,
+        *,
+        format: str | None = None,
+        **additions: Unpack[Additions],
+    ) -> RequestView:
+        """`view_request`, without holding up the event loop."""
+        return await arun(self._request_steps(body, state, format, additions))
+
     def search(
-        self, messages: Sequence[Any], state: object = None, *, query: str, thread: str | None = None
+        self,
+        messages: Sequence[Any],
+        state: object = None,
+        *,
+        query: str,
+        thread: str | None = None,
+        format: str | None = None,
     ) -> str:
         """The passages of the thread that best match `query`, as one page for a model to read."""
-        with self._workspaces.borrow(messages, thread) as workspace:
+        with self._workspaces.borrow(messages, thread, _list_format(format)) as workspace:
             return run(lookup.search(workspace, query, *self._page(workspace, state), self._embedder))
 
     def read(
@@ -124,9 +179,10 @@ class Memory:
         message: int,
         start: int = 0,
         thread: str | None = None,
+        format: str | None = None,
     ) -> str:
         """One page of stored message number `message`, from character `start`, for a model to read."""
-        with self._workspaces.borrow(messages, thread) as workspace:
+        with self._workspaces.borrow(messages, thread, _list_format(format)) as workspace:
             return lookup.read_page(workspace.thread.entries, message, start, *self._page(workspace, state))
 
     def clear(self) -> None:
@@ -151,26 +207,64 @@ class Memory:
         return min(budget, called.hard_limit or meter.hard_limit or budget)
 
     def _steps(self, messages: Iterable[Any], state: object, request: Request) -> Steps[View]:
-        if unknown := request.keys() - Request.__optional_keys__:
-            raise TypeError(
-                f"Memory.view() takes no `{min(unknown)}`. It takes {', '.join(Request.__annotations__)}."
-            )
+        _check_names("view", request, Request)
         if isinstance(messages, str | bytes | Mapping) or not isinstance(messages, Iterable):
             raise InvalidInput(
                 f"`messages` is a {type(messages).__name__}. Pass the thread as a list of messages."
             )
         stored = messages if isinstance(messages, list) else list(messages)
-        meter = self.meter(request.get("model"))
+        made = yield from self._make(stored, MESSAGES, state, request, self.meter(request.get("model")))
+        sent = [
+            *made.instructions,
+            *made.messages,
+            *(message for message, _ in made.renderer.inputs.head.tail),
+        ]
+        return View(sent, made.renderer, made.plan, made.report, self._monitor)
+
+    def _request_steps(
+        self, body: Mapping[str, Any], state: object, name: str | None, additions: Additions
+    ) -> Steps[RequestView]:
+        _check_names("view_request", additions, Additions)
+        format = format_of(body, name)
+        given = format.request(body)
+        model = format.model(additions.get("model") if self.model is None else self.model, given.model)
+        meter = meter_for(model, self.counter)
+        if held := format.held_history(body):
+            refuse_additions(held, additions)
+            return HeldView(
+                body, format, meter, self.budget_for(model), additions.get("thread"), self._monitor
+            )
+        request = cast(Request, {**additions, **given.schemas, "system": given.system, "model": model})
+        made = yield from self._make(given.messages, format, state, request, meter, [body])
+        sent = format.body(body, made.instructions, made.messages)
+        messages = list(format.request(sent).messages)
+        made.report.sent = len(messages)
+        view = RequestView(messages, made.renderer, made.plan, made.report, self._monitor)
+        view.request = sent
+        return view
+
+    def _make(
+        self,
+        stored: Sequence[Any],
+        format: Format,
+        state: object,
+        request: Request,
+        meter: Meter,
+        marked: Sequence[Any] = (),
+    ) -> Steps[_Made]:
+        """`marked` is what may hold a cache marker, beside the messages, the instructions and the tools."""
         limits = self._limits._replace(budget=self.budget_for(request.get("model")))
         pins = merge_pins(None, request.get("pins"))
-        schemas = {name: request.get(name) for name in ("tools", "response_format", "tool_choice")}
-        with self._workspaces.borrow(stored, request.get("thread")) as workspace:
+        schemas = {
+            name: request.get(name) for name in ("tools", "response_format", "tool_choice", "thinking")
+        }
+        with self._workspaces.borrow(stored, request.get("thread"), format) as workspace:
             workspace.count_with(meter)
             thread = workspace.thread
             carried = State.load(state, thread)
             head = build_head(
                 stored,
-                thread,
+                workspace.decoder,
                 meter,
                 workspace.blocks,
                 request.get("system"),
@@ -185,9 +279,13 @@ class Memory:
             inputs = Inputs(thread, meter, limits, head, carried, calibration, notes)
             renderer = Renderer(inputs, workspace.blocks)
             plan = yield from Planner(renderer, self._policies(renderer, workspace, request)).plan()
-            report = build_report(renderer, plan)
+            report = build_report(renderer, plan, workspace.decoder)
             renderer.prune_cache()
-            return View(stored, renderer, plan, report, self._monitor)
+            pieces = [piece for block in plan.draft.blocks[1:] for piece in block.pieces]
+            beside = [*marked, *head.messages, *(request.get("tools") or ())]
+            return _Made(
+                head.messages, encode(workspace.decoder, stored, pieces, beside), renderer, plan, report
+            )
 
     def _policies(self, renderer: Renderer, workspace: Workspace, request: Request) -> list[Policy]:
         """In the order in which they get their room."""
@@ -198,3 +296,14 @@ class Memory:
         if self._folds is not None:
             policies.append(SummaryPolicy(renderer, self._folds))
         return policies
+
+
+def _check_names(method: str, given: Mapping[str, Any], allowed: type) -> None:
+    if unknown := given.keys() - allowed.__annotations__.keys():
+        raise TypeError(
+            f"Memory.{method}() takes no `{min(unknown)}`. It takes {', '.join(allowed.__annotations__)}."
+        )
+
+
+def _list_format(name: str | None) -> Format:
+    return MESSAGES if name is None else format_named(name)

@@ -6,12 +6,12 @@ import pytest
 from tests.support.served import FACT, QUESTION, chat, filler, tool_step
 from threadview import Memory
 from threadview.errors import InvalidInput
+from threadview.formats import read
 from threadview.insight.calls import call_points, replayed, served, until
 from threadview.insight.conversation import Conversation
 from threadview.insight.explain import explain
 from threadview.insight.formats import example, load
 from threadview.insight.search import Needle
-from threadview.thread.read import read
 
 
 def explained(messages, text, call=None, pins=None, **options):

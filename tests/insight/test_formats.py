@@ -13,10 +13,10 @@ from langchain_core.messages import (
 
 from tests.support.served import tool_step
 from threadview.errors import InvalidInput
+from threadview.formats import read
 from threadview.insight import files
 from threadview.insight.dialects import to_openai
 from threadview.insight.formats import load
-from threadview.thread.read import read
 
 THREAD = [
     {"role": "user", "content": "Wie spät ist es in 東京?"},

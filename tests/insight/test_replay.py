@@ -5,6 +5,7 @@ from langchain_core.messages.utils import count_tokens_approximately
 from tests.support import judge
 from tests.support.served import FACT, chat, filler, tool_step
 from threadview import Memory, count_tokens
+from threadview.formats import read
 from threadview.insight import page
 from threadview.insight.baselines import Baselines
 from threadview.insight.calls import call_points, replayed
@@ -12,7 +13,6 @@ from threadview.insight.conversation import Conversation
 from threadview.insight.formats import example
 from threadview.insight.replay import replay
 from threadview.insight.validity import Validity
-from threadview.thread.read import read
 from threadview.tokens.meter import meter_for
 
 ASK = {"role": "user", "content": "Go on."}

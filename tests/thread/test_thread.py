@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.threads import A, H, S, T
-from threadview.thread.thread import Thread
+from threadview.formats import Decoder, decode_thread
 
 messages = st.lists(
     st.sampled_from([H(), H("Other"), S(), A(), A(text=""), A("a"), A("a", "b"), T("a"), T("b")]), max_size=12
@@ -11,24 +11,22 @@ messages = st.lists(
 
 @given(messages, messages, messages)
 def test_an_updated_thread_equals_one_read_afresh(shared, old, new):
-    updated, fresh = Thread(), Thread()
+    updated, fresh = Decoder(), Decoder()
     updated.update(shared + old)
     assert updated.update(shared + new) >= len(shared)
     fresh.update(shared + new)
-    assert vars(updated) == vars(fresh)
+    assert vars(updated.thread) == vars(fresh.thread)
 
 
 def test_a_change_deep_inside_an_old_message_is_noticed():
-    history, thread = [A(f"c{n}") for n in range(600)], Thread()
+    history, thread = [A(f"c{n}") for n in range(600)], Decoder()
     thread.update(history)
     history[300]["tool_calls"][0]["function"]["arguments"] = "{}"
     assert thread.update(history) == 300
 
 
 def answered(*history):
-    thread = Thread()
-    thread.update(history)
-    return thread.results
+    return decode_thread(history).results
 
 
 def test_results_find_their_calls_in_any_order():
@@ -44,6 +42,5 @@ def test_a_second_result_does_not_answer_an_older_call_with_that_id():
 
 
 def test_a_result_knows_its_call():
-    thread = Thread()
-    thread.update([A("a", "b"), T("b"), T("lost")])
+    thread = decode_thread([A("a", "b"), T("b"), T("lost")])
     assert [entry.answers for entry in thread.entries] == [None, thread.entries[0].calls[1], None]

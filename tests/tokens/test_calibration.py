@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from tests.support import judge
 from threadview import Memory
-from threadview.tokens.calibration import Calibration, billed_tokens
+from threadview.formats import read_usage
+from threadview.tokens.calibration import Calibration
 from threadview.tokens.meter import Count, meter_for
 
 METER = meter_for(None)
@@ -106,7 +107,7 @@ def test_the_allowance_fits_and_the_state_loads_whatever_was_billed(bills, budge
     ],
 )
 def test_usage_in_every_spelling(usage, tokens):
-    assert billed_tokens(usage) == tokens
+    assert getattr(read_usage(usage), "input", None) == tokens
 
 
 def converse(bill, turns=60, budget=1000):

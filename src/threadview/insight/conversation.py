@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from threadview.formats import Decoder, read
 from threadview.insight.dialects import Message, to_openai
 from threadview.memory import Request
 from threadview.thread.entry import Entry
-from threadview.thread.read import read
-from threadview.thread.thread import Thread
 from threadview.tokens.count import TokenCount, count_tokens
 from threadview.tokens.meter import meter_for
 from threadview.view.head import Head, build_head
@@ -99,12 +98,12 @@ class Conversation:
     def head(self, model: object = None) -> Head:
         """What each request holds beside the messages."""
         meter = meter_for(model or self.model)
-        return build_head([], Thread(), meter, {}, self.system, self.pins, self.task, self.schemas)
+        return build_head([], Decoder(), meter, {}, self.system, self.pins, self.task, self.schemas)
 
     def count(self) -> TokenCount:
         """The tokens of a request that holds all of the conversation."""
         head = self.head()
-        messages = [head.message(langchain=False), *self.messages] if head.block.pieces else self.messages
+        messages = [*head.messages, *self.messages]
         return count_tokens(messages, model=self.model, thinking=self.thinking, **self.schemas)
 
     def bill(self, position: int) -> int | None:

@@ -4,10 +4,12 @@ import base64
 from typing import Any
 
 from threadview.errors import InvalidInput
+from threadview.formats import read
+from threadview.formats.chat_messages import REASONING_FIELDS, ROLES, raw_calls
+from threadview.formats.content.spelling import Kind
+from threadview.formats.content.typed import TYPED, is_thinking, media_of, plain_kind
 from threadview.private_names import GEMINI_SIGNATURES
-from threadview.thread import blocks
 from threadview.thread.entry import Call, Media, to_json
-from threadview.thread.read import REASONING_FIELDS, ROLES, raw_calls, read
 
 Message = dict[str, Any]
 
@@ -109,17 +111,21 @@ def _split_results(message: Message) -> list[Message]:
     content = message.get("content")
     if not isinstance(content, list):
         return [message]
-    texts = (block for block in content if blocks.kind_of(block) == "text" and not isinstance(block, str))
+    texts = (
+        block
+        for block in content
+        if plain_kind(TYPED.fields(block)) is Kind.TEXT and not isinstance(block, str)
+    )
     if not all(isinstance(block.get("text"), str) for block in texts):
         raise InvalidInput('one of its text blocks has no string as its "text"')
     results = [
         {"role": "tool", "tool_call_id": block["tool_use_id"], "content": block.get("content") or ""}
         for block in content
-        if blocks.kind_of(block) == "result"
+        if plain_kind(TYPED.fields(block)) is Kind.RESULT
     ]
     if not results:
         return [message]
-    rest = [block for block in content if blocks.kind_of(block) != "result"]
+    rest = [block for block in content if plain_kind(TYPED.fields(block)) is not Kind.RESULT]
     return [*results, message | {"content": rest}] if rest else results
 
 
@@ -142,11 +148,11 @@ def to_openai(message: Message) -> Message:
     if isinstance(content, list):
         parts = []
         for block in content:
-            kind = blocks.kind_of(block)
-            if kind == "reasoning":
-                key = "thinking_blocks" if blocks.is_thinking(block) else "reasoning_details"
+            kind = plain_kind(TYPED.fields(block))
+            if kind is Kind.REASONING:
+                key = "thinking_blocks" if is_thinking(block) else "reasoning_details"
                 result[key] = [*result.get(key, ()), block]
-            elif kind != "call":
+            elif kind is not Kind.CALL:
                 parts.append(_part(block, kind))
         result["content"] = parts or (None if entry.calls else "")
     if entry.calls:
@@ -177,12 +183,12 @@ def _call(call: Call, signature: Any) -> Message:
     return plain | {"extra_content": signature} if signature else plain
 
 
-def _part(block: Any, kind: blocks.Kind) -> Any:
-    if kind == "text":
-        return {"type": "text", "text": blocks.text_of(block)}
-    if kind != "media" or isinstance(block.get(block["type"]), dict):
+def _part(block: Any, kind: Kind) -> Any:
+    if kind is Kind.TEXT:
+        return {"type": "text", "text": TYPED.text(TYPED.fields(block))}
+    if kind is not Kind.MEDIA or isinstance(block.get(block["type"]), dict):
         return block
-    return _media_part(blocks.media_of(block))
+    return _media_part(media_of(block))
 
 
 def _media_part(media: Media) -> Message:

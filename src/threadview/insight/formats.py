@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 from threadview.errors import InvalidInput
+from threadview.formats import read
 from threadview.insight import dialects
 from threadview.insight.conversation import EXPORT, VERSION, Checkpointed, Conversation, Taped
 from threadview.insight.dialects import Message, is_message
 from threadview.insight.files import Value, parse, read_text
 from threadview.thread.pins import merge_pins
-from threadview.thread.read import read
 from threadview.view.report import PARTS, Report
 from threadview.view.view import RECORDED
 

@@ -7,12 +7,12 @@ from functools import partial
 from typing import Any
 
 from threadview.errors import InvalidInput, ThreadviewError
+from threadview.formats.chat_messages import ROLES
 from threadview.insight.conversation import Checkpointed, Conversation
 from threadview.insight.dialects import Message, is_message, unwrap
 from threadview.insight.formats import messages_of
 from threadview.insight.plain import PlainSerializer
 from threadview.private_names import OVERWRITE
-from threadview.thread.read import ROLES
 
 _PAGE = 50
 """Checkpoints a query. A stock saver's each hold the whole thread, and PostgreSQL's fetches them at once."""

@@ -1,12 +1,8 @@
-"""A thread's entries and structure, kept in step with the caller's list at the cost of one comparison."""
+"""A thread's entries and structure. `formats.Decoder` keeps it in step with the caller's list."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
-from typing import Any
 
 from threadview.thread.entry import Entry
-from threadview.thread.read import read
-from threadview.thread.snapshot import snapshot, unchanged_prefix
 
 START = -1
 """Stands for the user message that a thread lacks when the assistant spoke first."""
@@ -30,32 +26,25 @@ class Thread:
         self.systems: list[int] = []
         self.thinkers: list[int] = []
         """The steps that hold Claude's thinking blocks."""
-        self.question = self.last = START
-        """The latest user message, and the latest step."""
         self.results: dict[int, dict[int, int]] = {}
         """For each step with calls: the position of the result of its nth call."""
         self.caller: dict[int, int] = {}
         """The step of each result that has one."""
         self._uses: dict[str, list[tuple[int, int]]] = {}
         """For each call id, the calls that have it: their steps, and their numbers within those."""
-        self._snapshots: list[dict[str, Any]] = []
         self._marks = [0]
         self._characters = [0]
         self._media_bytes = [0]
 
-    def update(self, messages: Sequence[Any]) -> int:
-        """Match `messages`, and return how many at the front were as before."""
-        same = unchanged_prefix(messages, self._snapshots)
-        if same < len(self.entries):
-            self._truncate(same)
-        for position in range(same, len(messages)):
-            message = messages[position]
-            entry = read(message, position)
-            self._snapshots.append(snapshot(message))
-            self._append(position, entry)
-        self.question = self.users[-1] if self.users else START
-        self.last = self.steps[-1] if self.steps else START
-        return same
+    @property
+    def question(self) -> int:
+        """The latest user message."""
+        return self.users[-1] if self.users else START
+
+    @property
+    def last(self) -> int:
+        """The latest step."""
+        return self.steps[-1] if self.steps else START
 
     def mark(self, length: int) -> int:
         """A fingerprint of the first `length` messages, the same in every process."""
@@ -85,9 +74,11 @@ class Thread:
         before = bisect_left(self.steps, position)
         return self.steps[before - 1] if before else START
 
-    def _append(self, position: int, entry: Entry) -> None:
+    def append(self, entry: Entry, marked_as: Entry | None = None) -> Entry:
+        """Add `entry`, and return it as it is held. The fingerprint is taken from `marked_as`, if given."""
+        position = len(self.entries)
         self.entries.append(entry)
-        self._marks.append(entry.digest(self._marks[-1]))
+        self._marks.append((marked_as or entry).digest(self._marks[-1]))
         if entry.role == "user":
             self.users.append(position)
             self.steps.append(position)
@@ -105,6 +96,7 @@ class Thread:
         self._characters.append(self._characters[-1] + entry.characters)
         media = sum(len(item.data) for item in entry.media) if entry.media else 0
         self._media_bytes.append(self._media_bytes[-1] + media)
+        return self.entries[position]
 
     def _pair(self, position: int, result: Entry) -> None:
         """Give a result to the latest step that used its id: agents reuse ids, and results can come late."""
@@ -124,7 +116,7 @@ class Thread:
             self.caller[position] = step
             self.entries[position] = result._replace(answers=self.entries[step].calls[number])
 
-    def _truncate(self, length: int) -> None:
+    def truncate(self, length: int) -> None:
         for position in reversed(range(length, len(self.entries))):
             if position in self.caller:
                 self.results[self.caller.pop(position)].popitem()
@@ -133,7 +125,7 @@ class Thread:
                 self._uses[call.id].pop()
                 if not self._uses[call.id]:
                     del self._uses[call.id]
-        del self.entries[length:], self._snapshots[length:]
+        del self.entries[length:]
         for totals in (self._marks, self._characters, self._media_bytes):
             del totals[length + 1 :]
         for positions in (self.steps, self.users, self.systems, self.thinkers):

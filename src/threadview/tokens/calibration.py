@@ -1,7 +1,6 @@
 """Learn from each bill how far a meter's counts are from the provider's."""
 
 import math
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from threadview.tokens.meter import Count, Meter
@@ -93,23 +92,3 @@ def _credible(raw: Count, billed: int, meter: Meter) -> bool:
     # A known tokenizer leaves little doubt; an unknown one may well be thriftier than the general count.
     least = 0.6 if meter.family.fit or meter.exact else 0.3
     return 0 < raw.estimate * least <= billed <= raw.upper * 4 + 600
-
-
-def billed_tokens(usage: object) -> int | None:
-    """All the input tokens in a provider's or LangChain's usage, cached ones included."""
-
-    def field(name: str) -> int:
-        value = usage.get(name) if isinstance(usage, Mapping) else getattr(usage, name, None)
-        return int(value) if isinstance(value, int | float) and value is not True and 0 < value < 1e9 else 0
-
-    # Only Anthropic's own usage has the cache fields beside `input_tokens`, which then leaves them out.
-    anthropic = (
-        field("input_tokens") + field("cache_read_input_tokens") + field("cache_creation_input_tokens")
-    )
-    return (
-        field("prompt_tokens")
-        or anthropic
-        or field("prompt_token_count")
-        or field("prompt_eval_count")
-        or None
-    )

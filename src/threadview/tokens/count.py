@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from threadview.errors import InvalidInput
-from threadview.thread.read import is_langchain, read
+from threadview.formats import is_langchain, read
 from threadview.tokens.meter import Count, Meter, meter_for
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
+from threadview.formats import Source
 from threadview.thread.piece import Fate
 from threadview.thread.thread import Thread
 from threadview.view.block import Block
@@ -12,7 +13,9 @@ from threadview.view.report import Span
 _SUMMARISED: tuple[Fate, str] = ("summarised", "folded into the summary")
 
 
-def fates(thread: Thread, layout: Layout, blocks: Sequence[Block], summarised: int) -> list[Span]:
+def fates(
+    thread: Thread, sources: Sequence[Source], layout: Layout, blocks: Sequence[Block], summarised: int
+) -> list[Span]:
     """`summarised` is how many messages, from the first, the summary in the view covers."""
     known: dict[int, tuple[Fate, str]] = dict.fromkeys(
         thread.systems, ("sent", "system messages are always sent")
@@ -23,7 +26,11 @@ def fates(thread: Thread, layout: Layout, blocks: Sequence[Block], summarised: i
                 asked = block.part == "question" and piece.fate == "sent"
                 known[piece.position] = (piece.fate, "the current question" if asked else piece.reason)
     for question, quotes in layout.recalls.items():
-        why = "the current question" if question == thread.question else f"the question in message {question}"
+        why = (
+            "the current question"
+            if question == thread.question
+            else f"the question in message {sources[question].start}"
+        )
         recalled: tuple[Fate, str] = ("recalled", f"it bears on {why}")
         for quote in quotes:
             fate, reason = known.get(quote.message, recalled)

@@ -6,20 +6,17 @@ from typing import Any, NamedTuple
 import orjson
 
 from threadview.errors import InvalidInput
+from threadview.formats import Decoder, read
 from threadview.thread.entry import Entry, digest
 from threadview.thread.labels import bullet, label
 from threadview.thread.piece import Piece
-from threadview.thread.read import read
-from threadview.thread.thread import Thread
-from threadview.thread.write import join_system
 from threadview.tokens.meter import Count, Meter
 from threadview.view.block import Block, block_of, total
 
 
 class Head(NamedTuple):
-    sources: list[Any]
-    """The system messages that are joined into one."""
-    entries: list[Entry]
+    messages: list[Any]
+    """The instructions, with the task and the pins, as system messages of the caller's format."""
     pins: Mapping[str, str]
     task: str
     added: str
@@ -31,13 +28,10 @@ class Head(NamedTuple):
     tail: list[tuple[Any, Entry]]
     """Messages that follow the thread for this call only. They are counted with the instructions."""
 
-    def message(self, *, langchain: bool) -> Any:
-        return join_system(self.sources, self.entries, self.added, langchain=langchain)
-
 
 def build_head(
     messages: Sequence[Any],
-    thread: Thread,
+    decoder: Decoder,
     meter: Meter,
     counted: dict[Any, Block],
     system: Any,
@@ -49,8 +43,9 @@ def build_head(
     if not isinstance(task, str | None):
         raise InvalidInput(f"`task` is a {type(task).__name__}. Pass a string, or None for no task.")
     given = {"role": "system", "content": system} if isinstance(system, str | list) else system
-    found = [] if given is None else [(given, read(given))]
-    found += [(messages[position], thread.entries[position]) for position in thread.systems]
+    found = [] if given is None else [(given, read(given, format=decoder.format))]
+    stored = [decoder.sources[position] for position in decoder.thread.systems]
+    found += [(messages[source.start], source.entry) for source in stored]
     # Clients that send the instructions with every turn store many copies; one is enough.
     distinct: dict[str, tuple[Any, Entry]] = {}
     for message, entry in found:
@@ -71,11 +66,17 @@ def build_head(
     after = [(message, read(message)) for message in tail]
     transient = (meter.entry(entry, current_turn=True) for _, entry in after)
     pinned = Count(*(max(both - own, 0) for both, own in zip(whole.tokens, instructions.tokens, strict=True)))
-    parts = {"instructions": total([instructions.tokens, *transient]), "pins": pinned, "tools": tools}
+    systems = decoder.format.instructions([message for message, _ in distinct.values()], added, messages)
+    # They are counted as one text, so a format that keeps them apart pays for more framing.
+    framing = [meter.entry(Entry("system"), current_turn=False) for _ in systems[1:]]
+    parts = {
+        "instructions": total([instructions.tokens, *framing, *transient]),
+        "pins": pinned,
+        "tools": tools,
+    }
     identity = digest(_describe([meter.name, tools.estimate, request["tools"]]), whole.digest)
     block = Block("head", whole.pieces, total(parts.values()), identity)
-    sources, entries = [pair[0] for pair in distinct.values()], [pair[1] for pair in distinct.values()]
-    return Head(sources, entries, pins, task or "", added, block, parts, any(request.values()), after)
+    return Head(systems, pins, task or "", added, block, parts, any(request.values()), after)
 
 
 def _describe(value: Any) -> bytes | str:

@@ -43,7 +43,7 @@ def recorded(messages: Sequence[Any], state: Any, workspace: Workspace | None = 
     figures = {name: carried.last[name] for name in RECORDED}
     meter = meter_for(figures["model"])
     workspace.count_with(meter)
-    head = build_head(seen, thread, meter, workspace.blocks, None, {}, None, {"tools": None})
+    head = build_head(seen, workspace.decoder, meter, workspace.blocks, None, {}, None, {"tools": None})
     inputs = Inputs(thread, meter, Limits(figures["budget"]), head, carried, Calibration.load(None, meter))
     renderer = Renderer(inputs, workspace.blocks)
     saved = Saved.load(carried.summary, thread)
@@ -54,7 +54,7 @@ def recorded(messages: Sequence[Any], state: Any, workspace: Workspace | None = 
     report = Report(
         **figures,
         stored=len(seen),
-        fates=fates(thread, carried.layout, draft.blocks, summarised),
+        fates=fates(thread, workspace.decoder.sources, carried.layout, draft.blocks, summarised),
         recalled=quotes,
     )
     pieces = [piece for block in draft.blocks for piece in block.pieces]

@@ -1,9 +1,11 @@
 """Work out a view's report."""
 
+from threadview.formats import Decoder
 from threadview.thread.entry import Entry
 from threadview.view.fates import fates
 from threadview.view.inputs import Inputs
 from threadview.view.layout import Draft
+from threadview.view.numbering import renumber
 from threadview.view.planner import Plan
 from threadview.view.render import Renderer
 from threadview.view.report import PARTS, Report, Strategy
@@ -12,7 +14,7 @@ _SAMPLE_MESSAGES, _SAMPLE_CHARACTERS = 16, 8_000
 _FRAMING = 16  # About what a message's framing is worth, in characters.
 
 
-def build_report(renderer: Renderer, plan: Plan) -> Report:
+def build_report(renderer: Renderer, plan: Plan, decoder: Decoder) -> Report:
     inputs, (draft, outcome) = renderer.inputs, plan
     thread, layout = inputs.thread, draft.layout
     estimate, upper = inputs.calibration.count(draft.tokens, extends=draft.extends)
@@ -28,7 +30,7 @@ def build_report(renderer: Renderer, plan: Plan) -> Report:
     strategy: Strategy = (
         "summarise" if summarised else "none" if not layout.hides else "window" if layout.windowed else "trim"
     )
-    return Report(
+    report = Report(
         model=inputs.meter.name,
         budget=inputs.limits.budget,
         stored=len(thread.entries),
@@ -40,12 +42,15 @@ def build_report(renderer: Renderer, plan: Plan) -> Report:
         compacted=draft.compacted and layout.hides,
         reused=min(round(_reused(renderer, draft) * scale), estimate),
         whole=_whole(inputs) if layout.hides else estimate,
-        fates=fates(thread, layout, draft.blocks, summarised),
+        fates=fates(thread, decoder.sources, layout, draft.blocks, summarised),
         recalled=list(layout.recalls.get(thread.question, ())),
         summary=outcome.summary_work,
         warnings=list(outcome.warnings),
         thread=thread.name,
     )
+    if not decoder.format.one_entry_each:
+        renumber(report, decoder.sources)
+    return report
 
 
 def _reused(renderer: Renderer, draft: Draft) -> float:

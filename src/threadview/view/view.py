@@ -1,13 +1,10 @@
 """The finished view: messages of the caller's kind, the report, and the state for the next call."""
 
 import logging
-from collections.abc import Sequence
 from typing import Any, Protocol
 
+from threadview.formats import read_usage
 from threadview.thread.piece import Piece
-from threadview.thread.read import is_langchain
-from threadview.thread.write import create, rewrite
-from threadview.tokens.calibration import billed_tokens
 from threadview.view.planner import Plan
 from threadview.view.render import Renderer
 from threadview.view.report import Report
@@ -46,11 +43,11 @@ class View:
     state: dict[str, Any]
     """Plain JSON, to pass to the next call for this thread."""
     pieces: list[Piece]
-    """For each of `messages`, the stored message that it came from and the text that it has now."""
+    """What is sent, entry by entry: where each came from, and the text that it has now."""
 
     def __init__(
         self,
-        messages: Sequence[Any],
+        messages: list[Any],
         renderer: Renderer,
         plan: Plan,
         report: Report,
@@ -58,19 +55,9 @@ class View:
     ) -> None:
         inputs, draft = renderer.inputs, plan.draft
         thread, head = inputs.thread, inputs.head
-        langchain = any(map(is_langchain, messages[-1:] or head.sources))
+        self.messages = messages
         self.pieces = [piece for block in draft.blocks for piece in block.pieces]
-        self.messages = [
-            rewrite(messages[piece.position], thread.entries[piece.position], piece.entry)
-            if piece.position is not None
-            else head.message(langchain=langchain)
-            if piece.entry.role == "system"
-            else create(piece.entry, langchain=langchain)
-            for piece in self.pieces
-        ]
-        for message, entry in head.tail:
-            self.pieces.append(Piece(None, entry))
-            self.messages.append(message)
+        self.pieces += [Piece(None, entry) for _, entry in head.tail]
         self.report = report
         self._fixed = head.block.tokens.upper
         self._meter, self._calibration = inputs.meter, inputs.calibration
@@ -83,7 +70,9 @@ class View:
             "room": int(room),
             "body": draft.body,
         }
-        sent = Sent(len(messages), len(draft.blocks), draft.digests[-1], draft.digests[0], bool(head.tail))
+        sent = Sent(
+            len(thread.entries), len(draft.blocks), draft.digests[-1], draft.digests[0], bool(head.tail)
+        )
         calibration = self._calibration.learn(self._tokens, None, meter=self._meter).dump()
         self.state = State(draft.layout, sent, True, calibration, plan.outcome.summary_state, last).dump(
             thread
@@ -92,11 +81,14 @@ class View:
             monitor.observe(report)
 
     def record(self, usage: object) -> dict[str, Any]:
-        """Learn from the call's usage (OpenAI's or LangChain's; object, dict or `None`); return the state."""
-        report, billed = self.report, billed_tokens(usage)
-        if billed is None or report.billed is not None:
+        """Learn from the call's usage, and return the state.
+
+        `usage` may be any provider's or LangChain's, as an object or a dict, or the whole reply, or `None`.
+        """
+        report, bill = self.report, read_usage(usage)
+        if bill is None or report.billed is not None:
             return self.state
-        report.billed = billed
+        report.billed = billed = bill.input
         if report.over_budget:
             warning = (
                 f"The call was billed {billed:,} input tokens, over its budget of {report.budget:,}; "

@@ -7,10 +7,10 @@ from typing import Any
 
 from cachetools import LRUCache
 
+from threadview.formats import MESSAGES, Decoder, Format
+from threadview.formats.objects import field, first_text
 from threadview.recall import Index
 from threadview.thread import caches
-from threadview.thread.read import fields_of
-from threadview.thread.thread import Thread
 from threadview.tokens.meter import Meter
 from threadview.view.block import Block
 
@@ -20,8 +20,9 @@ _BYTES_PER_BLOCK = 700
 
 
 class Workspace:
-    def __init__(self) -> None:
-        self.thread = Thread()
+    def __init__(self, format: Format = MESSAGES) -> None:
+        self.decoder = Decoder(format)
+        self.thread = self.decoder.thread
         self.index = Index()
         self.blocks: dict[Any, Block] = {}
         """Counted blocks, by what they were made from."""
@@ -32,7 +33,7 @@ class Workspace:
         if name != thread.name:
             thread.name, self.blocks = name, {}  # They may hold the pins and the summary of another thread.
         length = len(thread.entries)
-        same = thread.update(messages)
+        same = self.decoder.update(messages)
         if same < length:
             self.index.truncate(same)
             self.blocks = {
@@ -62,14 +63,16 @@ class Workspaces:
         caches.register(self)
 
     @contextmanager
-    def borrow(self, messages: Sequence[Any], name: str | None = None) -> Iterator[Workspace]:
+    def borrow(
+        self, messages: Sequence[Any], name: str | None = None, format: Format = MESSAGES
+    ) -> Iterator[Workspace]:
         """The workspace leaves the cache while in use, so that two calls never share one."""
         # Keys move on at powers of two: far enough in to tell threads apart, clear of the changing end.
         level = (len(messages) * 3 // 4).bit_length()
-        keys = [_key(messages, (1 << max(level - back, 0)) // 2) for back in range(3)]
+        keys = [_key(format, messages, (1 << max(level - back, 0)) // 2) for back in range(3)]
         with self._lock:
-            workspace = (
-                next((self._cache.pop(key) for key in keys if key in self._cache), None) or Workspace()
+            workspace = next((self._cache.pop(key) for key in keys if key in self._cache), None) or Workspace(
+                format
             )
         workspace.update(messages, name)
         yield workspace
@@ -88,14 +91,11 @@ class Workspaces:
             self._cache.clear()
 
 
-def _key(messages: Sequence[Any], depth: int) -> int:
-    samples = [
-        fields_of(messages[position]) for position in (0, depth // 2, depth * 3 // 4, depth) if messages
-    ]
-    return hash((depth, *((str(fields.get("id")), _sample(fields.get("content"))) for fields in samples)))
+def _key(format: Format, messages: Sequence[Any], depth: int) -> int:
+    samples = [messages[position] for position in (0, depth // 2, depth * 3 // 4, depth) if messages]
+    return hash((format.name, depth, *map(_sample, samples)))
 
 
-def _sample(content: Any) -> Any:
-    if isinstance(content, list) and content:
-        content = content[0].get("text") if isinstance(content[0], dict) else content[0]
-    return (len(content), content[:256], content[-256:]) if isinstance(content, str) else None
+def _sample(message: Any) -> tuple[object, ...]:
+    text = first_text(message)
+    return str(field(message, "id")), len(text), text[:256], text[-256:]

@@ -1,0 +1,164 @@
+"""Anthropic's Messages API."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from threadview.errors import InvalidInput
+from threadview.formats.content.editing import edit_blocks, edit_content
+from threadview.formats.content.joining import join_contents
+from threadview.formats.content.reading import read_content
+from threadview.formats.content.typed import TYPED
+from threadview.formats.format import Body, BodyFormat, Outgoing, Request, Source
+from threadview.formats.objects import field, fields_of
+from threadview.formats.turns import turns, whole_runs
+from threadview.formats.usage import Usage, tokens
+from threadview.thread.entry import Entry
+
+_OWN_FIELDS = (
+    "system",
+    "anthropic_version",
+    "stop_sequences",
+    "output_config",
+    "betas",
+    "container",
+    "thread",
+)
+_OWN_BLOCKS = (
+    "tool_use",
+    "tool_result",
+    "thinking",
+    "redacted_thinking",
+    "image",
+    "document",
+    "search_result",
+)
+
+
+class Anthropic(BodyFormat):
+    name = "anthropic"
+    provider = "anthropic"
+    overflow_phrases = (
+        "prompt is too long|exceed context limit|request_too_large|request exceeds the maximum size",
+        "too much media|for many-image requests",
+    )
+
+    def recognises(self, body: Body) -> bool:
+        if "messages" not in body or "modelId" in body or "inferenceConfig" in body:
+            return False
+        if any(key in body for key in _OWN_FIELDS):
+            return True
+        if any(field(tool, "input_schema") for tool in body.get("tools") or ()):
+            return True
+        contents = (field(message, "content") for message in self.list_in(body, "messages"))
+        blocks = (block for content in contents if isinstance(content, list | tuple) for block in content)
+        return any(field(block, "type") in _OWN_BLOCKS for block in blocks)
+
+    def request(self, body: Body) -> Request:
+        output = fields_of(body.get("output_config")).get("format") or body.get("output_format")
+        return Request(
+            self.list_in(body, "messages"),
+            {"role": "system", "content": body["system"]} if body.get("system") else None,
+            body.get("tools") or None,
+            output or None,
+            body.get("tool_choice") or None,
+            body.get("thinking") or None,
+            body.get("model"),
+        )
+
+    def body(self, original: Body, instructions: list[Any], messages: list[Any]) -> dict[str, Any]:
+        system = {"system": field(instructions[0], "content")} if instructions else {}
+        return {**original, **system, "messages": messages}
+
+    def held_history(self, body: Body) -> str | None:
+        return "thread" if body.get("thread") else None
+
+    def decode(self, messages: Sequence[Any], start: int, stop: int) -> list[Source]:
+        role, content = field(messages[start], "role"), field(messages[start], "content")
+        if role not in ("user", "assistant", "system"):
+            raise InvalidInput(f"its role is {role!r}, not user, assistant or system")
+        if content is None or field(messages[start], "tool_calls"):
+            raise InvalidInput('it has no "content", or has "tool_calls" as in OpenAI\'s format')
+        blocks = content if role == "user" and isinstance(content, list | tuple) else ()
+        results = [at for at, block in enumerate(blocks) if field(block, "type") == "tool_result"]
+        if not results:
+            return [Source(read_content(Entry(role), content, TYPED), start, stop)]
+        sources = [Source(_read_result(blocks[at]), start, stop, (at,)) for at in results]
+        if rest := tuple(sorted(set(range(len(blocks))).difference(results))):
+            entry = read_content(Entry("user"), [blocks[at] for at in rest], TYPED)
+            sources.append(Source(entry, start, stop, rest))
+        return sources
+
+    def encode(self, messages: Sequence[Any], outgoing: Sequence[Outgoing]) -> list[Any]:
+        def count_blocks(source: Source) -> int:
+            return len(field(messages[source.start], "content"))
+
+        encoded = []
+        for turn in turns(outgoing):
+            if runs := whole_runs(turn, count_blocks):
+                encoded += [messages[run.start] for run in runs]
+            else:
+                encoded.append(_rebuild(messages, turn))
+        return encoded
+
+    def instructions(self, systems: Sequence[Any], added: str, messages: Sequence[Any]) -> list[Any]:
+        """Blocks stay apart: the server discards Claude Code's first one, and any text merged into it."""
+        if len(systems) <= 1 and not added:
+            return list(systems)
+        content = join_contents([*(field(system, "content") for system in systems), added], TYPED)
+        return [{"role": "system", "content": content}]
+
+    def usage_in(self, reply: Mapping[str, Any]) -> Mapping[str, Any] | None:
+        usage = super().usage_in(fields_of(reply.get("message")) or reply)
+        # A stream's last event has null for the counts that only its first one gives.
+        return usage and {key: value for key, value in usage.items() if value is not None}
+
+    def read_usage(self, usage: Mapping[str, Any]) -> Usage | None:
+        """With server tools the counts add up several passes. The last of `iterations` is one pass alone."""
+        passes = [
+            one for one in map(fields_of, usage.get("iterations") or ()) if one.get("type") == "message"
+        ]
+        last = passes[-1] if passes else usage
+        cached, written = tokens(last, "cache_read_input_tokens"), tokens(last, "cache_creation_input_tokens")
+        if not (total := tokens(last, "input_tokens") + cached + written):
+            return None
+        # Its counts are zero when the tool that ran, such as code execution, is not charged by the request.
+        summed = not passes and usage.get("server_tool_use") is not None
+        return Usage(total, cached, written, tokens(usage, "output_tokens"), summed)
+
+
+def _read_result(block: Any) -> Entry:
+    fields = fields_of(block)
+    return read_content(Entry("tool", call_id=str(fields["tool_use_id"])), fields.get("content"), TYPED)
+
+
+def _rebuild(messages: Sequence[Any], turn: Sequence[Outgoing]) -> dict[str, Any]:
+    entry, source = turn[0]
+    if entry.role == "tool":
+        return {"role": "user", "content": [block for item in turn for block in _blocks(messages, *item)]}
+    if source is None:
+        return {"role": entry.role, "content": entry.text}
+    message = messages[source.start]
+    # A whole reply has fields, such as its usage, that a request may not have.
+    fields = message if isinstance(message, Mapping) else {"role": entry.role}
+    return {**fields, "content": edit_content(_content(message, source), source.entry, entry, TYPED)}
+
+
+def _content(message: Any, source: Source) -> Any:
+    content = field(message, "content")
+    return content if source.blocks is None else [content[at] for at in source.blocks]
+
+
+def _blocks(messages: Sequence[Any], entry: Entry, source: Source | None) -> list[Any]:
+    """The blocks that one entry adds to a message of results."""
+    if source is None and entry.role == "tool":
+        return [{"type": "tool_result", "tool_use_id": entry.call_id, "content": entry.text}]
+    if source is None:
+        return [TYPED.new_text(entry.text)]
+    blocks: list[Any] = _content(messages[source.start], source)
+    if entry == source.entry:
+        return blocks
+    if entry.role != "tool":
+        return edit_blocks(blocks, source.entry, entry, TYPED)
+    result = fields_of(blocks[0])
+    content = edit_content(result.get("content"), source.entry, entry, TYPED)
+    return [{**result, "tool_use_id": entry.call_id, **({} if content is None else {"content": content})}]

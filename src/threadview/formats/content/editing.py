@@ -1,0 +1,100 @@
+"""Edit content blocks so that they read as a changed entry, touching only what differs."""
+
+from collections import deque
+from collections.abc import Sequence
+from typing import Any
+
+from threadview.formats.content.spelling import Block, Kind, Spelling
+from threadview.formats.content.texts import share_text
+from threadview.thread.entry import Call, Entry
+
+
+def edit_content(content: Any, before: Entry, after: Entry, spelling: Spelling) -> Any:
+    """`content`, a string, a list of blocks or `None` that reads as `before`, made to read as `after`."""
+    if isinstance(content, list | tuple):
+        return edit_blocks(content, before, after, spelling) or ""
+    return content if after.text == before.text else after.text
+
+
+def edit_blocks(content: Sequence[Any], before: Entry, after: Entry, spelling: Spelling) -> list[Any]:
+    """`after` may keep fewer calls than `before`, but only the first ones. No block is modified."""
+    blocks = [spelling.fields(block) for block in content]
+    editor = _Editor(blocks, before, after, spelling)
+    needs_next = spelling.reasoning_needs_next or before.maker == "openai"
+    kept: list[tuple[Kind, Any]] = []
+    for given, block, kind in zip(content, blocks, editor.kinds, strict=True):
+        if (edited := editor.edit(block, kind)) is not None:
+            kept.append((kind, given if edited == block else edited))
+            continue
+        while needs_next and kept and kept[-1][0] is Kind.REASONING:
+            kept.pop()
+    result = [block for _, block in kept]
+    if editor.opening:
+        result.insert(0, spelling.new_text(editor.opening))
+    if editor.closing:
+        # Text goes before the calls, unless that would part a reasoning block from its successor.
+        calls = [at for at, (kind, _) in enumerate(kept) if kind is Kind.CALL and not needs_next]
+        result.insert(calls[0] if calls else len(result), spelling.new_text(editor.closing))
+    return result
+
+
+def loses_reasoning(before: Entry, after: Entry) -> bool:
+    return before.reasoning is not None and after.reasoning is None
+
+
+class _Editor:
+    """Is shown each block in turn, and hands out the changed entry's texts, calls and media to them."""
+
+    def __init__(self, blocks: list[Block], before: Entry, after: Entry, spelling: Spelling) -> None:
+        self._before, self._after, self._spelling = before, after, spelling
+        self.kinds = [spelling.kind(block) for block in blocks]
+        holders = [
+            (spelling.text(block), kind is Kind.DOCUMENT and before.role != "tool")
+            for block, kind in zip(blocks, self.kinds, strict=True)
+            if kind in (Kind.TEXT, Kind.DOCUMENT)
+        ]
+        self.opening, texts, self.closing = share_text(holders, before.text, after.text)
+        self._texts = deque(texts)
+        self._media = deque(after.media)
+        self._calls: dict[str, deque[tuple[Call, Call]]] = {}
+        for old, new in zip(before.calls, after.calls, strict=False):
+            self._calls.setdefault(old.id, deque()).append((old, new))
+
+    def edit(self, block: Block, kind: Kind) -> Block | None:
+        """The block as it is to be sent, or `None` if it is left out."""
+        unsigned = loses_reasoning(self._before, self._after)
+        edited: Block | None
+        match kind:
+            case Kind.TEXT | Kind.DOCUMENT:
+                edited = self._text(block, kind)
+            case Kind.CALL:
+                edited = self._call(block)
+            case Kind.MEDIA:
+                edited = self._medium(block)
+            case Kind.REASONING:
+                edited = None if unsigned else block
+            case _:
+                edited = block if self._after.opaque else None
+        return self._spelling.unsigned(edited, kind) if unsigned and edited is not None else edited
+
+    def _text(self, block: Block, kind: Kind) -> Block | None:
+        spelling = self._spelling
+        text, old = self._texts.popleft(), spelling.text(block)
+        if not text.strip() and (text != old or not self._after.blank_blocks):
+            return None
+        if kind is Kind.DOCUMENT and not self._after.opaque and spelling.opaque(block, kind):
+            return spelling.new_text(text)  # There is no room for its title and the like.
+        return block if text == old else spelling.with_text(block, text)
+
+    def _call(self, block: Block) -> Block | None:
+        waiting = self._calls.get(self._spelling.call(block).id)
+        if not waiting:
+            return None
+        old, new = waiting.popleft()
+        return block if new == old else self._spelling.with_call(block, new)
+
+    def _medium(self, block: Block) -> Block | None:
+        if not self._media or self._media[0] != self._spelling.media(block):
+            return None
+        self._media.popleft()
+        return block

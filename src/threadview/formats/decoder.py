@@ -1,0 +1,142 @@
+"""Keep a `Thread` in step with the caller's list of messages, at the cost of one comparison."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from typing import Any
+
+from threadview.errors import InvalidInput, UnreadableBody
+from threadview.formats.format import Format, Source
+from threadview.formats.langchain import LangChain
+from threadview.formats.markers import Marker, markers_in
+from threadview.formats.snapshot import first_change, snapshot
+from threadview.thread.entry import Entry
+from threadview.thread.thread import Thread
+
+MESSAGES = LangChain()
+"""The format of a list that names none: LangChain messages and OpenAI chat dicts."""
+
+_MALFORMED = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
+
+
+class Decoder:
+    def __init__(self, format: Format = MESSAGES) -> None:
+        self.format = format
+        self.thread = Thread()
+        self.sources: list[Source] = []
+        """Where each of the thread's entries came from."""
+        self.markers: dict[int, list[Marker]] = {}
+        """The cache markers of each message that has any."""
+        self._snapshots: list[Any] = []
+
+    @property
+    def stored(self) -> int:
+        """How many messages the caller's list has."""
+        return len(self._snapshots)
+
+    def update(self, messages: Sequence[Any]) -> int:
+        """Match `messages`, and return how many entries at the front are as before."""
+        shared = min(len(messages), self.stored)
+        changed = first_change(messages, self._snapshots)
+        while changed < shared and (stop := self._refresh(messages, changed)):
+            changed = first_change(messages, self._snapshots, stop)
+        if changed == len(messages) == self.stored:
+            return len(self.sources)
+        start = self._restart(messages, changed)
+        same = self._truncate(start)
+        while start < len(messages):
+            sources = decode_run(self.format, messages, start)
+            stop = sources[0].stop
+            self._remember(messages, start, stop)
+            for source in sources:
+                held = self.thread.append(source.entry, source.marked_as)
+                self.sources.append(source if held is source.entry else source._replace(entry=held))
+            start = stop
+        return same
+
+    def entries_of(self, message: int) -> range:
+        """The positions of the entries that were read from one stored message."""
+        stop = bisect_right(self.sources, message, key=_start)
+        return range(bisect_left(self.sources, self.sources[stop - 1].start, key=_start), stop)
+
+    def _refresh(self, messages: Sequence[Any], changed: int) -> int | None:
+        """If a changed message reads the same, as when a cache marker moves, return where its run ends."""
+        positions = self.entries_of(changed)
+        old = self.sources[positions.start : positions.stop]
+        new = decode_run(self.format, messages, old[0].start)
+        if list(map(_reading, new)) != list(map(_reading, old)):
+            return None
+        # The entries stay the same objects, by which an unchanged one is known.
+        self.sources[positions.start : positions.stop] = [
+            source._replace(entry=kept.entry) for source, kept in zip(new, old, strict=True)
+        ]
+        self._remember(messages, old[0].start, old[0].stop)
+        return old[0].stop
+
+    def _restart(self, messages: Sequence[Any], changed: int) -> int:
+        """Where to read from: a changed, added or removed message may belong to the run before it."""
+        if changed == 0:
+            return 0
+        previous = self.sources[self.entries_of(changed - 1).start]
+        is_whole = previous.stop == changed == _run_end(self.format, messages, previous.start)
+        return changed if is_whole else previous.start
+
+    def _remember(self, messages: Sequence[Any], start: int, stop: int) -> None:
+        self._snapshots[start:stop] = map(snapshot, messages[start:stop])
+        for position in range(start, stop):
+            if found := markers_in(messages[position]):
+                self.markers[position] = found
+            elif self.markers:
+                self.markers.pop(position, None)
+
+    def _truncate(self, start: int) -> int:
+        """Forget the messages from `start` on, and return how many entries are left."""
+        if start == self.stored:
+            return len(self.sources)
+        length = bisect_left(self.sources, start, key=_start)
+        self.thread.truncate(length)
+        del self.sources[length:], self._snapshots[start:]
+        self.markers = {position: found for position, found in self.markers.items() if position < start}
+        return length
+
+
+def _start(source: Source) -> int:
+    return source.start
+
+
+def _reading(source: Source) -> tuple[object, ...]:
+    entry = source.entry._replace(answers=None)  # The thread adds that.
+    return entry, source.stop, source.marked_as or entry
+
+
+def _run_end(format: Format, messages: Sequence[Any], start: int) -> int | None:
+    try:
+        return format.run_end(messages, start)
+    except _MALFORMED:
+        return None  # Decoding the run will say what is wrong.
+
+
+def decode_run(format: Format, messages: Sequence[Any], start: int, offset: int = 0) -> list[Source]:
+    """The entries of the run of messages from `start`. `offset` is added to the position in an error."""
+    try:
+        return format.decode(messages, start, format.run_end(messages, start))
+    except _MALFORMED as error:
+        cause = error if isinstance(error, InvalidInput) else f"it is malformed ({error!r})"
+        advice = (
+            'Pass LangChain messages, or OpenAI chat dicts such as {"role": "user", "content": "Hi"}'
+            if format is MESSAGES
+            else f"It was read in the {format.name} format: correct it, or pass the right `format`"
+        )
+        raise UnreadableBody(
+            f"Cannot read messages[{start + offset}], a {type(messages[start]).__name__}: {cause}. {advice}."
+        ) from error
+
+
+def read(message: Any, position: int = 0, format: Format = MESSAGES) -> Entry:
+    """The first entry of one message. `position` only names it in errors."""
+    return decode_run(format, [message], 0, position)[0].entry
+
+
+def decode_thread(messages: Sequence[Any], format: Format = MESSAGES) -> Thread:
+    decoder = Decoder(format)
+    decoder.update(messages)
+    return decoder.thread

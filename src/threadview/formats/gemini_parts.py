@@ -1,0 +1,164 @@
+"""The parts of a Gemini content, in camelCase or snake_case. An edited part keeps the case that it had."""
+
+import base64
+import io
+import re
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any
+
+from threadview.errors import InvalidInput
+from threadview.formats.content.calls import arguments_of
+from threadview.formats.content.editing import edit_blocks
+from threadview.formats.content.spelling import Block, Kind, Spelling
+from threadview.formats.content.typed import MEDIA
+from threadview.formats.objects import field, fields_of, without
+from threadview.thread.entry import Call, Entry, Media, Reasoning, to_json
+
+_SIGNATURES = ("thoughtSignature", "thought_signature")
+_SKIP_VALIDATION = "skip_thought_signature_validator"
+_LONG_OUTPUT = 400
+"""A response that only wraps a text this long is read as that text, so that it is excerpted by its lines."""
+
+
+@cache
+def snake(name: str) -> str:
+    return re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", name)
+
+
+def get(holder: Any, name: str) -> Any:
+    """The field `name`, which is given in camelCase, however `holder` spells it."""
+    if isinstance(holder, dict):
+        return holder.get(name) or holder.get(snake(name))
+    return field(holder, snake(name)) or (holder.get(name) if isinstance(holder, Mapping) else None)
+
+
+def key_in(holder: Block, name: str) -> str:
+    return snake(name) if holder.get(snake(name)) is not None else name
+
+
+class GeminiParts(Spelling):
+    def fields(self, block: Any) -> Block:
+        """The SDK also takes a string, an uploaded file or a Pillow image for a part."""
+        if isinstance(block, dict):
+            return block
+        if isinstance(block, str):
+            return self.new_text(block)
+        if hasattr(block, "getbands"):
+            # Only its size matters to the count, and a blank image is quick to encode.
+            file = io.BytesIO()
+            block.point(lambda _: 0).convert("1").save(file, "PNG")
+            return {"inline_data": {"mime_type": "image/png", "data": file.getvalue()}}
+        if uri := field(block, "uri"):
+            return {"file_data": {"file_uri": uri, "mime_type": field(block, "mime_type")}}
+        if not hasattr(block, "model_dump"):
+            raise InvalidInput(f"one of its parts is a {type(block).__name__}, not an object")
+        return fields_of(block)
+
+    def kind(self, block: Block) -> Kind:
+        if block.get("thought"):
+            return Kind.REASONING
+        if get(block, "functionCall"):
+            return Kind.CALL
+        if get(block, "functionResponse"):
+            return Kind.RESULT
+        if get(block, "inlineData") or get(block, "fileData"):
+            return Kind.MEDIA
+        if block.get("text") is None:
+            return Kind.OTHER if any(without(block, _SIGNATURES).values()) else Kind.REASONING
+        # A streamed reply may end on an empty text that only carries the signature.
+        return Kind.REASONING if not block["text"] and get(block, "thoughtSignature") else Kind.TEXT
+
+    def text(self, block: Block) -> str:
+        return str(block["text"])
+
+    def with_text(self, block: Block, text: str) -> Block:
+        return {**block, "text": text}
+
+    def new_text(self, text: str) -> Block:
+        return {"text": text}
+
+    def media(self, block: Block) -> Media:
+        held = get(block, "inlineData") or get(block, "fileData")
+        mime, data = str(get(held, "mimeType") or ""), field(held, "data") or ""
+        if not isinstance(data, str | bytes):
+            raise InvalidInput("an attachment's data is not base64 text")
+        if isinstance(data, str) and ("-" in data or "_" in data):  # The SDK writes the URL-safe alphabet.
+            data = data.replace("-", "+").replace("_", "/")
+        level = get(block, "mediaResolution")
+        detail = str(getattr(level := field(level, "level") or "", "value", level))
+        kind = MEDIA.get(mime.partition("/")[0], "file")
+        return Media(
+            kind, data, mime, str(get(held, "fileUri") or ""), detail.rpartition("RESOLUTION_")[2].lower()
+        )
+
+    def call(self, block: Block) -> Call:
+        call = get(block, "functionCall")
+        return Call(
+            str(field(call, "id") or ""), str(field(call, "name") or ""), to_json(field(call, "args") or {})
+        )
+
+    def with_call(self, block: Block, call: Call) -> Block:
+        key = key_in(block, "functionCall")
+        return {**block, key: _with_id(fields_of(block[key]), call.id) | {"args": arguments_of(call)}}
+
+    def reasoning(self, block: Block, kind: Kind) -> Reasoning | None:
+        signature = get(block, "thoughtSignature") or ""
+        size = len(base64.b64encode(signature) if isinstance(signature, bytes) else signature)
+        if kind is Kind.REASONING:
+            return Reasoning(str(block.get("text") or ""), size)
+        return Reasoning(signature=size) if size else None
+
+    def unsigned(self, block: Block, kind: Kind) -> Block:
+        """Gemini wants a signature on a call, and takes this one in place of a lost one."""
+        if kind is Kind.CALL and get(block, "thoughtSignature"):
+            return {**block, key_in(block, "thoughtSignature"): _SKIP_VALIDATION}
+        return block if kind is Kind.OTHER else without(block, _SIGNATURES)
+
+    def opaque(self, block: Block, kind: Kind) -> Block | None:
+        return without(block, _SIGNATURES)
+
+
+PARTS = GeminiParts()
+
+
+def read_response(part: Any, call_id: str) -> Entry:
+    answer = get(part, "functionResponse")
+    response = field(answer, "response") or {}
+    key = _text_key(response)
+    media = tuple(PARTS.media(PARTS.fields(inner)) for inner in field(answer, "parts") or ())
+    text = to_json(response) if key is None else response[key]
+    return Entry("tool", text, call_id=call_id, name=str(field(answer, "name") or ""), media=media)
+
+
+def edit_response(part: Any, before: Entry, after: Entry) -> Block:
+    fields = fields_of(part)
+    key = key_in(fields, "functionResponse")
+    answer = dict(fields_of(fields[key]))
+    if after.call_id != before.call_id:
+        answer = _with_id(answer, after.call_id)
+    if after.text != before.text:
+        answer["response"] = {_text_key(answer.get("response")) or "output": after.text}
+    if after.media != before.media:
+        kept = edit_blocks(answer.pop("parts"), Entry("tool"), Entry("tool", media=after.media), PARTS)
+        answer |= {"parts": kept} if kept else {}
+    return {**fields, key: answer}
+
+
+def new_response(entry: Entry, calls: Sequence[Any]) -> Block:
+    """An answer for one of the parts `calls`, which has none."""
+    answer = {"name": entry.name, "response": {"output": entry.text}}
+    has_id = any(field(get(part, "functionCall"), "id") == entry.call_id for part in calls)
+    return {"functionResponse": answer | {"id": entry.call_id} if has_id else answer}
+
+
+def _text_key(response: Any) -> str | None:
+    if not isinstance(response, Mapping) or len(response) != 1:
+        return None
+    [(key, value)] = response.items()
+    return key if isinstance(value, str) and len(value) >= _LONG_OUTPUT else None
+
+
+def _with_id(fields: Block, call_id: str) -> dict[str, Any]:
+    """Vertex refuses ids, so none is written where there was none."""
+    return {**fields, "id": call_id} if fields.get("id") else dict(fields)

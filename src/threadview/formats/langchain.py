@@ -1,0 +1,184 @@
+"""LangChain's messages, alone or mixed with OpenAI chat dicts. This is what `Memory.view` reads by default.
+
+LangChain itself is imported only to create a message, so a thread of dicts does not need it.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from threadview.formats import chat_messages, openai_chat
+from threadview.formats.chat_messages import ChatBlocks
+from threadview.formats.content import calls
+from threadview.formats.content.editing import edit_content, loses_reasoning
+from threadview.formats.content.spelling import Block, Kind
+from threadview.formats.content.typed import media_of
+from threadview.formats.format import Format, Outgoing, Source
+from threadview.formats.objects import field, is_langchain, without
+from threadview.formats.responses_items import BLANK_SCREENSHOT
+from threadview.formats.usage import Usage, tokens
+from threadview.private_names import GEMINI_SIGNATURES
+from threadview.thread.entry import Call, Entry
+
+_COMPUTER_OUTPUT = "computer_call_output"
+_DICTS = openai_chat.OpenAIChat()
+
+
+class LangChainBlocks(ChatBlocks):
+    """LangChain does not list a computer call in `tool_calls`, though a tool message answers it."""
+
+    def kind(self, block: Block) -> Kind:
+        inner = _unwrapped(block).get("type")
+        if inner == "computer_call":
+            return Kind.CALL
+        return super().kind(block)
+
+    def call(self, block: Block) -> Call:
+        return super().call(_unwrapped(block))
+
+    def with_call(self, block: Block, call: Call) -> Block:
+        edited = super().with_call(_unwrapped(block), call)
+        return {**block, "value": edited} if block.get("type") == "non_standard" else edited
+
+
+_BLOCKS = LangChainBlocks()
+
+
+class LangChain(Format):
+    name = "langchain"
+    one_entry_each = True
+    overflow_phrases = ("input is too long|too many input tokens|input tokens exceeded",)  # Bedrock
+
+    def decode(self, messages: Sequence[Any], start: int, stop: int) -> list[Source]:
+        message = messages[start]
+        if not is_langchain(message):
+            return _DICTS.decode(messages, start, stop)
+        fields = vars(message)
+        entry = chat_messages.read_message(fields, _BLOCKS)
+        marked_as = chat_messages.fingerprint_reading(fields, entry)
+        if entry.role == "tool" and (screenshot := _screenshot(message)):
+            marked_as = marked_as or entry
+            entry = entry._replace(text="", opaque="", media=(media_of(screenshot),))
+        # This key makes the Responses client take blocks for its oldest format, and send each call twice.
+        sendable = not ("refusal" in message.additional_kwargs and isinstance(message.content, list))
+        return [Source(entry, start, stop, None, sendable, marked_as)]
+
+    def encode(self, messages: Sequence[Any], outgoing: Sequence[Outgoing]) -> list[Any]:
+        objects = any(map(is_langchain, messages[-1:]))
+        encoded: list[Any] = []
+        for entry, source in outgoing:
+            if source is None:
+                encoded.append(_create(entry, encoded) if objects else openai_chat.create(entry))
+            elif entry is source.entry and source.sendable:
+                encoded.append(messages[source.start])
+            else:
+                message = messages[source.start]
+                rewrite = _rewrite if is_langchain(message) else openai_chat.rewrite
+                encoded.append(rewrite(message, source.entry, entry))
+        return encoded
+
+    def instructions(self, systems: Sequence[Any], added: str, messages: Sequence[Any]) -> list[Any]:
+        """One message, because several of LangChain's clients refuse or drop a second."""
+        if not systems and not added:
+            return []
+        objects = any(map(is_langchain, messages[-1:] or systems))
+        same_kind = [system for system in systems if is_langchain(system) == objects]
+        if len(systems) == len(same_kind) == 1 and not added and _is_plain(systems[0]):
+            return same_kind
+        content = openai_chat.joined_content(systems, added)
+        if not objects:
+            return [openai_chat.join_systems(same_kind[:1], "") | {"content": content}]
+        base = same_kind[0] if same_kind else _create(Entry("system"), [])
+        return [base.model_copy(update={"content": content})]
+
+    def read_usage(self, usage: Mapping[str, Any]) -> Usage | None:
+        """LangChain's own, and the raw usage of the providers that are reached only through it."""
+        if "input_token_details" in usage and (total := tokens(usage, "input_tokens")):
+            details = "input_token_details"
+            lifetimes = ("ephemeral_5m_input_tokens", "ephemeral_1h_input_tokens")
+            written = tokens(usage, details, "cache_creation") or sum(
+                tokens(usage, details, lifetime) for lifetime in lifetimes
+            )
+            return Usage(total, tokens(usage, details, "cache_read"), written, tokens(usage, "output_tokens"))
+        if total := tokens(usage, "prompt_eval_count"):  # Ollama
+            return Usage(total, output=tokens(usage, "eval_count"))
+        cached, written = tokens(usage, "cacheReadInputTokens"), tokens(usage, "cacheWriteInputTokens")
+        total = tokens(usage, "inputTokens") + cached + written  # Bedrock
+        return Usage(total, cached, written, tokens(usage, "outputTokens")) if total else None
+
+
+def _is_plain(system: Any) -> bool:
+    """Whether a system message has nothing that a provider would refuse."""
+    content = field(system, "content")
+    is_clean = isinstance(content, str) or openai_chat.joined_content([system], "") == content
+    return is_clean and not field(system, "timestamp")
+
+
+def _unwrapped(block: Block) -> Block:
+    inner: Block = block["value"] if block.get("type") == "non_standard" else block
+    return inner
+
+
+def _screenshot(message: Any) -> Block | None:
+    """The image in a tool message that answers a computer call."""
+    content, declared = message.content, message.additional_kwargs.get("type") == _COMPUTER_OUTPUT
+    if isinstance(content, str):
+        return {"type": "input_image", "image_url": content} if declared else None
+    for block in map(_unwrapped, map(_BLOCKS.fields, content)):
+        if block.get("type") == _COMPUTER_OUTPUT:
+            return {**block["output"], "type": "input_image"}
+        if declared and block.get("type") == "input_image":
+            return block
+    return None
+
+
+def _create(entry: Entry, earlier: list[Any]) -> Any:
+    from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
+
+    if entry.role != "tool":
+        return {"system": SystemMessage, "user": HumanMessage, "assistant": AIMessage}[entry.role](entry.text)
+    if entry.name == "computer_call" and not _is_listed(entry.call_id, earlier):
+        extra = {"type": _COMPUTER_OUTPUT}
+        return ToolMessage(BLANK_SCREENSHOT, tool_call_id=entry.call_id, additional_kwargs=extra)
+    return ToolMessage(entry.text, tool_call_id=entry.call_id, name=entry.name or None)
+
+
+def _is_listed(call_id: str, earlier: list[Any]) -> bool:
+    return any(call["id"] == call_id for message in earlier for call in field(message, "tool_calls") or ())
+
+
+def _rewrite(message: Any, before: Entry, after: Entry) -> Any:
+    """`message`, which reads as `before`, made to read as `after`."""
+    if before.role == "tool" and _screenshot(message):
+        return _rewrite_screenshot(message, after)
+    changes = {"content": edit_content(message.content, before, after, _BLOCKS)}
+    extra = dict(message.additional_kwargs)
+    if not extra.get("refusal"):
+        extra.pop("refusal", None)
+    if after.call_id != before.call_id:
+        changes["tool_call_id"] = after.call_id
+    if loses_reasoning(before, after):
+        extra = chat_messages.without_reasoning(extra)
+        if before.maker == "openai":
+            changes["id"] = None  # In LangChain's oldest format this is the id of the message's item.
+    if after.calls != before.calls:
+        listed = after.calls[: len(chat_messages.raw_calls(vars(message)))]
+        changes |= {"tool_calls": list(map(calls.langchain_call, listed)), "invalid_tool_calls": []}
+        extra = _with_renamed_signatures(without(extra, ("tool_calls", "function_call")), before, after)
+    return message.model_copy(update=changes | {"additional_kwargs": extra})
+
+
+def _rewrite_screenshot(message: Any, after: Entry) -> Any:
+    """A computer call is answered with an image and nothing else."""
+    changes: dict[str, Any] = {"tool_call_id": after.call_id}
+    image = _screenshot(message) if after.media else {"type": "input_image", "image_url": BLANK_SCREENSHOT}
+    extra = message.additional_kwargs | {"type": _COMPUTER_OUTPUT}
+    return message.model_copy(update=changes | {"content": [image], "additional_kwargs": extra})
+
+
+def _with_renamed_signatures(extra: dict[str, Any], before: Entry, after: Entry) -> dict[str, Any]:
+    if not (signatures := extra.get(GEMINI_SIGNATURES)):
+        return extra
+    pairs = zip(before.calls, after.calls, strict=False)
+    return extra | {
+        GEMINI_SIGNATURES: {new.id: signatures[old.id] for old, new in pairs if old.id in signatures}
+    }

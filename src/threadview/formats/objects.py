@@ -1,0 +1,47 @@
+"""Read a dict and an SDK's own object alike, importing no SDK."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+_SAMPLED = ("content", "parts", "output", "text", "call_id", "tool_use_id", "id")
+
+
+def is_langchain(message: object) -> bool:
+    return not isinstance(message, dict) and hasattr(message, "additional_kwargs")
+
+
+def fields_of(value: Any) -> Mapping[str, Any]:
+    """The fields of a message, a block or a usage, as they would be sent. Anything else has none."""
+    if isinstance(value, dict):
+        return value
+    if is_langchain(value):
+        fields: Mapping[str, Any] = vars(value)
+        return fields
+    if hasattr(value, "model_dump") and not isinstance(value, type):
+        # The OpenAI and Anthropic SDKs name the fields, such as parsed output, that they never send.
+        unsent = getattr(value, "__api_exclude__", None)
+        return dict(value.model_dump(exclude_none=True, exclude=unsent, warnings=False))
+    return value if isinstance(value, Mapping) else getattr(value, "__dict__", {})
+
+
+def field(value: Any, name: str) -> Any:
+    """One field as it is held, without converting the objects inside it."""
+    return value.get(name) if isinstance(value, dict | Mapping) else getattr(value, name, None)
+
+
+def without(fields: Mapping[str, Any], keys: Collection[str]) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if key not in keys}
+
+
+def first_text(message: Any) -> str:
+    """Some text near the start of a message of any format, found cheaply. It helps to tell threads apart."""
+    value = message
+    for _ in range(8):
+        if isinstance(value, str) or value is None:
+            break
+        if isinstance(value, list | tuple):
+            value = value[0] if value else None
+        else:
+            holder = value
+            value = next((found for key in _SAMPLED if (found := field(holder, key))), None)
+    return value if isinstance(value, str) else ""

@@ -1,0 +1,149 @@
+"""OpenAI's Chat Completions, which many other servers speak too."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from threadview.errors import UnreadableBody
+from threadview.formats import chat_messages
+from threadview.formats.chat_messages import CHAT
+from threadview.formats.content import calls
+from threadview.formats.content.editing import edit_content, loses_reasoning
+from threadview.formats.content.joining import join_contents
+from threadview.formats.content.spelling import Block
+from threadview.formats.content.typed import TypedBlocks, signature_size
+from threadview.formats.format import Body, BodyFormat, Outgoing, Request, Source
+from threadview.formats.objects import field, fields_of, without
+from threadview.formats.usage import Usage, tokens
+from threadview.thread.entry import Call, Entry
+
+_UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+_OWN_FIELDS = ("response_format", "max_completion_tokens", "stream_options", "reasoning_effort", "functions")
+_INPUT_TEXT = TypedBlocks("input_text")
+
+
+class OpenAIChat(BodyFormat):
+    name = "openai"
+    provider = "openai"
+    one_entry_each = True
+    overflow_phrases = (
+        "context_length_exceeded|maximum context length|exceeds the context window",  # Also DeepSeek, vLLM.
+        "exceed the configured limit",
+        "too large for model with",  # Mistral
+        "too many tokens: size limit exceeded",  # Cohere
+        "total length of all messages is too long",  # Perplexity
+        "maximum prompt length is",  # xAI
+        "longer than the (model's )?context length",  # Ollama, SGLang
+        "prompt too long",  # Ollama Cloud
+        "exceeds the available context size",  # llama.cpp
+        r"`inputs` (tokens \+ `max_new_tokens` must be|must have less than)",  # Text Generation Inference
+        r"too many images|images?, exceeding the maximum|at most \d+ image",
+    )
+
+    def recognises(self, body: Body) -> bool:
+        if "messages" not in body or "system" in body:
+            return False
+        # Anthropic's bodies look much the same, but must have `max_tokens`.
+        if "max_tokens" not in body or any(key in body for key in _OWN_FIELDS):
+            return True
+        if any(field(tool, "type") == "function" for tool in body.get("tools") or ()):
+            return True
+        messages = self.list_in(body, "messages")
+        opens_with_system = bool(messages) and field(messages[0], "role") == "system"
+        return opens_with_system or any(field(one, "role") in ("tool", "developer") for one in messages)
+
+    def request(self, body: Body) -> Request:
+        if "modelId" in body or "inferenceConfig" in body:
+            raise UnreadableBody("This is a Bedrock Converse body, which threadview does not read.")
+        return Request(
+            self.list_in(body, "messages"),
+            tools=body.get("tools") or body.get("functions") or None,
+            response_format=body.get("response_format") or None,
+            tool_choice=body.get("tool_choice") or None,
+            model=body.get("model"),
+        )
+
+    def body(self, original: Body, instructions: list[Any], messages: list[Any]) -> dict[str, Any]:
+        return {**original, "messages": [*instructions, *messages]}
+
+    def decode(self, messages: Sequence[Any], start: int, stop: int) -> list[Source]:
+        fields = fields_of(messages[start])
+        entry = chat_messages.read_message(fields)
+        # Some servers return an empty list of calls, which OpenAI refuses. The timestamp is threadview's own.
+        sendable = "timestamp" not in fields and fields.get("tool_calls") != []
+        return [Source(entry, start, stop, None, sendable, chat_messages.fingerprint_reading(fields, entry))]
+
+    def encode(self, messages: Sequence[Any], outgoing: Sequence[Outgoing]) -> list[Any]:
+        return [
+            create(entry)
+            if source is None
+            else messages[source.start]
+            if entry is source.entry and source.sendable
+            else rewrite(messages[source.start], source.entry, entry)
+            for entry, source in outgoing
+        ]
+
+    def instructions(self, systems: Sequence[Any], added: str, messages: Sequence[Any]) -> list[Any]:
+        kept = [without(one, ("timestamp",)) if field(one, "timestamp") else one for one in systems]
+        return [*kept[:-1], join_systems(kept[-1:], added)] if added else kept
+
+    def read_usage(self, usage: Mapping[str, Any]) -> Usage | None:
+        if not (total := tokens(usage, "prompt_tokens")):
+            return None
+        cached = (
+            tokens(usage, "prompt_tokens_details", "cached_tokens")
+            or tokens(usage, "prompt_cache_hit_tokens")  # DeepSeek
+            or tokens(usage, "cache_read_input_tokens")  # Gateways to Claude
+        )
+        written = tokens(usage, "prompt_tokens_details", "cache_write_tokens") or tokens(
+            usage, "cache_creation_input_tokens"
+        )
+        return Usage(total, cached, written, tokens(usage, "completion_tokens"))
+
+
+def create(entry: Entry) -> dict[str, Any]:
+    """A new system, user or tool message."""
+    answers = {"tool_call_id": entry.call_id} if entry.role == "tool" else {}
+    return {"role": entry.role, "content": entry.text, **answers}
+
+
+def rewrite(message: Any, before: Entry, after: Entry) -> dict[str, Any]:
+    """`message`, which reads as `before`, made to read as `after`."""
+    fields = fields_of(message)
+    unsigned = loses_reasoning(before, after)
+    result = without(chat_messages.without_reasoning(fields) if unsigned else fields, ("timestamp",))
+    if (content := edit_content(fields.get("content"), before, after, CHAT)) is not None:
+        result["content"] = content
+    if after.call_id != before.call_id:
+        result["tool_call_id"] = after.call_id
+    listed = zip(chat_messages.raw_calls(fields), before.calls, after.calls, strict=False)
+    edited = [raw if new == old else _edit_call(raw, new) for raw, old, new in listed]
+    if not edited:
+        return without(result, ("tool_calls",))
+    return result | {"tool_calls": list(map(_unsigned_call, edited)) if unsigned else edited}
+
+
+def join_systems(systems: Sequence[Any], added: str) -> dict[str, Any]:
+    """One system message from several, then `added`."""
+    first = fields_of(systems[0]) if systems else {"role": "system"}
+    return without(first, ("timestamp",)) | {"content": joined_content(systems, added)}
+
+
+def joined_content(systems: Sequence[Any], added: str) -> Any:
+    contents = [fields_of(system).get("content") for system in systems]
+    blocks = (block for content in contents if isinstance(content, list | tuple) for block in content)
+    # The Responses API, which takes chat messages too, refuses a mixture of the two types of text.
+    spelling = _INPUT_TEXT if any(field(block, "type") == "input_text" for block in blocks) else CHAT
+    return join_contents([*contents, added], spelling)
+
+
+def _edit_call(raw: Block, call: Call) -> Block:
+    if "args" in raw:
+        return {**raw, **calls.langchain_call(call)}
+    if "custom" in raw:
+        return {**raw, "id": call.id, "custom": {**fields_of(raw["custom"]), "input": calls.free_text(call)}}
+    return {**raw, "id": call.id, "function": {**fields_of(raw.get("function")), "arguments": call.arguments}}
+
+
+def _unsigned_call(raw: Block) -> Block:
+    """Gemini wants a signature on a call, and takes this one in place of a lost one."""
+    return {**raw, "extra_content": _UNSIGNED} if signature_size(raw.get("extra_content")) else raw

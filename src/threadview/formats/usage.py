@@ -1,0 +1,27 @@
+"""A call's bill, in the same terms for every provider."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from threadview.formats.objects import fields_of
+
+
+class Usage(NamedTuple):
+    input: int
+    """All the input tokens, those read from and written to the cache included."""
+    cached: int = 0
+    """How many of them were read from the cache."""
+    cache_write: int = 0
+    """How many of them were written to the cache."""
+    output: int = 0
+    """Reasoning included."""
+    summed: bool = False
+    """Whether the provider ran its own tools, so that `input` may add up several passes over the request."""
+
+
+def tokens(usage: Mapping[str, Any], *path: str) -> int:
+    """The count at `path`, or 0 if it is missing or is no believable number."""
+    value: Any = usage
+    for key in path:
+        value = fields_of(value).get(key)
+    return int(value) if isinstance(value, int | float) and value is not True and 0 < value < 1e9 else 0
