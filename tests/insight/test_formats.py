@@ -14,8 +14,8 @@ from langchain_core.messages import (
 from tests.support.served import tool_step
 from threadview.errors import InvalidInput
 from threadview.formats import read
+from threadview.formats.as_chat import to_openai
 from threadview.insight import files
-from threadview.insight.dialects import to_openai
 from threadview.insight.formats import load
 
 THREAD = [
@@ -37,6 +37,15 @@ RESPONSES = [
     {"type": "function_call", "call_id": "c1", "name": "look", "arguments": '{"city":"Tokyo"}'},
     {"type": "function_call_output", "call_id": "c1", "output": "09:00"},
     THREAD[3],
+]
+GEMINI = [
+    {"role": "user", "parts": [{"text": THREAD[0]["content"]}]},
+    {
+        "role": "model",
+        "parts": [{"functionCall": {"name": "look", "args": {"city": "Tokyo"}}, "thoughtSignature": "c2ln"}],
+    },
+    {"role": "user", "parts": [{"functionResponse": {"name": "look", "response": {"time": "09:00"}}}]},
+    {"role": "model", "parts": [{"text": "Nine."}]},
 ]
 LANGCHAIN = convert_to_messages(THREAD)
 SAVED = {
@@ -86,6 +95,33 @@ def test_a_request_body_brings_all_that_was_sent():
     assert (found.model, found.system, found.tools) == ("claude-sonnet-4-5", system, tools)
 
 
+@pytest.mark.parametrize("saved", [GEMINI, lines(GEMINI), {"contents": GEMINI}])
+def test_gemini_s_contents_are_read_with_their_calls_paired(saved):
+    asked, called, answered, replied = loaded(saved).entries
+    assert (asked.text, answered.text, replied.text) == (THREAD[0]["content"], '{"time":"09:00"}', "Nine.")
+    assert called.calls[0].id == answered.call_id and called.reasoning.signature == 4
+
+
+def test_a_gemini_body_brings_its_instructions_and_tools():
+    tools = [{"function_declarations": [{"name": "look"}]}]
+    found = loaded(
+        {"system_instruction": {"parts": [{"text": "Be brief."}]}, "tools": tools, "contents": GEMINI}
+    )
+    assert (found.system, found.tools) == ("Be brief.", tools)
+
+
+def test_the_output_of_a_tool_search_is_read():
+    search = [
+        {"type": "tool_search_call", "call_id": "a", "arguments": {}},
+        {"type": "tool_search_output", "call_id": "a", "tools": []},
+    ]
+    assert [entry.role for entry in loaded({"input": [THREAD[0], *search]}).entries] == [
+        "user",
+        "assistant",
+        "tool",
+    ]
+
+
 def test_the_older_function_calls_pair_up():
     call = {"role": "assistant", "function_call": {"name": "look", "arguments": "{}"}}
     entries = loaded([THREAD[0], call, {"role": "function", "name": "look", "content": "x"}]).entries
@@ -132,7 +168,7 @@ def test_one_of_several_conversations_is_chosen_by_name_or_number():
         ([THREAD[0], 7], "message 1: it is 7, not an object"),
         ([{"role": "user", "content": {"a": 1}}], "message 0: its content is of type dict"),
         ([{"role": "user", "content": [1]}], "message 0: one of its content blocks"),
-        ({"contents": []}, "is not a conversation. Its fields are contents"),
+        ({"rows": []}, "is not a conversation. Its fields are rows"),
         ({"messages": THREAD, "tools": "look"}, '"tools" should be a list'),
         ({"messages": THREAD, "pins": {"a": 1}}, "a pin or a note is not text"),
         ({"format": "threadview-export", "version": 2, "messages": THREAD}, "version 2 .* Upgrade"),

@@ -25,7 +25,7 @@ def command(budget: int | None, as_json: bool, **options: Any) -> None:
       threadview fit chat.json --budget 4000 --question "Which port was it?"
       threadview fit my-thread --db app.sqlite --budget 4000 --json
     """
-    from threadview.insight.dialects import to_openai
+    from threadview.formats.as_chat import to_openai
     from threadview.insight.outline import outline
 
     settings = Settings(**options)

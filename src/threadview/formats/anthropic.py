@@ -70,7 +70,31 @@ class Anthropic(BodyFormat):
         return {**original, **system, "messages": messages}
 
     def held_history(self, body: Body) -> str | None:
-        return "thread" if body.get("thread") else None
+        """A request that creates a thread still holds all of it."""
+        thread = body.get("thread")
+        return "thread" if thread and field(thread, "type") != "create" else None
+
+    def recognises_message(self, message: Mapping[str, Any]) -> bool:
+        content = message.get("content")
+        return isinstance(content, list) and any(field(block, "type") == "tool_result" for block in content)
+
+    def as_chat(self, messages: Sequence[Any], source: Source) -> dict[str, Any]:
+        """A chat dict may hold all of Anthropic's blocks but results, so they stay as they are."""
+        message, content = messages[source.start], _content(messages, source)
+        if source.entry.role != "tool":
+            return {**message, "content": content}
+        return {
+            "role": "tool",
+            "tool_call_id": source.entry.call_id,
+            "content": content[0].get("content") or "",
+        }
+
+    def run_end(self, messages: Sequence[Any], start: int) -> int:
+        """The server joins assistant messages in a row, so one turn of results may answer several."""
+        stop = start + 1
+        while stop < len(messages) and _is_reply(messages[stop]) and _has_calls(messages[start]):
+            stop += 1
+        return stop
 
     def decode(self, messages: Sequence[Any], start: int, stop: int) -> list[Source]:
         role, content = field(messages[start], "role"), field(messages[start], "content")
@@ -78,6 +102,7 @@ class Anthropic(BodyFormat):
             raise InvalidInput(f"its role is {role!r}, not user, assistant or system")
         if content is None or field(messages[start], "tool_calls"):
             raise InvalidInput('it has no "content", or has "tool_calls" as in OpenAI\'s format')
+        content = _joined(messages, start, stop)
         blocks = content if role == "user" and isinstance(content, list | tuple) else ()
         results = [at for at, block in enumerate(blocks) if field(block, "type") == "tool_result"]
         if not results:
@@ -92,10 +117,10 @@ class Anthropic(BodyFormat):
         def count_blocks(source: Source) -> int:
             return len(field(messages[source.start], "content"))
 
-        encoded = []
+        encoded: list[Any] = []
         for turn in turns(outgoing):
             if runs := whole_runs(turn, count_blocks):
-                encoded += [messages[run.start] for run in runs]
+                encoded += [message for run in runs for message in messages[run.start : run.stop]]
             else:
                 encoded.append(_rebuild(messages, turn))
         return encoded
@@ -140,11 +165,28 @@ def _rebuild(messages: Sequence[Any], turn: Sequence[Outgoing]) -> dict[str, Any
     message = messages[source.start]
     # A whole reply has fields, such as its usage, that a request may not have.
     fields = message if isinstance(message, Mapping) else {"role": entry.role}
-    return {**fields, "content": edit_content(_content(message, source), source.entry, entry, TYPED)}
+    return {**fields, "content": edit_content(_content(messages, source), source.entry, entry, TYPED)}
 
 
-def _content(message: Any, source: Source) -> Any:
+def _is_reply(message: Any) -> bool:
+    return bool(field(message, "role") == "assistant")
+
+
+def _has_calls(message: Any) -> bool:
     content = field(message, "content")
+    return isinstance(content, list | tuple) and any(field(block, "type") == "tool_use" for block in content)
+
+
+def _joined(messages: Sequence[Any], start: int, stop: int) -> Any:
+    """The content of a run of messages."""
+    contents = [field(message, "content") for message in messages[start:stop]]
+    if len(contents) == 1:
+        return contents[0]
+    return [block for own in contents for block in ([TYPED.new_text(own)] if isinstance(own, str) else own)]
+
+
+def _content(messages: Sequence[Any], source: Source) -> Any:
+    content = _joined(messages, source.start, source.stop)
     return content if source.blocks is None else [content[at] for at in source.blocks]
 
 
@@ -154,7 +196,7 @@ def _blocks(messages: Sequence[Any], entry: Entry, source: Source | None) -> lis
         return [{"type": "tool_result", "tool_use_id": entry.call_id, "content": entry.text}]
     if source is None:
         return [TYPED.new_text(entry.text)]
-    blocks: list[Any] = _content(messages[source.start], source)
+    blocks: list[Any] = _content(messages, source)
     if entry == source.entry:
         return blocks
     if entry.role != "tool":

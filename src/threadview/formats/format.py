@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from threadview.errors import UnreadableBody
+from threadview.formats.as_chat import entry_as_chat
 from threadview.formats.usage import Usage
 from threadview.thread.entry import Entry
 
@@ -107,6 +108,14 @@ class BodyFormat(Format):
     def model(self, chosen: Any, named: str | None) -> Any:
         """The model to count for: the one that was `chosen`, or else the one that the body names."""
         return f"{self.provider}:{named or ''}" if chosen is None else chosen
+
+    def recognises_message(self, message: Mapping[str, Any]) -> bool:
+        """Whether one message in a file is of this format, and cannot be read as a chat message."""
+        return False
+
+    def as_chat(self, messages: Sequence[Any], source: Source) -> dict[str, Any]:
+        """One entry of a file's `messages` as a chat dict, which is what the command line works on."""
+        return entry_as_chat(source.entry)
 
     def usage_in(self, reply: Mapping[str, Any]) -> Mapping[str, Any] | None:
         """The usage in a reply or in one event of a stream. Later events update earlier ones."""

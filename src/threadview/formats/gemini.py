@@ -39,7 +39,7 @@ class Gemini(BodyFormat):
     overflow_phrases = (
         "exceeds the maximum number of tokens allowed|request payload size exceeds the limit",
     )
-    history_fields = ("cachedContent", "cached_content", "previous_interaction_id")
+    history_fields = ("previous_interaction_id",)
 
     def recognises(self, body: Body) -> bool:
         return "contents" in body
@@ -65,14 +65,24 @@ class Gemini(BodyFormat):
 
     def body(self, original: Body, instructions: list[Any], messages: list[Any]) -> dict[str, Any]:
         given = original["contents"]
+        if instructions and get(original.get("config") or original, "cachedContent"):
+            # A request that names a cache may not have instructions of its own.
+            return {**original, "contents": [{"role": "user", "parts": instructions[0]["parts"]}, *messages]}
         is_same = not isinstance(given, list | tuple) and len(messages) == 1 and messages[0] is given
         body = {**original, "contents": given if is_same else messages}
         return _with_system(body, instructions[0]["parts"]) if instructions else body
 
-    def held_history(self, body: Body) -> str | None:
-        return super().held_history(body) or (
-            "cachedContent" if get(body.get("config"), "cachedContent") else None
-        )
+    def recognises_message(self, message: Mapping[str, Any]) -> bool:
+        return "parts" in message and not message.get("content")
+
+    def as_chat(self, messages: Sequence[Any], source: Source) -> dict[str, Any]:
+        message = super().as_chat(messages, source)
+        if source.entry.reasoning is None:
+            return message
+        parts = _parts(messages[source.start : source.stop])
+        signatures = filter(None, (get(part, "thoughtSignature") for part in parts))
+        details = [{"type": "reasoning.encrypted", "data": signature} for signature in signatures]
+        return message | {"reasoning": source.entry.reasoning.text, "reasoning_details": details}
 
     def run_end(self, messages: Sequence[Any], start: int) -> int:
         """A streamed reply is stored as many contents, and the SDK takes bare parts among them too."""

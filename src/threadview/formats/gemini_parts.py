@@ -56,6 +56,10 @@ class GeminiParts(Spelling):
         return fields_of(block)
 
     def kind(self, block: Block) -> Kind:
+        if "type" in block:
+            raise InvalidInput(
+                "one of its parts has a \"type\", as the Vercel AI SDK's do and Gemini's do not"
+            )
         if block.get("thought"):
             return Kind.REASONING
         if get(block, "functionCall"):

@@ -59,9 +59,10 @@ def read_usage(given: object) -> Usage | None:
         return given
     fields = fields_of(given)
     if is_langchain(given):
-        # Only the provider's own usage says that it ran tools.
-        own = _read_any(fields_of(fields_of(fields.get("response_metadata")).get("usage")))
-        return own or _read_any(fields_of(fields.get("usage_metadata")))
+        # Only Anthropic's own usage says that it ran tools, and what the last pass alone cost.
+        own = fields_of(fields_of(fields.get("response_metadata")).get("usage"))
+        has_passes = own.get("iterations") or own.get("server_tool_use")
+        return _read_any(own if has_passes else {}) or _read_any(fields_of(fields.get("usage_metadata")))
     inner = (format.usage_in(fields) for format in (FORMATS["openai-responses"], *FORMATS.values()))
     return _read_any(fields) or _read_any(next(filter(None, inner), {}))
 

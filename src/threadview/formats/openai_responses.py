@@ -23,6 +23,7 @@ from threadview.formats.usage import Usage, tokens
 from threadview.thread.entry import Entry, Role, to_json
 
 _ROLES: dict[str, Role] = {"user": "user", "system": "system", "developer": "system"}
+_ITEM_ENDINGS = ("reasoning", "compaction", "program", "_call", "_output", "_tools", "_request", "_response")
 
 
 class _Instructions(dict[str, Any]):
@@ -86,6 +87,14 @@ class OpenAIResponses(BodyFormat):
         items = body.get("input")
         kinds = [field(item, "type") for item in items] if isinstance(items, list | tuple) else []
         return super().held_history(body) or ("item_reference" if "item_reference" in kinds else None)
+
+    def recognises_message(self, message: Mapping[str, Any]) -> bool:
+        kind = str(message.get("type"))
+        return kind.endswith(_ITEM_ENDINGS) and "tool_call_id" not in message
+
+    def as_chat(self, messages: Sequence[Any], source: Source) -> dict[str, Any]:
+        thoughts = [item for item in messages[source.start : source.stop] if item.get("type") == "reasoning"]
+        return super().as_chat(messages, source) | ({"reasoning_details": thoughts} if thoughts else {})
 
     def run_end(self, messages: Sequence[Any], start: int) -> int:
         stop = start

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, get_args
 
 from threadview.errors import InvalidInput
+from threadview.formats.as_chat import Message
 from threadview.insight.conversation import Checkpointed, Conversation, Taped
-from threadview.insight.dialects import Message
 from threadview.memory import Memory
 from threadview.thread.entry import Entry
 from threadview.thread.labels import Label

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from threadview.formats import Decoder, read
-from threadview.insight.dialects import Message, to_openai
+from threadview.formats.as_chat import Message, to_openai
 from threadview.memory import Request
 from threadview.thread.entry import Entry
 from threadview.tokens.count import TokenCount, count_tokens

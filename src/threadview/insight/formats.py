@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 from threadview.errors import InvalidInput
-from threadview.formats import read
-from threadview.insight import dialects
+from threadview.formats import FORMATS, format_of, read
+from threadview.formats.as_chat import Message
 from threadview.insight.conversation import EXPORT, VERSION, Checkpointed, Conversation, Taped
-from threadview.insight.dialects import Message, is_message
+from threadview.insight.dialects import EXAMPLE, is_message, read_saved
 from threadview.insight.files import Value, parse, read_text
 from threadview.thread.pins import merge_pins
 from threadview.view.report import PARTS, Report
@@ -31,7 +31,7 @@ _FIELDS: dict[str, tuple[Any, str]] = {
     "task": (str, "text"),
     "notes": (dict, "an object"),
 }
-_EXAMPLE = '[{"role": "user", "content": "Hi"}]'
+_EXAMPLE = f"[{EXAMPLE}]"
 
 
 def load(
@@ -94,21 +94,15 @@ def _choose(names: Sequence[str], wanted: str | None, holder: str) -> int:
 
 
 def messages_of(saved: Iterable[Any], place: str) -> list[Message]:
-    return _messages((f"{place}, message {position}", item) for position, item in enumerate(saved))
-
-
-def _messages(placed: Iterable[tuple[str, Any]]) -> list[Message]:
-    messages: list[Message] = []
-    for place, item in placed:
-        try:
-            dialects.append(messages, item)
-        except InvalidInput as error:
-            raise InvalidInput(f"{place}: {error}. A message looks like {_EXAMPLE[1:-1]}.") from None
-    return messages
+    items = list(saved)
+    return read_saved(items, [f"{place}, message {position}" for position in range(len(items))])
 
 
 def _of_lines(values: list[Value], name: str) -> Conversation:
-    return Conversation(_messages((f"{name}, line {line}", data) for line, data in values), Path(name).name)
+    messages = read_saved(
+        [value.data for value in values], [f"{name}, line {value.line}" for value in values]
+    )
+    return Conversation(messages, Path(name).name)
 
 
 def _body(data: Any) -> dict[str, Any] | None:
@@ -119,10 +113,9 @@ def _body(data: Any) -> dict[str, Any] | None:
         return None
     if "messages" in data or data.get("format") == RECORDING:
         return data
-    if isinstance(items := data.get("input"), str | list) and not is_message(data):
-        messages = [{"role": "user", "content": items}] if isinstance(items, str) else items
-        shape = data["text"].get("format") if isinstance(data.get("text"), dict) else None
-        return data | {"messages": messages, "system": data.get("instructions"), "response_format": shape}
+    holds_messages = isinstance(data.get("input") or data.get("contents"), str | list)
+    if holds_messages and not is_message(data) and any(one.recognises(data) for one in FORMATS.values()):
+        return data
     inner = next((data[key] for key in _WRAPPERS if isinstance(data.get(key), dict)), None)
     return (body := _body(inner)) and {"name": _name(data)} | body
 
@@ -156,7 +149,24 @@ def _name(body: dict[str, Any]) -> str:
     return next((str(name) for name in names if isinstance(name, str | int) and name != ""), "")
 
 
+def _from_request(place: str, body: dict[str, Any]) -> dict[str, Any]:
+    """A provider's request body, with its parts under the names that a saved conversation uses."""
+    try:
+        format = format_of(body, "anthropic" if "messages" in body else None)
+        request = format.request(body)
+        system = request.system and read(request.system, format=format).text
+    except InvalidInput as error:
+        raise InvalidInput(f"{place}: {error}") from None
+    if "messages" in body:
+        return body | {"response_format": request.response_format}
+    messages = [{"role": "user", "content": one} if isinstance(one, str) else one for one in request.messages]
+    model = request.model and format.model(request.model, None)
+    return body | request.schemas | {"messages": messages, "system": system, "model": model}
+
+
 def _conversation(place: str, body: dict[str, Any]) -> Conversation:
+    if "output_config" in body or ("messages" not in body and body.get("format") != RECORDING):
+        body = _from_request(place, body)
     if not isinstance(saved := body.get("messages"), list) or not saved:
         raise InvalidInput(f"{place} has no list of messages, or an empty one. Give one like {_EXAMPLE}.")
     body = body | {"tools": body.get("tools") or body.get("functions")}  # OpenAI's older name.
@@ -177,7 +187,7 @@ def _conversation(place: str, body: dict[str, Any]) -> Conversation:
     except (InvalidInput, TypeError):
         raise InvalidInput(f'{place}: a pin or a note is not text. Write {{"key": "text"}}.') from None
     if "system" in fields:
-        _messages([(f'{place}, "system"', {"role": "system", "content": fields["system"]})])
+        read_saved([{"role": "system", "content": fields["system"]}], [f'{place}, "system"'])
     conversation = Conversation(messages_of(saved, place), **fields)
     if not is_ours:
         return conversation

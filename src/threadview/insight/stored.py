@@ -7,9 +7,10 @@ from functools import partial
 from typing import Any
 
 from threadview.errors import InvalidInput, ThreadviewError
+from threadview.formats.as_chat import Message
 from threadview.formats.chat_messages import ROLES
 from threadview.insight.conversation import Checkpointed, Conversation
-from threadview.insight.dialects import Message, is_message, unwrap
+from threadview.insight.dialects import is_message, unwrap
 from threadview.insight.formats import messages_of
 from threadview.insight.plain import PlainSerializer
 from threadview.private_names import OVERWRITE

@@ -1,26 +1,17 @@
 """One model call in a graph: what the graph's state and a LangChain model give to `session.exchange`."""
 
-import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
-from langchain_core.exceptions import ContextOverflowError
 from langchain_core.runnables import RunnableWithFallbacks
 from langchain_core.runnables.base import RunnableBindingBase
 from langgraph.config import get_config, get_stream_writer
 
 from threadview.errors import InvalidInput
+from threadview.formats import held_history, is_overflow
 from threadview.memory import Memory, Request
 from threadview.session import blocking, exchange, finish
 from threadview.view.view import View
-
-_TOO_LONG = re.compile(
-    "context_length_exceeded|maximum context length is|exceeds the context window|exceed the configured limit"
-    "|prompt is too long|exceeds the maximum number of tokens allowed|input is too long|too many input tokens"
-    "|too large for model with|longer than the context length|exceeds the available context size"
-    "|exceed context limit",
-    re.IGNORECASE,
-)
 
 
 class ModelCall:
@@ -38,7 +29,7 @@ class ModelCall:
         self._memory, self._messages, self._state = memory, messages, state.get("memory")
         self._model = model
         settings = {**_bound_settings(model), **settings}
-        if held := next(filter(settings.get, ("previous_response_id", "conversation")), None):
+        if held := held_history(settings):
             raise InvalidInput(
                 f"`{held}` makes the server add its own copy of the thread, past the budget. Remove it."
             )
@@ -72,16 +63,11 @@ class ModelCall:
             self._state,
             lambda state: make_view(self._messages, state, **self._request),
             lambda view: invoke(_prompt(view), *args, **kwargs),
-            _is_overflow,
+            is_overflow,
         )
-        state = view.record(getattr(reply, "usage_metadata", None))
+        state = view.record(reply if hasattr(reply, "usage_metadata") else None)
         get_stream_writer()({"threadview": view.report.to_dict()})
         return reply, {"memory": state}
-
-
-def _is_overflow(error: Exception) -> bool:
-    said = f"{error} {getattr(error, 'code', '')}"  # OpenAI's client leaves the code out of the message.
-    return isinstance(error, ContextOverflowError) or bool(_TOO_LONG.search(said))
 
 
 def current_thread() -> str | None:
