@@ -14,6 +14,7 @@ from langchain_google_genai import ChatGoogleGenerativeAI
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.graph import START, MessagesState, StateGraph
 
 from tests.support.savers import graph, on, said
 from threadview import private_names
@@ -84,6 +85,17 @@ def test_the_setters_fill_in_all_of_a_pydantic_model():
     for setter, value in zip(private_names.model_setters(), values, strict=True):
         setter(copy, value)
     assert copy.__getstate__() == original.__getstate__(), moved("One of pydantic's slots")
+
+
+def test_a_node_can_see_its_graphs_channels():
+    seen = {}
+
+    def node(state, config):
+        seen.update(private_names.graph_channels(config["configurable"]))
+
+    built = StateGraph(MessagesState).add_node(node).add_edge(START, "node").compile()
+    built.invoke({"messages": []})
+    assert type(seen.get("messages")) is type(built.channels["messages"]), moved("LangGraph's __pregel_read")
 
 
 NAMED_TUPLE = {"_replace", "_asdict", "_fields", "_field_defaults", "_make"}

@@ -4,6 +4,7 @@ Any release of those libraries may move one. `tests/test_private_names.py` then 
 another module starts to use one. Libraries are imported only when asked for, so any layer can import this.
 """
 
+import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -70,3 +71,17 @@ def model_setters() -> ModelSetters:
 
     slots = ("__dict__", "__pydantic_extra__", "__pydantic_fields_set__", "__pydantic_private__")
     return ModelSetters(*(vars(BaseModel)[slot].__set__ for slot in slots))
+
+
+def graph_channels(configurable: Mapping[str, Any]) -> Mapping[str, object]:
+    """The channels of the graph that is running a node, from that node's `config["configurable"]`."""
+    read = configurable.get("__pregel_read")
+    channels: Mapping[str, object] = read.args[1] if read else {}
+    return channels
+
+
+def is_asked_by(package: str) -> bool:
+    """Whether the function that calls this was itself called from `package`."""
+    here = inspect.currentframe()
+    asker = here and here.f_back and here.f_back.f_back
+    return asker is not None and asker.f_globals.get("__name__", "").partition(".")[0] == package

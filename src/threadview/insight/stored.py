@@ -14,6 +14,7 @@ from threadview.insight.dialects import is_message, unwrap
 from threadview.insight.formats import messages_of
 from threadview.insight.plain import PlainSerializer
 from threadview.private_names import OVERWRITE
+from threadview.view.graph_state import PASSED_OVER, state_in
 
 _PAGE = 50
 """Checkpoints a query. A stock saver's each hold the whole thread, and PostgreSQL's fetches them at once."""
@@ -121,9 +122,11 @@ def _call(channels: Mapping[str, Any]) -> Checkpointed:
         pairs = value.items() if isinstance(value, dict) else ()
         return {key: text for key, text in pairs if isinstance(key, str) and isinstance(text, str)}
 
-    state, task = channels.get("memory"), channels.get("task")
+    state = state_in(channels)
+    channels = {key: value for key, value in channels.items() if key not in state.get(PASSED_OVER, ())}
+    task = channels.get("task")
     return Checkpointed(
-        state if isinstance(state, dict) and state.keys() >= {"version", "check", "last"} else {},
+        state,
         texts(channels.get("pins")),
         task if isinstance(task, str) else None,
         texts(channels.get("model_notes")),

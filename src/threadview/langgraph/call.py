@@ -9,6 +9,7 @@ from langgraph.config import get_config, get_stream_writer
 
 from threadview.errors import InvalidInput
 from threadview.formats import held_history, is_overflow
+from threadview.langgraph.state import GraphState
 from threadview.memory import Memory, Request
 from threadview.session import blocking, exchange, finish
 from threadview.view.view import View
@@ -26,7 +27,7 @@ class ModelCall:
         state: Mapping[str, Any],
         request: Request,
     ) -> None:
-        self._memory, self._messages, self._state = memory, messages, state.get("memory")
+        self._memory, self._messages, self._state = memory, messages, GraphState(state)
         self._model = model
         settings = {**_bound_settings(model), **settings}
         if held := held_history(settings):
@@ -38,9 +39,9 @@ class ModelCall:
             "tools": settings.get("tools"),
             "tool_choice": settings.get("tool_choice"),
             "response_format": settings.get("response_format"),
-            "pins": state.get("pins"),
-            "task": state.get("task"),
-            "notes": state.get("model_notes"),
+            "pins": self._state.pins,
+            "task": self._state.task,
+            "notes": self._state.notes,
             "thread": current_thread(),
             **request,
         }
@@ -60,14 +61,14 @@ class ModelCall:
         kwargs: Mapping[str, Any],
     ) -> tuple[Any, dict[str, Any]]:
         view, reply = await exchange(
-            self._state,
+            self._state.view_state,
             lambda state: make_view(self._messages, state, **self._request),
             lambda view: invoke(_prompt(view), *args, **kwargs),
             is_overflow,
         )
         state = view.record(reply if hasattr(reply, "usage_metadata") else None)
         get_stream_writer()({"threadview": view.report.to_dict()})
-        return reply, {"memory": state}
+        return reply, self._state.update(state)
 
 
 def current_thread() -> str | None:

@@ -1,7 +1,6 @@
 """Memory for `create_agent`."""
 
 import logging
-import sys
 from collections.abc import Awaitable, Callable, Mapping
 from itertools import takewhile
 from typing import Annotated, Any, Literal, cast
@@ -18,9 +17,10 @@ from langgraph.types import Command
 
 from threadview.langgraph.call import ModelCall
 from threadview.langgraph.standin_model import Final, Intercepted
-from threadview.langgraph.state import MemoryChannels
+from threadview.langgraph.state import OURS, MemoryChannels
 from threadview.langgraph.tools import note_tool, thread_tools
 from threadview.memory import Memory, Request
+from threadview.private_names import is_asked_by
 from threadview.view.view import Observer
 
 logger = logging.getLogger("threadview")
@@ -29,10 +29,14 @@ _TOOLS_SHARE = 0.15
 """Unasked, the search and read tools are offered only if they take at most this share of the budget."""
 
 
+_Private = Annotated[Any, PrivateStateAttr, OURS]
+
+
 class _Channels(MemoryChannels, total=False):
-    # A deep agent would let a sub-agent's `memory` overwrite its own, unless it finds this mark. On the
-    # values, the mark does not also hide the field from the agent's input and output.
-    memory: dict[str, Annotated[Any, PrivateStateAttr]]
+    # `PrivateStateAttr` stops a deep agent from passing these between itself and its sub-agents. It is on
+    # the dicts' values because on a field it would also hide that field from the agent's input and output.
+    memory: dict[str, _Private]
+    threadview_memory: dict[str, _Private]
 
 
 class MemoryMiddleware(AgentMiddleware[Any, Any]):
@@ -83,9 +87,12 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
 
     @property
     def name(self) -> str:
-        # A deep agent swaps out its own middleware by name, in its general-purpose sub-agent too. This name
-        # replaces its summariser; the class's own name would replace what loads its AGENTS.md files.
-        return "SummarizationMiddleware" if "deepagents" in sys.modules else super().name
+        # A deep agent replaces its own middleware with any of the same name, and has no other way to drop
+        # its summariser. Only it is given that name: `create_agent` refuses two middleware with one name.
+        if is_asked_by("deepagents"):
+            return "SummarizationMiddleware"
+        # deepagents has a class called MemoryMiddleware too, which loads AGENTS.md files.
+        return "ThreadviewMiddleware" if super().name == "MemoryMiddleware" else super().name
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]

@@ -9,6 +9,7 @@ from langgraph.types import Command
 
 from threadview.langgraph.call import current_thread
 from threadview.memory import Memory
+from threadview.view.graph_state import state_in
 
 _NOTE_CHARACTERS = 400
 
@@ -23,7 +24,7 @@ def thread_tools(memory: Memory) -> list[BaseTool]:
     def search_thread(query: str, runtime: ToolRuntime[Any, Any]) -> str:
         """Search this conversation's earlier messages, including parts no longer shown."""
         return memory.search(
-            runtime.state["messages"], runtime.state.get("memory"), query=query, thread=current_thread()
+            runtime.state["messages"], state_in(runtime.state), query=query, thread=current_thread()
         )
 
     @tool
@@ -31,7 +32,7 @@ def thread_tools(memory: Memory) -> list[BaseTool]:
         """Read a stored message by its number, one page from character `start`."""
         return memory.read(
             runtime.state["messages"],
-            runtime.state.get("memory"),
+            state_in(runtime.state),
             message=message,
             start=start,
             thread=current_thread(),

@@ -1,4 +1,4 @@
-"""The note that carries recalled passages."""
+"""The note that carries recalled passages. `thread/copies.py` reads it back from stored search answers."""
 
 from collections.abc import Sequence
 from datetime import date

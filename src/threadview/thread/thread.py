@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 
+from threadview.thread.copies import Sources
 from threadview.thread.entry import Entry
 
 START = -1
@@ -30,6 +31,9 @@ class Thread:
         """For each step with calls: the position of the result of its nth call."""
         self.caller: dict[int, int] = {}
         """The step of each result that has one."""
+        self.stale_copies: dict[int, Entry] = {}
+        """Results that quote messages which have since changed, as stored. `entries` lacks those quotes."""
+        self._sources = Sources(self.entries)
         self._uses: dict[str, list[tuple[int, int]]] = {}
         """For each call id, the calls that have it: their steps, and their numbers within those."""
         self._marks = [0]
@@ -75,10 +79,9 @@ class Thread:
         return self.steps[before - 1] if before else START
 
     def append(self, entry: Entry, marked_as: Entry | None = None) -> Entry:
-        """Add `entry`, and return it as it is held. The fingerprint is taken from `marked_as`, if given."""
+        """Add `entry`, and return what its message says. The fingerprint is taken from any `marked_as`."""
         position = len(self.entries)
         self.entries.append(entry)
-        self._marks.append((marked_as or entry).digest(self._marks[-1]))
         if entry.role == "user":
             self.users.append(position)
             self.steps.append(position)
@@ -86,6 +89,8 @@ class Thread:
             self.systems.append(position)
         elif entry.role == "tool":
             self._pair(position, entry)
+            if self._drop_stale_quotes(position):
+                entry = marked_as = self.entries[position]
         elif entry.calls or entry.media or entry.opaque or entry.text.strip():
             self.steps.append(position)
             if entry.reasoning and entry.reasoning.thinking:
@@ -93,10 +98,11 @@ class Thread:
             for number, call in enumerate(entry.calls):
                 self._uses.setdefault(call.id, []).append((position, number))
                 self.results[position] = {}
+        self._marks.append((marked_as or entry).digest(self._marks[-1]))
         self._characters.append(self._characters[-1] + entry.characters)
         media = sum(len(item.data) for item in entry.media) if entry.media else 0
         self._media_bytes.append(self._media_bytes[-1] + media)
-        return self.entries[position]
+        return self.stale_copies.get(position) or self.entries[position]
 
     def _pair(self, position: int, result: Entry) -> None:
         """Give a result to the latest step that used its id: agents reuse ids, and results can come late."""
@@ -116,8 +122,17 @@ class Thread:
             self.caller[position] = step
             self.entries[position] = result._replace(answers=self.entries[step].calls[number])
 
+    def _drop_stale_quotes(self, position: int) -> bool:
+        stored = self.entries[position]
+        if (text := self._sources.checked(position)) == stored.text:
+            return False
+        self.stale_copies[position], self.entries[position] = stored, stored._replace(text=text)
+        return True
+
     def truncate(self, length: int) -> None:
+        self._sources.truncate(length)
         for position in reversed(range(length, len(self.entries))):
+            self.stale_copies.pop(position, None)
             if position in self.caller:
                 self.results[self.caller.pop(position)].popitem()
             self.results.pop(position, None)

@@ -1,9 +1,13 @@
-"""Pages of a stored thread, for a model that asks for more than its view holds."""
+"""Pages of a stored thread, for a model that asks for more than its view holds.
+
+`thread/copies.py` reads these pages back once they are stored, so a change to their form goes there too.
+"""
 
 from bisect import bisect_right
 
 from threadview.background import Steps
 from threadview.recall import Embedder, Measure, Shown, render
+from threadview.thread.copies import page_text
 from threadview.thread.entry import Entry
 from threadview.view.workspace import Workspace
 
@@ -35,14 +39,14 @@ def search(
 def read_page(entries: list[Entry], message: int, start: int, tokens: float, measure: Measure) -> str:
     if not 0 <= message < len(entries):
         return f"There is no stored message {message}. They are numbered 0 to {len(entries) - 1}."
-    entry = entries[message]
-    text = "\n".join(filter(None, [entry.text, *(f"{call.name}({call.arguments})" for call in entry.calls)]))
+    text = page_text(entries[message])
     if not 0 <= start < max(len(text), 1):
         return f"Stored message {message} has {len(text)} characters. Give a `start` below that."
 
     def page(stop: int) -> str:
-        rest = f"[continue with start={stop}; {len(text)} characters in all]" if stop < len(text) else "[end]"
-        return f"{text[start:stop]}\n{rest}"
+        if stop < len(text):
+            return f"{text[start:stop]}\n[continue with start={stop}; {len(text)} characters in all]"
+        return f"{text[start:]}\n[end of stored message {message}]"
 
     stops = range(start + 1, min(len(text), start + int(tokens) * _CHARACTERS_PER_TOKEN) + 1)
     fitting = bisect_right(stops, tokens, key=lambda stop: measure(page(stop)))

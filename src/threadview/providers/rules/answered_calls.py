@@ -22,6 +22,8 @@ def _result(step: Step, call: Call, position: int | None) -> Piece:
     if position is None:
         return Piece(None, Entry("tool", "(No result was recorded.)", call_id=call.id, name=call.name))
     piece = Piece(position, step.thread.entries[position])
+    if position in step.thread.stale_copies:
+        piece = piece.repaired("it quoted a message that has since been edited or removed")
     if step.thread.step_before(position) != step.position:
         piece = piece.repaired("it was stored apart from its call, and was moved back")
     if piece.entry.call_id != call.id:

@@ -1,0 +1,19 @@
+"""Where a view's state is kept among a graph's channels, whose names an application may use as well."""
+
+from collections.abc import Mapping
+from typing import Any
+
+STATE_KEY = "memory"
+SPARE_STATE_KEY = "threadview_memory"
+"""Used in place of `STATE_KEY` where that is the application's own, or could be."""
+PASSED_OVER = "passed_over"
+"""In a state: those of `task` and `pins` that were the application's own, and so were not sent."""
+
+
+def is_state(value: object) -> bool:
+    return isinstance(value, Mapping) and value.keys() >= {"version", "check", "last"}
+
+
+def state_in(channels: Mapping[str, Any]) -> dict[str, Any]:
+    """The state that the last call left in `channels`. Empty if there is none."""
+    return next(filter(is_state, (channels.get(SPARE_STATE_KEY), channels.get(STATE_KEY))), None) or {}
