@@ -1,0 +1,330 @@
+"""`Memory.view_request`, and what is particular to each provider's body."""
+
+import asyncio
+import json
+
+import pytest
+
+from tests.formats.threads import PNG
+from tests.support.native import LIST_FIELDS, body_of
+from tests.support.provider_server import PROTOCOLS, check
+from tests.support.threads import A, H, S, T, chat, loop, prose
+from threadview import ContextTooLarge, Memory
+from threadview.errors import InvalidInput, UnreadableBody
+from threadview.formats import FORMATS, format_of
+
+every_format = pytest.mark.parametrize("format", FORMATS)
+MARKER = {"cache_control": {"type": "ephemeral"}}
+
+
+def text(words, **fields):
+    return {"type": "text", "text": words, **fields}
+
+
+def claude(messages, **fields):
+    return {"model": "claude-sonnet-4-5", "max_tokens": 100, "messages": messages, **fields}
+
+
+@every_format
+def test_each_call_of_a_long_thread_fits_and_is_valid(format):
+    history = [S(), *chat(10), H("Fix it."), *loop(12), A(), H("What now?")]
+    memory, state = Memory(budget=1_200), None
+    for stop in range(2, len(history) + 1):
+        if history[stop - 1]["role"] != "assistant":
+            view = memory.view_request(body_of(format, history[:stop]), state, pins={"port": "8443"})
+            state = json.loads(json.dumps(view.state))
+            assert check(PROTOCOLS[format], view.request).tokens <= 1_200
+            assert "8443" in json.dumps(view.request)
+    assert view.report.fate(1).fate != "sent"
+
+
+@every_format
+def test_a_broken_history_is_repaired_in_its_own_format(format):
+    body = body_of(format, [H(), T("lost"), H(), A("a", "b"), T("b"), H("Never mind.")])
+    view = asyncio.run(Memory(budget=2_000).aview_request(body, format=format))
+    check(PROTOCOLS[format], view.request)
+    assert "No result was recorded" in json.dumps(view.request)
+
+
+@every_format
+def test_search_and_read_take_a_body_s_messages(format):
+    messages = body_of(format, [H("My locker is 4471."), A(), *chat(5)])[LIST_FIELDS[format]]
+    memory = Memory(budget=2_000)
+    assert "4471" in memory.search(messages, query="locker", format=format)
+    assert "4471" in memory.read(messages, message=0, format=format)
+
+
+@every_format
+def test_the_format_is_told_from_the_body(format):
+    assert format_of(body_of(format, [H()])).name == format
+
+
+@pytest.mark.parametrize(
+    ("body", "error"),
+    [
+        ({"model": "mine", "max_tokens": 9, "messages": [H()]}, "Pass `format`"),
+        ([H()], "A list of messages goes to `view`"),
+        ({"modelId": "m", "messages": [H([{"text": "Hi"}])]}, "Bedrock Converse"),
+        ({"messages": "Hi"}, '"messages" is a str'),
+        ({"contents": [H()]}, r"messages\[0\].*gemini format"),
+        ({"input": [H(), {"content": "Hi"}]}, r"messages\[1\].*openai-responses format"),
+        (claude([H(), A("a"), T("a")], system="Hi"), r"messages\[1\].*anthropic format"),
+    ],
+)
+def test_an_unreadable_body_is_refused_with_the_cause(body, error):
+    with pytest.raises(UnreadableBody, match=error):
+        Memory(budget=500).view_request(body)
+
+
+@pytest.mark.parametrize(
+    ("message", "error"),
+    [
+        ({"role": "user", "parts": [{"text": "Hi"}]}, "view_request"),
+        ({"role": "user", "text": "Hi"}, '"text" where "content"'),
+        ({"type": "function_call", "call_id": "a", "name": "f", "arguments": "{}"}, "view_request"),
+        (H([{"type": "tool_result", "tool_use_id": "a"}]), "view_request"),
+        (H([{"toolResult": {"toolUseId": "a", "content": []}}]), "Bedrock"),
+        ({"role": "assistant", "content": [{"type": "tool-call", "toolCallId": "a"}]}, "Vercel"),
+    ],
+)
+def test_view_refuses_the_messages_of_other_formats(message, error):
+    with pytest.raises(UnreadableBody, match=error):
+        Memory(budget=500).view([message])
+
+
+def test_the_model_is_the_memory_s_then_the_call_s_then_the_body_s():
+    body = {"model": "gpt-4o", "input": "Hi"}
+    assert Memory().view_request(body).report.model == "openai-responses:gpt-4o"
+    assert Memory().view_request(body, model="gpt-4.1").report.model == "openai-responses:gpt-4.1"
+    assert (
+        Memory(model="openai:gpt-5").view_request(body, model="gpt-4.1").report.model
+        == "openai-responses:gpt-5"
+    )
+
+
+def test_fates_are_numbered_by_the_caller_s_own_messages():
+    results = [T("a"), T("b", prose(5_000)), T("c")]
+    for format, excerpted in (("anthropic", 2), ("gemini", 2), ("openai-responses", 5)):
+        body = body_of(format, [H(), A("a", "b", "c"), *results])
+        report = Memory(budget=1_500).view_request(body).report
+        fates = [report.fate(at).fate for at in range(len(body[LIST_FIELDS[format]]))]
+        assert [at for at, fate in enumerate(fates) if fate != "sent"] == [excerpted]
+
+
+def test_a_recalled_quote_names_the_caller_s_own_message():
+    history = [
+        H(),
+        A("a", "b"),
+        T("a"),
+        T("b"),
+        A(text="The locker code is 4471."),
+        *chat(60),
+        H("What is the locker code?"),
+    ]
+    body = body_of("anthropic", history)
+    quotes = Memory(budget=1_000).view_request(body).report.recalled
+    assert any("4471" in json.dumps(body["messages"][quote.message]) for quote in quotes)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {
+            "input": [{"type": "function_call_output", "call_id": "a", "output": "9"}],
+            "previous_response_id": "resp_1",
+        },
+        {"input": "Hi", "conversation": "conv_1"},
+        {
+            "input": [
+                {"type": "item_reference", "id": "fc_1"},
+                {"type": "function_call_output", "call_id": "a", "output": "9"},
+            ]
+        },
+        claude([H()], thread={"type": "continue", "previous_message_id": "msg_1"}),
+    ],
+)
+def test_a_body_whose_history_the_server_holds_goes_as_it_is_and_says_so(body):
+    view = Memory(budget=500).view_request(body)
+    assert view.request == body and "budget is not kept" in view.report.warnings[0]
+    assert view.record({"input_tokens": 9_000}) == {} and view.report.over_budget
+    with pytest.raises(InvalidInput, match="`pins` cannot be added"):
+        Memory(budget=500).view_request(body, pins=["Be kind."])
+
+
+def test_a_held_history_is_refused_when_the_rest_alone_is_over_the_budget():
+    with pytest.raises(ContextTooLarge, match="previous_response_id"):
+        Memory(budget=500).view_request({"input": prose(2_000), "previous_response_id": "resp_1"})
+
+
+def test_pins_join_each_kind_of_instructions_in_its_own_spelling():
+    def pinned(body):
+        return Memory(budget=900).view_request(body, pins=["Port 8443."]).request
+
+    listed = {"role": "developer", "content": [{"type": "input_text", "text": "Be brief."}]}
+    assert [part["type"] for part in pinned({"input": [listed, H()]})["input"][0]["content"]] == [
+        "input_text"
+    ] * 2
+    assert [
+        part["type"] for part in Memory(budget=900).view([listed, H()], pins=["a"]).messages[0]["content"]
+    ] == ["input_text"] * 2
+    assert "8443" in pinned({"input": "Hi"})["instructions"]
+    contents = [{"parts": [{"text": "Hi"}]}]
+    assert "8443" in pinned({"contents": contents})["systemInstruction"]["parts"][0]["text"]
+    snake = pinned({"contents": contents, "system_instruction": {"parts": [{"text": "Be brief."}]}})
+    assert len(snake["system_instruction"]["parts"]) == 2 and "systemInstruction" not in snake
+    cached = pinned({"contents": contents, "cachedContent": "cachedContents/1"})
+    assert "8443" in str(cached["contents"][0]) and "systemInstruction" not in cached
+
+
+def test_claude_s_system_blocks_stay_first_and_apart():
+    system = [text("x-attribution: 1"), text("Be brief.", **MARKER)]
+    sent = (
+        Memory(budget=900).view_request(claude([H()], system=system), pins=["Port 8443."]).request["system"]
+    )
+    assert sent[:2] == system and "8443" in sent[2]["text"]
+
+
+def with_last_marked(messages):
+    return [*messages[:-1], H([text(messages[-1]["content"], **MARKER)])]
+
+
+def test_moving_a_cache_marker_is_no_edit():
+    history, memory, state, compactions = chat(60), Memory(budget=900, recall=False), None, []
+    plain, plain_state = Memory(budget=900, recall=False), None
+    for stop in range(1, len(history), 2):
+        view = memory.view_request(claude(with_last_marked(history[:stop])), state)
+        expected = plain.view_request(claude(history[:stop]), plain_state)
+        state, plain_state = view.state, expected.state
+        assert (
+            view.messages == with_last_marked(expected.messages)
+            and view.report.reused == expected.report.reused
+        )
+        compactions.append(view.report.compacted)
+    assert 0 < sum(compactions) < 15
+
+
+def test_the_marker_of_a_message_that_is_left_out_moves_to_the_end():
+    history = [*chat(2), H([text("Remember this.", **MARKER)]), A(), *chat(60), H("Next?")]
+    sent = Memory(budget=900, recall=False).view_request(claude(history)).messages
+    assert json.dumps(sent).count("cache_control") == 1 and "cache_control" in sent[-1]["content"][-1]
+
+
+def test_only_the_latest_four_markers_are_sent():
+    history = [message for n in range(6) for message in (H([text(f"Q{n}", **MARKER)]), A())][:-1]
+    sent = Memory(budget=900).view_request(claude(history, system=[text("Be brief.", **MARKER)])).request
+    assert [at for at, message in enumerate(sent["messages"]) if "cache_control" in str(message)] == [
+        6,
+        8,
+        10,
+    ]
+    assert "cache_control" in sent["system"][0]
+
+
+CLAUSES = "\n".join(f"Clause {n}: the fee is {n * 7} euros." for n in range(2_000))
+DOCUMENTS = [
+    {
+        "type": "document",
+        "title": "Terms",
+        "source": {"type": "text", "media_type": "text/plain", "data": CLAUSES},
+    },
+    {"type": "document", "source": {"type": "content", "content": [text(CLAUSES)]}},
+    {"type": "search_result", "source": "terms.txt", "title": "Terms", "content": [text(CLAUSES)]},
+]
+
+
+@pytest.mark.parametrize("document", DOCUMENTS)
+def test_a_document_is_excerpted_inside_its_own_kind_of_block(document):
+    question = text("What is the fee in clause 1500?")
+    request = Memory(budget=1_000).view_request(claude([H([document, question])])).request
+    excerpt, asked = request["messages"][0]["content"]
+    assert excerpt.keys() == document.keys() and excerpt["type"] == document["type"]
+    assert "10500" in json.dumps(excerpt) and asked == question
+    assert check(PROTOCOLS["anthropic"], request).tokens <= 1_000
+
+
+def test_results_and_the_words_stored_with_them_stay_one_message():
+    body = body_of("anthropic", [H(), A("a", "b"), T("a", prose(3_000)), T("b")])
+    body["messages"][-1]["content"].append(text("Also, be quick."))
+    content = Memory(budget=1_200).view_request(body).messages[-1]["content"]
+    assert [block["type"] for block in content] == ["tool_result", "tool_result", "text"]
+
+
+def test_one_turn_of_results_may_answer_several_assistant_messages():
+    body = body_of("anthropic", [H(), A("a"), A("b"), T("a"), T("b")])
+    assert Memory(budget=900).view_request(body).request == body
+
+
+def test_free_form_input_stays_free_form():
+    def call(code):
+        return {
+            "role": "assistant",
+            "tool_calls": [{"id": "a", "type": "custom", "custom": {"name": "py", "input": code}}],
+        }
+
+    history = [H(), call("print(1)"), T("a")]
+    assert Memory(budget=900).view(history).messages == history
+    item = {"type": "custom_tool_call", "call_id": "a", "name": "py", "input": prose(3_000)}
+    output = {"type": "custom_tool_call_output", "call_id": "a", "output": "1"}
+    shortened = [
+        Memory(budget=900).view([H(), call(prose(3_000)), T("a")]).messages[1]["tool_calls"][0]["custom"],
+        Memory(budget=900).view_request({"input": [H(), item, output]}).messages[1],
+    ]
+    assert all(len(call["input"]) < 5_000 and not call["input"].startswith("{") for call in shortened)
+
+
+SCREENSHOT = {"type": "computer_screenshot", "image_url": f"data:image/png;base64,{PNG}"}
+CALLS = [
+    (
+        {"type": "computer_call", "action": {"type": "screenshot"}},
+        {"type": "computer_call_output", "output": SCREENSHOT},
+    ),
+    (
+        {"type": "shell_call", "action": {"commands": ["ls"]}},
+        {
+            "type": "shell_call_output",
+            "output": [{"stdout": prose(200), "stderr": "", "outcome": {"type": "exit", "exit_code": 0}}],
+        },
+    ),
+    (
+        {
+            "type": "apply_patch_call",
+            "operation": {"type": "create_file", "path": "a.py", "diff": prose(200)},
+        },
+        {"type": "apply_patch_call_output", "status": "completed", "output": "Done."},
+    ),
+    (
+        {"type": "tool_search_call", "execution": "client", "arguments": {"query": "weather"}},
+        {
+            "type": "tool_search_output",
+            "execution": "client",
+            "tools": [{"type": "function", "name": "look"}],
+        },
+    ),
+]
+
+
+@pytest.mark.parametrize(("call", "output"), CALLS, ids=lambda item: item["type"])
+def test_each_kind_of_call_stays_paired_with_its_own_kind_of_output(call, output):
+    items = [H(), *(item | {"call_id": f"c{n}"} for n in range(80) for item in (call, output))]
+    assert Memory(budget=200_000).view_request({"model": "gpt-5.4", "input": items}).messages == items
+    sent = Memory(budget=1_500).view_request({"model": "gpt-5.4", "input": items[:-1]}).messages
+    work = [item for item in sent if "role" not in item]
+    assert 0 < len(work) < 160 and [item["type"] for item in work] == [call["type"], output["type"]] * (
+        len(work) // 2
+    )
+    for made, answer in zip(work[::2], work[1::2], strict=True):
+        assert made["call_id"] == answer["call_id"]
+        assert all(type(answer[key]) is type(value) for key, value in output.items())
+        assert all(made[key].keys() == value.keys() for key, value in call.items() if isinstance(value, dict))
+
+
+def test_gemini_s_responses_without_ids_find_their_calls_by_name():
+    calls = [{"functionCall": {"name": name, "args": {}}} for name in ("time", "weather")]
+    answer = {"functionResponse": {"name": "weather", "response": {"sky": "clear"}}}
+    contents = [
+        {"parts": [{"text": "Hi"}]},
+        {"role": "model", "parts": calls},
+        {"role": "user", "parts": [answer]},
+    ]
+    added, kept = Memory(budget=900).view_request({"contents": contents}).messages[-1]["parts"]
+    assert kept is answer and added["functionResponse"].keys() == {"name", "response"}
