@@ -1,5 +1,6 @@
 """The facade: options in, one view out per model call."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypedDict, Unpack, cast
 
@@ -27,7 +28,7 @@ from threadview.view.reporting import build_report
 from threadview.view.request_view import HeldView, RequestView, refuse_additions
 from threadview.view.state import State
 from threadview.view.view import Observer, View
-from threadview.view.workspace import Workspace, Workspaces
+from threadview.view.workspace import CACHE_MB, Workspace, Workspaces
 
 
 class Additions(TypedDict, total=False):
@@ -84,6 +85,7 @@ class Memory:
             Wrap it in a `Summarizer` to set its deadline or its window.
         counter: A tiktoken encoding, a Hugging Face tokenizer, or a function from a string to its tokens.
         monitor: A `Monitor`, which is given each report.
+        cache_mb: Roughly the megabytes of read threads to keep. A thread that is not kept is read again.
     """
 
     def __init__(
@@ -99,6 +101,7 @@ class Memory:
         summarizer: Any | Callable[[str], str] = None,
         counter: Any = None,
         monitor: Observer | None = None,
+        cache_mb: float = CACHE_MB,
     ) -> None:
         for name, value in (("budget", budget), ("max_messages", max_messages)):
             if value is not None and (type(value) is not int or value < 1):
@@ -107,8 +110,10 @@ class Memory:
             raise InvalidInput(f"`keep` is {keep!r}. Pass a share above 0 and at most 1, such as 0.5.")
         if oversize not in ("excerpt", "refuse"):
             raise InvalidInput(f'`oversize` is {oversize!r}. Pass "excerpt" or "refuse".')
+        if type(cache_mb) not in (int, float) or not 0 < cache_mb < math.inf:
+            raise InvalidInput(f"`cache_mb` is {cache_mb!r}. Pass a number above 0, such as {CACHE_MB}.")
         self.budget, self.model, self.counter, self.recall = budget, model, counter, recall
-        self._workspaces = Workspaces()
+        self._workspaces = Workspaces(cache_mb)
         self._embedder = None if embeddings is None else Embedder(embeddings)
         if summarizer is not None and not isinstance(summarizer, Summarizer):
             summarizer = Summarizer(summarizer)

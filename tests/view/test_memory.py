@@ -118,9 +118,8 @@ def test_one_memory_serves_many_threads_at_once():
             assert [other for other in range(16) if f"word{other}x" in text] == [number]
 
 
-def test_the_cache_is_bounded(monkeypatch):
-    monkeypatch.setattr(workspace, "CACHE_BYTES", 200_000)
-    cache = workspace.Workspaces()
+def test_the_cache_is_bounded():
+    cache = workspace.Workspaces(0.2)
 
     def borrow(number):
         with cache.borrow([H(f"Thread {number}"), *chat(10)]) as borrowed:
@@ -128,6 +127,22 @@ def test_the_cache_is_bounded(monkeypatch):
 
     first, *_, last = map(borrow, range(50))
     assert (borrow(49) is last, borrow(0) is first) == (True, False)
+
+
+@pytest.mark.parametrize("active", [11, 15, 30])
+def test_threads_that_take_turns_in_too_small_a_cache_are_mostly_kept(active):
+    with workspace.Workspaces().borrow([H("Thread 00"), *chat(10)]) as one:
+        cache, last = workspace.Workspaces(10.5 * one.size / 2**20), {}
+
+    def hits(numbers):
+        before = dict(last)
+        for number in numbers:
+            with cache.borrow([H(f"Thread {number:02}"), *chat(10)]) as last[number]:
+                pass
+        return sum(last[number] is before.get(number) for number in numbers)
+
+    assert [hits(range(active)) for _ in range(4)] == [0, 10, 10, 10]
+    assert [hits(range(50, 55)) for _ in range(2)] == [0, 5]
 
 
 def test_a_growing_thread_stays_cached():
@@ -141,6 +156,7 @@ def test_a_growing_thread_stays_cached():
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
+        ({"cache_mb": "1GB"}, "`cache_mb` is '1GB'"),
         ({"budget": 0}, "`budget` is 0"),
         ({"budget": "8k"}, "whole number"),
         ({"budget": 99, "keep": 6}, "`keep` is 6"),

@@ -22,11 +22,12 @@ from threadview.langgraph.tools import note_tool, thread_tools
 from threadview.memory import Memory, Request
 from threadview.private_names import is_asked_by
 from threadview.view.view import Observer
+from threadview.view.workspace import CACHE_MB
 
 logger = logging.getLogger("threadview")
 
 _TOOLS_SHARE = 0.15
-"""Unasked, the search and read tools are offered only if they take at most this share of the budget."""
+"""By default, the search and read tools are offered only if they take at most this share of the budget."""
 
 
 _Private = Annotated[Any, PrivateStateAttr, OURS]
@@ -66,6 +67,7 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
         summarizer: Any = None,
         counter: Any = None,
         monitor: Observer | None = None,
+        cache_mb: float = CACHE_MB,
         memory_tools: bool | None = None,
         notes: bool = False,
     ) -> None:
@@ -80,6 +82,7 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
             summarizer=summarizer,
             counter=counter,
             monitor=monitor,
+            cache_mb=cache_mb,
         )
         readers = thread_tools(self.memory) if memory_tools or (memory_tools is None and recall) else []
         self._unasked = {reader.description for reader in readers if memory_tools is None}

@@ -69,7 +69,8 @@ class Embedder:
             if time.monotonic() < self._resume:
                 raise Unavailable(self._failure)
             try:
-                found |= yield from wait(start(partial(self._fetch, missing, embed)), CALL_SECONDS)
+                call = start(partial(self._fetch, missing, embed), self._embeddings, CALL_SECONDS)
+                found |= yield from wait(call, CALL_SECONDS)
             except Exception as error:
                 late = isinstance(error, TimeoutError) and not error.args
                 cause = f"no answer in {CALL_SECONDS:g} s" if late else f"{type(error).__name__}: {error}"

@@ -1,6 +1,7 @@
 """Fold messages into a summary in the background, and remember each fold so that it is paid for once."""
 
 import logging
+import os
 import threading
 import time
 from collections.abc import Collection, Sequence
@@ -34,11 +35,14 @@ _PATIENCE = 16  # Messages that a thread grows by before a call that has not ans
 
 
 class SummaryRetry(NamedTuple):
-    """Back-off is counted in messages, so that it holds across processes and needs no clock."""
+    """Why the summary is behind, and when to try again.
+
+    The pause is counted in messages, so that it holds across processes and needs no clock.
+    """
 
     error: str
     failures: int = 0
-    retry: int = 0
+    due_at: int = 0
     """The length of the thread at which to try again."""
     stuck: int = 0
     """The end of the messages that first failed."""
@@ -70,14 +74,25 @@ class Fold:
         self._lock = threading.Lock()
         self._spent = [0, 0, 0]
         self._sent = threading.Event()
-        self.future = background.start(lambda: self._run(work))
+        self._process = os.getpid()
+        self.future = background.start(
+            lambda: self._run(work), folds.summarizer.model, folds.summarizer.seconds
+        )
+        if self.future.done() and isinstance(refusal := self.future.exception(), background.Stuck):
+            self._error = f"was not called, because {refusal}"
+            self._sent.set()
+
+    @property
+    def orphaned(self) -> bool:
+        """Whether it was still running when this process was forked, and so will never finish here."""
+        return self._process != os.getpid() and not self.future.done()
 
     @property
     def overdue(self) -> bool:
         return not self.future.done() and time.monotonic() - self._asked > self._folds.summarizer.seconds
 
     @property
-    def setback(self) -> SummaryRetry | None:
+    def retry(self) -> SummaryRetry | None:
         """Why `summary` has not reached `stop`, if it has not."""
         failures, stuck = self._past.failures + 1, self._past.stuck or self._first
         if not self.future.done():
@@ -173,8 +188,8 @@ def stand_in(summary: Summary, entries: Sequence[Entry], stop: int, mark: str, b
 class Folds:
     """Recent folds, by the fingerprint of the messages that they reach.
 
-    So a fold is found again by a retried call, by the view after a late or an early answer, and by a
-    caller that keeps no state; and never by a thread in which one of those messages is different.
+    A retried call, a later view and a caller that keeps no state all find the same fold again. A thread in
+    which one of those messages has changed has another fingerprint, so it does not.
     """
 
     def __init__(self, summarizer: Summarizer) -> None:
@@ -193,7 +208,8 @@ class Folds:
     def latest(self, thread: Thread, after: int) -> Fold | None:
         with self._lock:
             marks = map(thread.mark, range(len(thread.entries), after, -1))
-            return next((self._cache[mark] for mark in marks if mark in self._cache), None)
+            folds = (self._cache[mark] for mark in marks if mark in self._cache)
+            return next((fold for fold in folds if not fold.orphaned), None)
 
     def start(
         self,
@@ -207,9 +223,9 @@ class Folds:
         """Fold `work` into `summary`. `last` is what `latest` had found."""
         key = thread.mark(work[-1].stop)
         with self._lock:
-            if last is not None and last.setback and self._cache.get(thread.mark(last.stop)) is last:
+            if last is not None and last.retry and self._cache.get(thread.mark(last.stop)) is last:
                 del self._cache[thread.mark(last.stop)]
-            if key not in self._cache:
+            if key not in self._cache or self._cache[key].orphaned:
                 self._cache[key] = Fold(self, summary, work, bounds, past, thread)
             return self._cache[key]
 

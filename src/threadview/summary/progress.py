@@ -2,7 +2,7 @@
 
 import time
 
-from threadview.background import Steps, wait
+from threadview.background import Steps, Stuck, wait
 from threadview.summary.bounds import Bounds
 from threadview.summary.chunks import Chunker
 from threadview.summary.folding import Fold, Folds, SummaryRetry
@@ -23,7 +23,7 @@ class Progress:
         self._saved = saved.summary
         self._started = False
         self.fold: Fold | None = folds.latest(thread, saved.summary.stop)
-        self.setback = saved.setback
+        self.retry = saved.retry
         """Why the summary is behind the thread, if it is."""
         self.spent = [0, 0, 0]
         """The calls, input tokens and output tokens for this view to report."""
@@ -38,7 +38,7 @@ class Progress:
     def promised_stop(self) -> int | None:
         """How far the fold will reach, unless there is none or it has failed."""
         fold = self.fold
-        return None if fold is None or (fold.future.done() and fold.setback is not None) else fold.stop
+        return None if fold is None or (fold.future.done() and fold.retry is not None) else fold.stop
 
     def even_stop(self, stop: int) -> int:
         """`stop`, or a little earlier if the last few messages would take a call of their own."""
@@ -49,23 +49,23 @@ class Progress:
         if (fold := self.fold) is None:
             return
         if fold.future.done() or fold.overdue or waited:
-            self.setback = fold.setback or (_BEHIND if self.setback else None)
+            self.retry = fold.retry or (_BEHIND if self.retry else None)
         self._collect(fold)
 
     def fall_behind(self) -> None:
-        self.setback = self.setback or _BEHIND
+        self.retry = self.retry or _BEHIND
 
     def caught_up(self) -> None:
-        if self.setback is not None and self.setback.error == _BEHIND.error:
-            self.setback = None
+        if self.retry is not None and self.retry.error == _BEHIND.error:
+            self.retry = None
 
     def start(self, stop: int, ahead: int = 0) -> bool:
         """Start a fold that reaches `stop`, if one is due. Its last call may read on to `ahead`."""
-        fold, past = self.fold, self.setback or SummaryRetry("")
-        due = len(self._thread.entries) >= past.retry
+        fold, past = self.fold, self.retry or SummaryRetry("")
+        due = len(self._thread.entries) >= past.due_at
         if fold is not None and not fold.future.done():
             # Only a call that is known to have missed its deadline is given up on.
-            due = due and past == fold.setback
+            due = due and past == fold.retry
         summary = self.best
         if self._started or not due or summary.stop >= stop:
             return False
@@ -89,6 +89,8 @@ class Progress:
                     yield from wait(fold.future, max(deadline - time.monotonic(), 0))
                 except TimeoutError:
                     folds.stalled = True
+                except Stuck:
+                    pass  # The fold reports it as its failure.
             self.check(waited=True)
             if not fold.future.done():
                 return

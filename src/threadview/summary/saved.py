@@ -16,11 +16,11 @@ class Saved(NamedTuple):
     """`text` was made from the messages before this position."""
     squeezed: bool = False
     """Whether `text` was cut short to make room for a long question."""
-    setback: SummaryRetry | None = None
+    retry: SummaryRetry | None = None
     pending: bool = False
     """Whether a fold was left in the process's memory for a later view."""
     wandering: bool = False
-    """Whether such a fold has ever been missing."""
+    """Whether a later view ever failed to find such a fold, as when calls go to different processes."""
 
     @classmethod
     def load(cls, data: Any, thread: Thread) -> "Saved":
@@ -29,18 +29,18 @@ class Saved(NamedTuple):
             *fields, check = data
             if check != _check(fields):
                 return cls()
-            dumped, text, reach, mark, squeezed, setback, pending, wandering = fields
+            dumped, text, reach, mark, squeezed, retry, pending, wandering = fields
             summary = Summary.load(dumped).still_true_of(thread)
         except (TypeError, ValueError):
             return cls()
         if mark_at(thread, reach) != mark:
             return cls(summary, wandering=wandering)
         text = summary.render() if text is None else text
-        return cls(summary, text, reach, squeezed, setback and SummaryRetry(*setback), pending, wandering)
+        return cls(summary, text, reach, squeezed, retry and SummaryRetry(*retry), pending, wandering)
 
     def dump(self, thread: Thread) -> list[Any]:
         text = None if self.text == self.summary.render() else self.text or ""
-        setback = self.setback and list(self.setback)
+        retry = self.retry and list(self.retry)
         mark = mark_at(thread, self.reach)
         fields = [
             self.summary.dump(),
@@ -48,7 +48,7 @@ class Saved(NamedTuple):
             self.reach,
             mark,
             self.squeezed,
-            setback,
+            retry,
             self.pending,
             self.wandering,
         ]

@@ -3,6 +3,7 @@
 import functools
 import inspect
 import math
+import os
 import threading
 from collections.abc import Awaitable
 from typing import TYPE_CHECKING, Any
@@ -69,12 +70,15 @@ def _finish(answer: Awaitable[object]) -> object:
     async def awaited() -> object:
         return await answer
 
-    return asyncio.run_coroutine_threadsafe(awaited(), _loop()).result()
+    return asyncio.run_coroutine_threadsafe(awaited(), _loop(os.getpid())).result()
 
 
 @functools.cache
-def _loop() -> "asyncio.AbstractEventLoop":
-    """One loop for all calls, because an async client's connections belong to the loop that opened them."""
+def _loop(process: int) -> "asyncio.AbstractEventLoop":
+    """One loop for all calls, because an async client's connections belong to the loop that opened them.
+
+    Each process has its own, since the loop's thread does not survive a fork.
+    """
     import asyncio
 
     loop = asyncio.new_event_loop()

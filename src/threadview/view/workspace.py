@@ -1,11 +1,10 @@
 """What is derived from each thread, kept between calls in a bounded cache."""
 
+import math
 import threading
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
-
-from cachetools import LRUCache
 
 from threadview.formats import MESSAGES, Decoder, Format
 from threadview.formats.objects import field, first_text
@@ -13,8 +12,9 @@ from threadview.recall import Index
 from threadview.thread import caches
 from threadview.tokens.meter import Meter
 from threadview.view.block import Block
+from threadview.view.thread_cache import ThreadCache
 
-CACHE_BYTES = 256 * 2**20
+CACHE_MB = 256
 _EMPTY_BYTES = 8_000
 _BYTES_PER_BLOCK = 700
 
@@ -55,11 +55,9 @@ class Workspace:
 class Workspaces:
     """A thread is found by a few of its messages, then checked against all of them."""
 
-    def __init__(self) -> None:
+    def __init__(self, megabytes: float = CACHE_MB) -> None:
         self._lock = threading.Lock()
-        self._cache = LRUCache[int, Workspace](
-            CACHE_BYTES, lambda workspace: min(workspace.size, CACHE_BYTES)
-        )
+        self._cache = ThreadCache[Workspace](math.ceil(megabytes * 2**20))
         caches.register(self)
 
     @contextmanager
@@ -67,28 +65,26 @@ class Workspaces:
         self, messages: Sequence[Any], name: str | None = None, format: Format = MESSAGES
     ) -> Iterator[Workspace]:
         """The workspace leaves the cache while in use, so that two calls never share one."""
-        # Keys move on at powers of two: far enough in to tell threads apart, clear of the changing end.
+        # A key samples messages up to a power of two: far enough in to tell threads apart, and short of the
+        # end, which changes. The last two keys are those that the thread had when it was shorter.
         level = (len(messages) * 3 // 4).bit_length()
         keys = [_key(format, messages, (1 << max(level - back, 0)) // 2) for back in range(3)]
         with self._lock:
-            workspace = next((self._cache.pop(key) for key in keys if key in self._cache), None) or Workspace(
-                format
-            )
+            cached, last_used = self._cache.take(keys)
+        workspace = cached or Workspace(format)
         workspace.update(messages, name)
         yield workspace
         with self._lock:
-            self._cache[keys[0]] = workspace
+            self._cache.put(keys[0], workspace, workspace.size, last_used)
 
     def forget(self, threads: Collection[str]) -> None:
         """A workspace with no name might be any of `threads`, so it goes too."""
         with self._lock:
-            for key, workspace in list(self._cache.items()):
-                if workspace.thread.name is None or workspace.thread.name in threads:
-                    del self._cache[key]
+            self._cache.drop(lambda workspace: workspace.thread.name in (None, *threads))
 
     def clear(self) -> None:
         with self._lock:
-            self._cache.clear()
+            self._cache.drop(lambda workspace: True)
 
 
 def _key(format: Format, messages: Sequence[Any], depth: int) -> int:

@@ -59,7 +59,7 @@ class SummaryPolicy(Policy):
             return timing.cut_at(renderer, draft, promised)
         draft = timing.cut_at(renderer, draft, self._covered, summary_is_final=not self._rewrite)
         stop = timing.left_view(self._thread, draft.layout)
-        if progress.fold is None and progress.setback is None and self._covered < stop:
+        if progress.fold is None and progress.retry is None and self._covered < stop:
             return timing.cut_at(renderer, draft, progress.even_stop(stop))
         return draft
 
@@ -76,7 +76,7 @@ class SummaryPolicy(Policy):
         renderer = self._renderer
         if self._bounds.tokens < _SMALLEST:
             if draft.layout.hides:
-                self._progress.setback = SummaryRetry(
+                self._progress.retry = SummaryRetry(
                     "The budget leaves no room for a summary. Raise `budget`."
                 )
             self._saved = self._saved._replace(text=draft.layout.summary)
@@ -94,12 +94,12 @@ class SummaryPolicy(Policy):
     def finish(self, draft: Draft, outcome: Outcome) -> Outcome:
         progress = self._progress
         calls, input_tokens, output_tokens = progress.spent
-        error = progress.setback.error if progress.setback else None
+        error = progress.retry.error if progress.retry else None
         pending = progress.fold is not None and progress.fold.stop > self._covered
         return outcome._replace(
             summarised=self._covered,
             summary_work=SummaryWork(calls, input_tokens, output_tokens, error),
-            summary_state=self._saved._replace(setback=progress.setback, pending=pending).dump(self._thread),
+            summary_state=self._saved._replace(retry=progress.retry, pending=pending).dump(self._thread),
         )
 
     @property
@@ -108,7 +108,7 @@ class SummaryPolicy(Policy):
 
     def _recovered(self, draft: Draft) -> bool:
         """Whether a summary that was behind has caught up, which is worth breaking the prefix for."""
-        was, reached = self._saved.setback, self._progress.best.stop
+        was, reached = self._saved.retry, self._progress.best.stop
         stop = timing.left_view(self._thread, draft.layout)
         if was is None or self._covered >= min(stop, reached):
             return False
@@ -157,7 +157,7 @@ class SummaryPolicy(Policy):
             progress.caught_up()
         if self._saved.wandering:
             return
-        if progress.setback is not None:
+        if progress.retry is not None:
             progress.start(stop)
         elif progress.fold is None or progress.fold.stop <= self._covered:
             ahead = timing.next_cut(self._renderer, draft)

@@ -1,0 +1,118 @@
+"""Run calls to an application's summariser or embedder on threads, of which there are never too many.
+
+Python cannot stop a call that hangs, so its thread is lost until it returns. These are daemon threads and not
+a pool's, so that such a call does not block the interpreter's exit. They inherit no context variables, which
+keeps their tokens out of the caller's LangGraph stream.
+"""
+
+import functools
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, NamedTuple, TypeVar
+
+T = TypeVar("T")
+
+_MOST_AT_ONCE = 24
+"""Calls to one service that are within their deadline. Further ones wait their turn."""
+_MOST_THREADS = 32
+"""For one service, with the calls that are overdue."""
+_MOST_OVERDUE = 96
+"""In the whole process, for an application that makes a new client for each request."""
+_SUSPICIOUS = 4
+"""After this many overdue calls and no answer, a service is only probed, at intervals that double."""
+
+
+class Stuck(Exception):
+    """A call was not made, because earlier ones have not come back."""
+
+
+class _Job(NamedTuple):
+    call: Callable[[], Any]
+    future: Future[Any]
+
+
+class _Lane:
+    """The calls to one service."""
+
+    def __init__(self, service: object, seconds: float) -> None:
+        self.service, self.seconds = service, seconds
+        self.waiting: deque[_Job] = deque()
+        self.started: dict[threading.Thread, float] = {}
+        """When each thread began its present call."""
+        self.answered = 0.0
+
+    def overdue(self, now: float) -> list[float]:
+        return [started for started in self.started.values() if now - started > self.seconds]
+
+    def is_stuck(self, now: float) -> bool:
+        overdue = self.overdue(now)
+        if len(overdue) == _MOST_THREADS:
+            return True
+        unanswered = sum(started > self.answered for started in overdue)
+        if unanswered < _SUSPICIOUS:
+            return False
+        pause: float = self.seconds * 2 ** min(unanswered - _SUSPICIOUS + 1, 6)
+        return now - max(self.started.values()) < pause
+
+    def has_room(self, now: float) -> bool:
+        threads = len(self.started)
+        return threads < _MOST_THREADS and threads - len(self.overdue(now)) < _MOST_AT_ONCE
+
+
+class _Lanes:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._lanes: dict[int, _Lane] = {}
+
+    def submit(self, job: _Job, service: object, seconds: float) -> None:
+        with self._lock:
+            now = time.monotonic()
+            lane = self._lanes.get(id(service)) or _Lane(service, seconds)
+            overdue = sum(len(each.overdue(now)) for each in self._lanes.values())
+            if lane.is_stuck(now) or overdue >= _MOST_OVERDUE:
+                job.future.set_exception(Stuck("earlier calls have not come back"))
+            elif lane.has_room(now):
+                thread = threading.Thread(target=self._work, args=(lane, job), name="threadview", daemon=True)
+                thread.start()
+                self._lanes[id(service)], lane.started[thread] = lane, now
+            else:
+                lane.waiting.append(job)
+
+    def _work(self, lane: _Lane, job: _Job | None) -> None:
+        while job is not None:
+            try:
+                job.future.set_result(job.call())
+            except Exception as error:
+                job.future.set_exception(error)
+            except BaseException as error:  # Such as a cancellation, which must not cancel whoever waits.
+                job.future.set_exception(RuntimeError(repr(error)))
+            job = self._next(lane)
+
+    def _next(self, lane: _Lane) -> _Job | None:
+        with self._lock:
+            lane.answered = time.monotonic()
+            if lane.waiting:
+                lane.started[threading.current_thread()] = lane.answered
+                return lane.waiting.popleft()
+            del lane.started[threading.current_thread()]
+            if not lane.started:
+                del self._lanes[id(lane.service)]
+            return None
+
+
+@functools.cache
+def _lanes(process: int) -> _Lanes:
+    """Each process has its own, since threads do not survive a fork."""
+    return _Lanes()
+
+
+def start(call: Callable[[], T], service: object, seconds: float) -> Future[T]:
+    """Make `call`, which uses `service` and should take under `seconds`. The future may fail with `Stuck`."""
+    future: Future[T] = Future()
+    future.set_running_or_notify_cancel()
+    _lanes(os.getpid()).submit(_Job(call, future), service, seconds)
+    return future
