@@ -12,7 +12,7 @@ from tests.support.native import MODELS
 from tests.support.provider_server import ProviderServer, Reply, sdks
 from tests.support.threads import H, chat, prose
 from threadview import Memory
-from threadview.formats import FORMATS, Decoder, decode_thread
+from threadview.formats import FORMATS, MESSAGES, Decoder, decode_thread, read
 
 SCHEMA = {"type": "object", "properties": {"path": {"type": "string"}}}
 
@@ -179,3 +179,16 @@ def test_a_custom_tool_s_output_is_excerpted_in_its_own_block():
     ]
     [block] = Memory(budget=900).view(history).messages[-1].content
     assert block["type"] == "custom_tool_call_output" and 200 < len(block["output"]) < 5_000
+
+
+@pytest.mark.parametrize(
+    ("format", "result"),
+    [
+        (None, ToolMessage("No such file.", tool_call_id="a", status="error")),
+        ("anthropic", H([{"type": "tool_result", "tool_use_id": "a", "content": "No.", "is_error": True}])),
+        ("openai-responses", {"type": "apply_patch_call_output", "call_id": "a", "status": "failed"}),
+        ("gemini", {"parts": [{"functionResponse": {"name": "read", "response": {"error": "No."}}}]}),
+    ],
+)
+def test_a_result_marked_as_an_error_is_read_as_failed(format, result):
+    assert read(result, format=FORMATS.get(format, MESSAGES)).failed

@@ -85,6 +85,7 @@ class Anthropic(BodyFormat):
             return {**message, "content": content}
         return {
             "role": "tool",
+            **({"status": "error"} if source.entry.failed else {}),
             "tool_call_id": source.entry.call_id,
             "content": content[0].get("content") or "",
         }
@@ -153,7 +154,8 @@ class Anthropic(BodyFormat):
 
 def _read_result(block: Any) -> Entry:
     fields = fields_of(block)
-    return read_content(Entry("tool", call_id=str(fields["tool_use_id"])), fields.get("content"), TYPED)
+    entry = Entry("tool", call_id=str(fields["tool_use_id"]), failed=bool(fields.get("is_error")))
+    return read_content(entry, fields.get("content"), TYPED)
 
 
 def _rebuild(messages: Sequence[Any], turn: Sequence[Outgoing]) -> dict[str, Any]:

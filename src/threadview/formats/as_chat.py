@@ -24,6 +24,7 @@ def entry_as_chat(entry: Entry) -> Message:
         "tool_calls": list(map(_call, entry.calls)),
         "name": entry.name,
         "tool_call_id": entry.call_id,
+        "status": entry.failed and "error",
     }
     content = [*texts, *others] if others else entry.text
     return {"role": entry.role, "content": content} | {key: value for key, value in optional.items() if value}

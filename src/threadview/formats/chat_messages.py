@@ -83,6 +83,8 @@ def read_message(fields: Mapping[str, Any], spelling: Spelling = CHAT) -> Entry:
         str(fields.get("name") or ""),
         str(extra.get("timestamp") or ""),
     )
+    if entry.role == "tool" and fields.get("status") == "error":
+        entry = entry._replace(failed=True)
     if entry.role == "assistant":
         entry = _with_calls_and_thoughts(entry, fields, extra, spelling)
     if not isinstance(content, str):
@@ -93,18 +95,21 @@ def read_message(fields: Mapping[str, Any], spelling: Spelling = CHAT) -> Entry:
 def fingerprint_reading(fields: Mapping[str, Any], entry: Entry) -> Entry | None:
     """The message as the thread's fingerprint reads it, where that may differ from `entry`."""
     content = fields.get("content")
-    has_blocks = isinstance(content, list | tuple) and any(
-        plain_kind(_FINGERPRINT.fields(block)) is not Kind.TEXT for block in content
-    )
-    has_free_form = entry.calls and any("custom" in call for call in raw_calls(fields))
-    return read_message(fields, _FINGERPRINT) if has_blocks or has_free_form else None
+    if content and not isinstance(content, str):
+        kinds = map(plain_kind, map(_FINGERPRINT.fields, content))
+        if any(kind is not Kind.TEXT for kind in kinds):
+            return read_message(fields, _FINGERPRINT)
+    # Only a free-form call is read differently, and its text then stands under this key.
+    if entry.calls and any(call.arguments.startswith('{"input":') for call in entry.calls):
+        return read_message(fields, _FINGERPRINT)
+    return None
 
 
 def raw_calls(fields: Mapping[str, Any]) -> list[Block]:
     """The calls that the message lists beside its content, in the order of `Entry.calls`."""
     listed = [*(fields.get("tool_calls") or ()), *(fields.get("invalid_tool_calls") or ())]
     listed = listed or list((fields.get("additional_kwargs") or {}).get("tool_calls") or ())
-    return [call if isinstance(call, dict) else CHAT.fields(call) for call in listed]
+    return listed and list(map(CHAT.fields, listed))
 
 
 def without_reasoning(fields: Mapping[str, Any]) -> dict[str, Any]:
@@ -128,11 +133,11 @@ def _role(fields: Mapping[str, Any], content: Any) -> Role:
 def _with_calls_and_thoughts(
     entry: Entry, fields: Mapping[str, Any], extra: Mapping[str, Any], spelling: Spelling
 ) -> Entry:
-    signature = sum(map(len, extra.get(GEMINI_SIGNATURES, {}).values()))
+    signature = sum(map(len, extra[GEMINI_SIGNATURES].values())) if GEMINI_SIGNATURES in extra else 0
     if listed := raw_calls(fields):
         entry = entry._replace(calls=tuple(map(spelling.call, listed)))
-        signature += sum(signature_size(call.get("extra_content")) for call in listed)
-    thoughts = [extra[key] for key in REASONING_FIELDS if extra.get(key)]
+        signature += signature_size([call["extra_content"] for call in listed if "extra_content" in call])
+    thoughts = list(filter(None, map(extra.get, REASONING_FIELDS)))
     if not thoughts and not signature:
         return entry
     text = max(map(reasoning_text, thoughts), key=len, default="")  # Gateways repeat it in each field.

@@ -42,15 +42,13 @@ class Decoder:
         if changed == len(messages) == self.stored:
             return len(self.sources)
         start = self._restart(messages, changed)
+        added, snapshots = decode(self.format, messages, start), list(map(snapshot, messages[start:]))
         same = self._truncate(start)
-        while start < len(messages):
-            sources = decode_run(self.format, messages, start)
-            stop = sources[0].stop
-            self._remember(messages, start, stop)
-            for source in sources:
-                held = self.thread.append(source.entry, source.marked_as)
-                self.sources.append(source if held is source.entry else source._replace(entry=held))
-            start = stop
+        self._snapshots += snapshots
+        self._note_markers(messages, start, len(messages))
+        for source in added:
+            held = self.thread.append(source.entry, source.marked_as)
+            self.sources.append(source if held is source.entry else Source(held, *source[1:]))
         return same
 
     def entries_of(self, message: int) -> range:
@@ -62,15 +60,17 @@ class Decoder:
         """If a changed message reads the same, as when a cache marker moves, return where its run ends."""
         positions = self.entries_of(changed)
         old = self.sources[positions.start : positions.stop]
-        new = decode_run(self.format, messages, old[0].start)
+        start, stop = old[0].start, old[0].stop
+        new = decode(self.format, messages, start, start + 1)
         if list(map(_reading, new)) != list(map(_reading, old)):
             return None
         # The entries stay the same objects, by which an unchanged one is known.
         self.sources[positions.start : positions.stop] = [
             source._replace(entry=kept.entry) for source, kept in zip(new, old, strict=True)
         ]
-        self._remember(messages, old[0].start, old[0].stop)
-        return old[0].stop
+        self._snapshots[start:stop] = map(snapshot, messages[start:stop])
+        self._note_markers(messages, start, stop)
+        return stop
 
     def _restart(self, messages: Sequence[Any], changed: int) -> int:
         """Where to read from: a changed, added or removed message may belong to the run before it."""
@@ -80,8 +80,7 @@ class Decoder:
         is_whole = previous.stop == changed == _run_end(self.format, messages, previous.start)
         return changed if is_whole else previous.start
 
-    def _remember(self, messages: Sequence[Any], start: int, stop: int) -> None:
-        self._snapshots[start:stop] = map(snapshot, messages[start:stop])
+    def _note_markers(self, messages: Sequence[Any], start: int, stop: int) -> None:
         for position in range(start, stop):
             if found := markers_in(messages[position]):
                 self.markers[position] = found
@@ -115,10 +114,17 @@ def _run_end(format: Format, messages: Sequence[Any], start: int) -> int | None:
         return None  # Decoding the run will say what is wrong.
 
 
-def decode_run(format: Format, messages: Sequence[Any], start: int, offset: int = 0) -> list[Source]:
-    """The entries of the run of messages from `start`. `offset` is added to the position in an error."""
+def decode(
+    format: Format, messages: Sequence[Any], start: int = 0, stop: int | None = None, offset: int = 0
+) -> list[Source]:
+    """The entries of the runs that begin from `start` up to `stop`. Errors add `offset` to a position."""
+    sources: list[Source] = []
+    stop = len(messages) if stop is None else stop
     try:
-        return format.decode(messages, start, format.run_end(messages, start))
+        while start < stop:
+            end = format.run_end(messages, start)
+            sources += format.decode(messages, start, end)
+            start = end
     except _MALFORMED as error:
         cause = error if isinstance(error, InvalidInput) else f"it is malformed ({error!r})"
         advice = (
@@ -129,11 +135,12 @@ def decode_run(format: Format, messages: Sequence[Any], start: int, offset: int 
         raise UnreadableBody(
             f"Cannot read messages[{start + offset}], a {type(messages[start]).__name__}: {cause}. {advice}."
         ) from error
+    return sources
 
 
 def read(message: Any, position: int = 0, format: Format = MESSAGES) -> Entry:
     """The first entry of one message. `position` only names it in errors."""
-    return decode_run(format, [message], 0, position)[0].entry
+    return decode(format, [message], offset=position)[0].entry
 
 
 def decode_thread(messages: Sequence[Any], format: Format = MESSAGES) -> Thread:

@@ -229,8 +229,11 @@ def _edited_parts(
     if entry.role == "tool":
         return parts if entry == source.entry else [edit_response(parts[0], source.entry, entry)]
     # Calls are matched to their parts by the ids that those really have.
-    held = tuple(PARTS.call(block) for block in map(PARTS.fields, parts) if PARTS.kind(block) is Kind.CALL)
-    calls = tuple(new if old.id else new._replace(id="") for old, new in zip(held, entry.calls, strict=False))
+    ids = [PARTS.call_id(block) for block in map(PARTS.fields, parts) if PARTS.kind(block) is Kind.CALL]
+    held = tuple(call._replace(id=given) for given, call in zip(ids, source.entry.calls, strict=True))
+    calls = tuple(
+        call if given else call._replace(id="") for given, call in zip(ids, entry.calls, strict=False)
+    )
     edited = edit_blocks(parts, source.entry._replace(calls=held), entry._replace(calls=calls), PARTS)
     return list(map(_as_part, edited))
 

@@ -102,6 +102,9 @@ class GeminiParts(Spelling):
             str(field(call, "id") or ""), str(field(call, "name") or ""), to_json(field(call, "args") or {})
         )
 
+    def call_id(self, block: Block) -> str:
+        return str(field(get(block, "functionCall"), "id") or "")
+
     def with_call(self, block: Block, call: Call) -> Block:
         key = key_in(block, "functionCall")
         return {**block, key: _with_id(fields_of(block[key]), call.id) | {"args": arguments_of(call)}}
@@ -132,7 +135,8 @@ def read_response(part: Any, call_id: str) -> Entry:
     key = _text_key(response)
     media = tuple(PARTS.media(PARTS.fields(inner)) for inner in field(answer, "parts") or ())
     text = to_json(response) if key is None else response[key]
-    return Entry("tool", text, call_id=call_id, name=str(field(answer, "name") or ""), media=media)
+    name, failed = str(field(answer, "name") or ""), bool(field(response, "error"))
+    return Entry("tool", text, call_id=call_id, name=name, media=media, failed=failed)
 
 
 def edit_response(part: Any, before: Entry, after: Entry) -> Block:

@@ -35,6 +35,9 @@ class LangChainBlocks(ChatBlocks):
     def call(self, block: Block) -> Call:
         return super().call(_unwrapped(block))
 
+    def call_id(self, block: Block) -> str:
+        return super().call_id(_unwrapped(block))
+
     def with_call(self, block: Block, call: Call) -> Block:
         edited = super().with_call(_unwrapped(block), call)
         return {**block, "value": edited} if block.get("type") == "non_standard" else edited
@@ -50,7 +53,7 @@ class LangChain(Format):
 
     def decode(self, messages: Sequence[Any], start: int, stop: int) -> list[Source]:
         message = messages[start]
-        if not is_langchain(message):
+        if isinstance(message, dict) or not is_langchain(message):
             return _DICTS.decode(messages, start, stop)
         fields = vars(message)
         entry = chat_messages.read_message(fields, _BLOCKS)

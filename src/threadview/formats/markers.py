@@ -19,13 +19,13 @@ _UNMARKABLE = ("thinking", "redacted_thinking", "reasoning")
 
 def markers_in(message: Any) -> list[Marker]:
     """The markers on a message, on its blocks and on the blocks inside those."""
-    if not isinstance(message, dict):
-        if not is_langchain(message):
-            return []  # An SDK's own objects are replies, which have none.
-        message = vars(message)
-    found: list[Marker] = [{key: message[key]} for key in MARKERS if message.get(key)]
-    content = message.get("content") or message.get("output")
-    if isinstance(content, list | tuple):
+    # An SDK's own objects are replies, which have none.
+    fields = message if isinstance(message, dict) else vars(message) if is_langchain(message) else {}
+    found: list[Marker] = []
+    if "cache_control" in fields or "prompt_cache_breakpoint" in fields:
+        found += [{key: fields[key]} for key in MARKERS if fields.get(key)]
+    content = fields.get("content") or fields.get("output")
+    if isinstance(content, (list, tuple)):
         for block in content:
             found += markers_in(block)
     return found

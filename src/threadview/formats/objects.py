@@ -26,7 +26,7 @@ def fields_of(value: Any) -> Mapping[str, Any]:
 
 def field(value: Any, name: str) -> Any:
     """One field as it is held, without converting the objects inside it."""
-    return value.get(name) if isinstance(value, dict | Mapping) else getattr(value, name, None)
+    return value.get(name) if isinstance(value, (dict, Mapping)) else getattr(value, name, None)
 
 
 def without(fields: Mapping[str, Any], keys: Collection[str]) -> dict[str, Any]:

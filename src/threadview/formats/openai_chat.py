@@ -18,6 +18,7 @@ from threadview.thread.entry import Call, Entry
 
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 _OWN_FIELDS = ("response_format", "max_completion_tokens", "stream_options", "reasoning_effort", "functions")
+_SPEAKERS = ("user", "assistant")
 _INPUT_TEXT = TypedBlocks("input_text")
 
 
@@ -67,6 +68,14 @@ class OpenAIChat(BodyFormat):
 
     def decode(self, messages: Sequence[Any], start: int, stop: int) -> list[Source]:
         fields = fields_of(messages[start])
+        if (
+            len(fields) == 2
+            and type(text := fields.get("content")) is str
+            and fields.get("role") in _SPEAKERS
+        ):
+            return [
+                Source(Entry(fields["role"], text), start, stop)
+            ]  # Most messages, at a third of the cost.
         entry = chat_messages.read_message(fields)
         # Some servers return an empty list of calls, which OpenAI refuses. The timestamp is threadview's own.
         sendable = "timestamp" not in fields and fields.get("tool_calls") != []

@@ -65,13 +65,16 @@ def is_output(item: Any) -> bool:
 
 def read_output(item: Block) -> Entry:
     kind, output = item["type"], item.get("output")
-    entry = Entry("tool", call_id=str(item.get(_id_field(item)) or ""))
+    failed = item.get("status") in ("failed", "incomplete")
+    entry = Entry("tool", call_id=str(item.get(_id_field(item)) or ""), failed=failed)
     match kind:
         case "computer_call_output":
             return entry._replace(media=(media_of({**fields_of(output), "type": "input_image"}),))
         case "shell_call_output":
             streams = [field(part, name) for part in output or () for name in ("stdout", "stderr")]
-            return entry._replace(text="\n".join(filter(None, streams)))
+            outcomes = [field(part, "outcome") for part in output or ()]
+            failed = failed or any(field(outcome, "exit_code") != 0 for outcome in outcomes)
+            return entry._replace(text="\n".join(filter(None, streams)), failed=failed)
         case "tool_search_output":
             return entry._replace(opaque=to_json([item]))
         case "mcp_approval_response":

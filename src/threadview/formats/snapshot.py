@@ -46,7 +46,7 @@ class _Object:
 
 
 def snapshot(message: Any) -> Any:
-    fields = _comparable(message)
+    fields = message if isinstance(message, dict) else _comparable(message)
     if not isinstance(fields, dict):
         return _copy(fields, 1)
     fields = dict(fields)

@@ -55,6 +55,8 @@ class Entry(NamedTuple):
     """Whose model wrote its reasoning or opaque blocks: "anthropic", "google" or "openai"."""
     answers: Call | None = None
     """The call that a result answers. `Thread` fills it in."""
+    failed: bool = False
+    """Whether a result is marked as an error."""
 
     @property
     def characters(self) -> int:

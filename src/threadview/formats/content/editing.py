@@ -87,7 +87,7 @@ class _Editor:
         return block if text == old else spelling.with_text(block, text)
 
     def _call(self, block: Block) -> Block | None:
-        waiting = self._calls.get(self._spelling.call(block).id)
+        waiting = self._calls.get(self._spelling.call_id(block))
         if not waiting:
             return None
         old, new = waiting.popleft()

@@ -52,6 +52,10 @@ class Spelling(ABC):
     def call(self, block: Block) -> Call: ...
 
     @abstractmethod
+    def call_id(self, block: Block) -> str:
+        """The id alone, without the cost of writing out the arguments."""
+
+    @abstractmethod
     def with_call(self, block: Block, call: Call) -> Block: ...
 
     @abstractmethod

@@ -71,6 +71,9 @@ class TypedBlocks(Spelling):
     def call(self, block: Block) -> Call:
         return calls.read_call(block)
 
+    def call_id(self, block: Block) -> str:
+        return calls.call_id(block)
+
     def with_call(self, block: Block, call: Call) -> Block:
         return calls.edit_call_block(block, call)
 
