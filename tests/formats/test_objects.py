@@ -192,3 +192,10 @@ def test_a_custom_tool_s_output_is_excerpted_in_its_own_block():
 )
 def test_a_result_marked_as_an_error_is_read_as_failed(format, result):
     assert read(result, format=FORMATS.get(format, MESSAGES)).failed
+
+
+def test_the_images_beside_an_ollama_message_are_counted_and_can_be_left_out():
+    bare, pictured = H("What is this?"), H("What is this?") | {"images": [PNG] * 60}
+    roomy = Memory(budget=900_000)
+    assert roomy.view([pictured]).report.estimate > roomy.view([bare]).report.estimate + 600
+    assert len(Memory(budget=500).view([pictured]).messages[0]["images"]) < 60

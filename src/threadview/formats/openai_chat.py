@@ -14,7 +14,7 @@ from threadview.formats.content.typed import TypedBlocks, signature_size
 from threadview.formats.format import Body, BodyFormat, Outgoing, Request, Source
 from threadview.formats.objects import field, fields_of, without
 from threadview.formats.usage import Usage, tokens
-from threadview.thread.entry import Call, Entry
+from threadview.thread.entry import Call, Entry, Media
 
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 _OWN_FIELDS = ("response_format", "max_completion_tokens", "stream_options", "reasoning_effort", "functions")
@@ -79,7 +79,10 @@ class OpenAIChat(BodyFormat):
         entry = chat_messages.read_message(fields)
         # Some servers return an empty list of calls, which OpenAI refuses. The timestamp is threadview's own.
         sendable = "timestamp" not in fields and fields.get("tool_calls") != []
-        return [Source(entry, start, stop, None, sendable, chat_messages.fingerprint_reading(fields, entry))]
+        marked_as = chat_messages.fingerprint_reading(fields, entry)
+        if "images" in fields and (images := _ollama_images(fields)):
+            entry, marked_as = entry._replace(media=(*entry.media, *images)), marked_as or entry
+        return [Source(entry, start, stop, None, sendable, marked_as)]
 
     def encode(self, messages: Sequence[Any], outgoing: Sequence[Outgoing]) -> list[Any]:
         return [
@@ -118,12 +121,18 @@ def create(entry: Entry) -> dict[str, Any]:
 def rewrite(message: Any, before: Entry, after: Entry) -> dict[str, Any]:
     """`message`, which reads as `before`, made to read as `after`."""
     fields = fields_of(message)
+    if after is before and fields.get("tool_calls") != []:  # Only its timestamp must go.
+        result = dict(fields)
+        result.pop("timestamp", None)
+        return result
     unsigned = loses_reasoning(before, after)
     result = without(chat_messages.without_reasoning(fields) if unsigned else fields, ("timestamp",))
     if (content := edit_content(fields.get("content"), before, after, CHAT)) is not None:
         result["content"] = content
     if after.call_id != before.call_id:
         result["tool_call_id"] = after.call_id
+    if after.media != before.media and (images := _ollama_images(fields)):
+        result["images"] = [image.data for image in images if image in after.media]
     listed = zip(chat_messages.raw_calls(fields), before.calls, after.calls, strict=False)
     edited = [raw if new == old else _edit_call(raw, new) for raw, old, new in listed]
     if not edited:
@@ -143,6 +152,11 @@ def joined_content(systems: Sequence[Any], added: str) -> Any:
     # The Responses API, which takes chat messages too, refuses a mixture of the two types of text.
     spelling = _INPUT_TEXT if any(field(block, "type") == "input_text" for block in blocks) else CHAT
     return join_contents([*contents, added], spelling)
+
+
+def _ollama_images(fields: Mapping[str, Any]) -> list[Media]:
+    """Ollama's own client keeps a message's images beside its content."""
+    return [Media("image", data) for data in fields.get("images") or () if isinstance(data, str | bytes)]
 
 
 def _edit_call(raw: Block, call: Call) -> Block:
