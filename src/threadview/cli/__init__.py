@@ -13,7 +13,7 @@ from threadview.errors import ThreadviewError
 
 COMMANDS = {
     "fit": "Show the view that the next call would be sent.",
-    "replay": "Try a budget on every call of a conversation.",
+    "replay": "Show what threadview would save on a session, and what it would lack.",
     "explain": "Say what became of a piece of text, and why.",
     "threads": "List, show, export and delete stored threads.",
     "count": "Count the input tokens of a request.",

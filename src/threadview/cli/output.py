@@ -5,7 +5,9 @@ import json
 import math
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+import textwrap
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -31,6 +33,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 
 _LEAST_WIDTH = 24
 _MOST_PADDING = 40
+_WIDEST_TEXT = 100
 _LONG_WORK = 200
 
 
@@ -89,10 +92,28 @@ def print_json(data: Any) -> None:
 
 
 def progress(items: Iterable[T], length: int, label: str) -> Iterator[T]:
+    with progress_bar(length, label) as advance:
+        for item in items:
+            yield item
+            advance()
+
+
+@contextmanager
+def progress_bar(length: int, label: str) -> Iterator[Callable[[], None]]:
+    """Gives a function to call after each of `length` steps. Only long work on a terminal shows a bar."""
     hidden = length < _LONG_WORK or not sys.stderr.isatty()
     steps = max(length // 200, 1)
-    with click.progressbar(items, length, label, hidden, file=sys.stderr, update_min_steps=steps) as bar:
-        yield from bar
+    with click.progressbar(
+        length=length, label=label, hidden=hidden, file=sys.stderr, update_min_steps=steps
+    ) as bar:
+        yield lambda: bar.update(1)
+
+
+def paragraph(text: str, *, hang: int = 0, **style: Any) -> None:
+    """Say `text`, wrapped to the terminal, with all lines but the first indented by `hang`."""
+    width = min(shutil.get_terminal_size((100, 24)).columns, _WIDEST_TEXT)
+    wrapper = textwrap.TextWrapper(width, "", " " * hang, break_long_words=False, break_on_hyphens=False)
+    say(wrapper.fill(text), **style)
 
 
 def check_target(path: Path, *suffixes: str) -> None:

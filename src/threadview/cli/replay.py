@@ -1,31 +1,25 @@
 """`threadview replay`"""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from threadview.cli.common import Tokens
-from threadview.cli.output import (
-    INEXACT,
-    Cell,
-    check_target,
-    counted,
-    json_option,
-    print_json,
-    progress,
-    say,
-    table,
-    write,
-)
+from threadview.cli.output import check_target, counted, json_option, print_json, progress_bar, say, write
+from threadview.cli.pricing import pricing_options
 from threadview.cli.settings import Settings, memory_options, warn_of_unseen
+from threadview.errors import ContextTooLarge
+from threadview.providers.prices import Prices
 
 if TYPE_CHECKING:
+    from threadview.insight.advice import Advice
+    from threadview.insight.billing import Pricing
+    from threadview.insight.calls import Call
+    from threadview.insight.comparison import Trial
     from threadview.insight.conversation import Conversation
-    from threadview.insight.replay import Replay
-
-_METHODS = {"threadview": "threadview", "trim_messages": "trim_messages", "everything": "send everything"}
+    from threadview.insight.expectations import Expectations
 
 
 @click.command("replay")
@@ -35,7 +29,7 @@ _METHODS = {"threadview": "threadview", "trim_messages": "trim_messages", "every
     metavar="N",
     type=Tokens(min=1),
     multiple=True,
-    help="Input tokens for one call. Repeat it to compare budgets.",
+    help="Input tokens for one call. Repeat it to compare budgets. By default, several are tried.",
 )
 @click.option(
     "--expect",
@@ -43,117 +37,153 @@ _METHODS = {"threadview": "threadview", "trim_messages": "trim_messages", "every
     multiple=True,
     help="Fail unless the last view has this text. May be repeated.",
 )
+@click.option("--every-call", is_flag=True, help="With --expect: every view, once the text has been written.")
 @click.option(
     "--html",
     metavar="FILE",
     type=click.Path(dir_okay=False, path_type=Path),
     help="Also write a page to explore.",
 )
+@pricing_options
 @memory_options
 @json_option
 def command(
-    budgets: tuple[int, ...], expect: tuple[str, ...], html: Path | None, as_json: bool, **options: Any
+    budgets: tuple[int, ...],
+    expect: tuple[str, ...],
+    every_call: bool,
+    html: Path | None,
+    prices: Prices | None,
+    cache_seconds: int | None,
+    as_json: bool,
+    **options: Any,
 ) -> None:
-    """Try a budget on every call of a conversation.
+    """Show what a session cost, what threadview would save, and what the agent would have lacked.
 
-    Compares threadview with LangChain's trim_messages and with sending everything. No model is called.
-    With no options, a thread that threadview served is shown as it was really sent.
+    Without --budget it tries several and recommends one, or shows a thread that threadview served as it
+    was really sent. No model is called: a replay assumes the same steps, and does not measure task success.
 
     SOURCE is a JSON or JSON Lines file, a stored thread, or - for standard input.
 
     \b
     Examples:
-      threadview replay --example --budget 1000 --html replay.html
-      threadview replay chat.json --budget 2000 --budget 8000
-      threadview replay chat.json --budget 4000 --expect "port 6543"
+      threadview replay --example
+      threadview replay session.jsonl --budget 16000 --budget 32000 --html replay.html
+      threadview replay chat.json --budget 4000 --expect "port 6543" --every-call
     """
+    from threadview.cli.replay_text import show
     from threadview.insight import page
-    from threadview.insight.explain import holds
-    from threadview.insight.search import Needle
+    from threadview.insight.advice import advise
+    from threadview.insight.billing import Pricing
+    from threadview.insight.expectations import Expectations
 
-    settings, needles = Settings(**options), [Needle(text) for text in expect]
+    if every_call and not expect:
+        raise click.UsageError("--every-call goes with --expect TEXT.")
+    settings, expectations = Settings(**options), Expectations(expect, every_call=every_call)
+    pricing = Pricing(prices, settings.model, cache_seconds)
     if html:
         check_target(html, ".html", ".htm")
     with settings.open() as conversation:
-        replays = list(_replays(conversation, settings, budgets, bool(html)))
+        conversations = [conversation]
+        is_served = len(conversations) == 1 and bool(conversations[0].served)
+        if is_served and not budgets and not settings.alters_calls:
+            trials = [_as_served(conversations[0], pricing, expectations, bool(html))]
+        else:
+            if not budgets and (is_served or expect):
+                budgets = (settings.memory(conversations[0], None).budget_for(),)
+            trials = _replayed(conversations, settings, budgets, pricing, expectations, bool(html))
+    advice = advise(trials) if len(trials) > 1 or not (budgets or is_served) else None
     if html:
-        write(html, page.render(conversation, replays))
-    missing = [[needle.text for needle in needles if not holds(each.last, needle)] for each in replays]
+        write(html, page.render(conversations[0], [trial.replays[0] for trial in trials]))
     if as_json:
-        runs = [each.to_dict() | {"missing": lacks} for each, lacks in zip(replays, missing, strict=True)]
-        print_json({"name": conversation.name, "messages": len(conversation.messages), "replays": runs})
+        print_json(_to_dict(conversations, trials, advice, expectations))
     else:
-        _show(conversation, replays)
+        show(trials, advice, own_prices=prices is not None, chosen=bool(budgets))
         if html:
-            say(f"Wrote {html}.")
-        if needles and not any(missing):
-            say("The last view has everything that was expected.", fg="green")
-    for each, lacks in zip(replays, missing, strict=True):
-        for text in lacks:
+            say(f"\nWrote {html}.")
+        if expect and not any(expectations.lacks):
             say(
-                f"Error: at a budget of {each.budget:,}, the last view lacks {text!r}. "
-                "`threadview explain --find` says why.",
-                err=True,
+                f"\n{'Every' if every_call else 'The last'} view has everything that was expected.",
+                fg="green",
             )
-    if any(missing):
-        raise click.exceptions.Exit(1)
+    _fail_if_lacking(trials, expectations)
 
 
-def _replays(
-    conversation: "Conversation", settings: Settings, budgets: Sequence[int], page: bool
-) -> Iterator["Replay"]:
+def _as_served(
+    conversation: "Conversation", pricing: "Pricing", expectations: "Expectations", page: bool
+) -> "Trial":
+    from threadview.cli.output import progress
     from threadview.insight import calls
+    from threadview.insight.comparison import Trial
     from threadview.insight.replay import replay
 
-    if not budgets and not settings.alters_calls and conversation.served:
-        served = progress(calls.served(conversation), len(conversation.served), "Reading calls")
-        yield replay(conversation, served, page=page)
-        return
-    warn_of_unseen(conversation)
-    for budget in dict.fromkeys(budgets) or [None]:
-        memory = settings.memory(conversation, budget)
-        label = f"Replaying at {memory.budget_for():,}"
-        replayed = progress(calls.replayed(conversation, memory), calls.count(conversation, memory), label)
-        yield replay(conversation, replayed, page=page)
+    served = progress(calls.served(conversation), len(conversation.served), "Reading calls")
+    return Trial([replay(conversation, expectations.watch(conversation, served), page=page, pricing=pricing)])
 
 
-def _show(conversation: "Conversation", replays: Sequence["Replay"]) -> None:
-    first = replays[0]
-    how = "as served" if first.last.served else "replayed"
-    stored = counted(len(conversation.messages), "message")
-    say(f"{conversation.name}: {stored}, {counted(len(first.reports), 'call')} {how}", bold=True)
-    for each in replays:
-        say()
-        header = [
-            f"Budget {each.budget:,}",
-            "Peak",
-            "Total",
-            "Over",
-            "Invalid",
-            "No question",
-            "Reuse",
-            "Cost",
-        ]
-        table(header, [_row(label, each.scores[method]) for method, label in _METHODS.items()], "<>>>>>>>")
-    say()
-    say(
-        "Peak and Total are input tokens. Over (the budget), Invalid and No question count calls.\n"
-        "Reuse is the prefix that a prompt cache can reuse; Cost is with one, against everything.",
-        dim=True,
-    )
-    if not first.exact:
-        say(INEXACT, fg="yellow")
-    if first.last.served and (lost := len(conversation.served) - len(first.reports)):
-        say(f"Not shown: {counted(lost, 'call')} whose messages have since been changed.")
+def _replayed(
+    conversations: Sequence["Conversation"],
+    settings: Settings,
+    chosen: Sequence[int],
+    pricing: "Pricing",
+    expectations: "Expectations",
+    page: bool,
+) -> list["Trial"]:
+    """At the `chosen` budgets or, without any, at those that seem worth trying."""
+    from threadview.insight.calls import call_points
+    from threadview.insight.comparison import Comparison
+
+    for conversation in conversations:
+        warn_of_unseen(conversation)
+    comparison = Comparison(conversations, settings.memory, pricing)
+    budgets = list(dict.fromkeys(chosen)) or comparison.budgets()
+    length = len(budgets) * sum(len(call_points(conversation)) for conversation in conversations)
+    trials = []
+    with progress_bar(length, f"Replaying at {counted(len(budgets), 'budget')}") as advance:
+
+        def watch(conversation: "Conversation", calls: Iterable["Call"]) -> Iterator["Call"]:
+            for call in expectations.watch(conversation, calls):
+                yield call
+                advance()
+
+        for budget in budgets:
+            try:
+                trials.append(comparison.trial(budget, page=page, watch=watch))
+            except ContextTooLarge:
+                if chosen or (budget == budgets[-1] and not trials):
+                    raise
+    return trials
 
 
-def _row(label: str, score: Any) -> list[str | Cell]:
-    faults = (score.over_budget, score.invalid, score.no_question)
-    return [
-        label,
-        f"{score.peak:,}",
-        f"{score.total:,}",
-        *(Cell(f"{calls:,}", "red" if calls else None) for calls in faults),
-        f"{score.prefix_reuse:.0%}",
-        f"{score.relative_cost:.2f}",
-    ]
+def _to_dict(
+    conversations: Sequence["Conversation"],
+    trials: Sequence["Trial"],
+    advice: "Advice | None",
+    expectations: "Expectations",
+) -> dict[str, Any]:
+    replays = [each for trial in trials for each in trial.replays]
+    return {
+        "name": conversations[0].name if len(conversations) == 1 else f"{len(conversations)} conversations",
+        "messages": sum(len(conversation.messages) for conversation in conversations),
+        "advice": advice and advice.to_dict(),
+        "budgets": [trial.to_dict() for trial in trials],
+        "replays": [
+            each.to_dict() | {"missing": [lack.text for lack in lacks]}
+            for each, lacks in zip(replays, expectations.lacks, strict=False)
+        ],
+    }
+
+
+def _fail_if_lacking(trials: Sequence["Trial"], expectations: "Expectations") -> None:
+    replays = [each for trial in trials for each in trial.replays]
+    for each, lacks in zip(replays, expectations.lacks, strict=False):
+        place = f"in {each.conversation.name}, " if len(trials[0].replays) > 1 else ""
+        for text, calls in lacks:
+            fault = f"the last view lacks {text!r}. `threadview explain --find` says why."
+            if expectations.every_call:
+                fault = (
+                    f"{text!r} is missing from {counted(len(calls), 'view')}, first in call {calls[0]}. "
+                    f"`threadview explain --call {calls[0]} --find` says why."
+                )
+            say(f"Error: {place}at a budget of {each.budget:,}, {fault}", err=True)
+    if any(expectations.lacks):
+        raise click.exceptions.Exit(1)

@@ -12,7 +12,7 @@ from threadview.formats.gemini import Gemini
 from threadview.formats.objects import fields_of, is_langchain
 from threadview.formats.openai_chat import OpenAIChat
 from threadview.formats.openai_responses import OpenAIResponses
-from threadview.formats.usage import Usage
+from threadview.formats.usage import Usage, tells_cache
 
 FORMATS: dict[str, BodyFormat] = {
     format.name: format for format in (OpenAIChat(), OpenAIResponses(), Gemini(), Anthropic())
@@ -68,7 +68,8 @@ def read_usage(given: object) -> Usage | None:
 
 
 def _read_any(usage: Mapping[str, Any]) -> Usage | None:
-    return next(filter(None, (format.read_usage(usage) for format in _ALL)), None) if usage else None
+    found = next(filter(None, (format.read_usage(usage) for format in _ALL)), None) if usage else None
+    return found and found._replace(tells_cache=tells_cache(usage))
 
 
 def is_overflow(error: object, status: int | None = None) -> bool:

@@ -105,6 +105,7 @@ class OpenAIChat(BodyFormat):
             tokens(usage, "prompt_tokens_details", "cached_tokens")
             or tokens(usage, "prompt_cache_hit_tokens")  # DeepSeek
             or tokens(usage, "cache_read_input_tokens")  # Gateways to Claude
+            or tokens(usage, "cached_tokens")  # Moonshot, and agents' logs
         )
         written = tokens(usage, "prompt_tokens_details", "cache_write_tokens") or tokens(
             usage, "cache_creation_input_tokens"

@@ -17,6 +17,17 @@ class Usage(NamedTuple):
     """Reasoning included."""
     summed: bool = False
     """Whether the provider ran its own tools, so that `input` may add up several passes over the request."""
+    tells_cache: bool = False
+    """Whether the bill has any count for the cache, even of zero. Without one, `cached` is not known."""
+
+
+def tells_cache(usage: Mapping[str, Any]) -> bool:
+    details = [fields_of(value) for key, value in usage.items() if value and str(key).endswith("details")]
+    return any(
+        isinstance(value, int) and "cache" in str(key).lower()
+        for fields in (usage, *details)
+        for key, value in fields.items()
+    )
 
 
 def tokens(usage: Mapping[str, Any], *path: str) -> int:

@@ -4,7 +4,7 @@ import json
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, takewhile
 from typing import Any, NamedTuple
 
 from threadview.insight.conversation import Conversation
@@ -21,6 +21,8 @@ class Outcome(NamedTuple):
     valid: bool
     asked: bool
     """Whether it holds the current question."""
+    kept: tuple[int, int] = (0, 0)
+    """For `trim_messages`, the range of stored messages that it holds."""
 
 
 class Baselines:
@@ -46,12 +48,26 @@ class Baselines:
             list(accumulate(current, initial=0.0)),
         )
 
+    @property
+    def fixed(self) -> float:
+        """The tokens that every request has: instructions, pins and tools."""
+        opening = sum(1 for _ in takewhile(lambda entry: entry.role == "system", self._entries))
+        return self._head + self._past[opening]
+
+    def whole(self, point: int) -> int:
+        """The tokens of a request with all the messages before `point`."""
+        return round(self._head + self._tokens(0, point, point))
+
+    def size(self, position: int) -> float:
+        """The tokens of one message. Past the end there is none."""
+        return self._current[position + 1] - self._current[position] if position < len(self._entries) else 0
+
     def everything(self, points: Iterable[int]) -> Iterator[Outcome]:
         validity, done = Validity(lenient=self.lenient), 0
         for point in points:
             valid = validity.extend(self._entries[done:point])
             reused = self._head + self._tokens(0, done, point) if done else 0
-            yield Outcome(round(self._head + self._tokens(0, point, point)), round(reused), valid, True)
+            yield Outcome(self.whole(point), round(reused), valid, True)
             done = point
 
     def trimmed(self, points: Iterable[int], budgets: Iterable[int]) -> Iterator[Outcome]:
@@ -88,6 +104,7 @@ class Baselines:
                 round(front + shared) if before else 0,
                 Validity(lenient=self.lenient).extend(self._entries[start:end]),
                 start <= self.question(point) < end or self.question(point) < 0,
+                (start, end),
             )
             before = start, end
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from threadview.formats import Decoder, read
+from threadview.formats import Decoder, Usage, read, read_usage
 from threadview.formats.as_chat import Message, to_openai
 from threadview.memory import Request
 from threadview.thread.entry import Entry
@@ -39,7 +39,10 @@ class Taped(NamedTuple):
 @dataclass
 class Conversation:
     messages: list[Message]
-    """OpenAI chat dicts, or the fields of LangChain messages as dicts."""
+    """OpenAI chat dicts, or the fields of LangChain messages as dicts.
+
+    Any may have an ISO 8601 `timestamp`, and a reply may have its `model` and its `usage`.
+    """
     name: str = ""
     model: str | None = None
     system: Any = None
@@ -106,14 +109,25 @@ class Conversation:
         messages = [*head.messages, *self.messages]
         return count_tokens(messages, model=self.model, thinking=self.thinking, **self.schemas)
 
+    def usage(self, position: int) -> Usage | None:
+        """The bill of the reply at `position`, in any provider's spelling, where the message has one."""
+        reply = self._reply(position)
+        kept = reply.get("langchain")
+        own = kept if isinstance(kept, dict) else reply
+        return read_usage(reply.get("usage")) or read_usage(own.get("usage_metadata"))
+
     def bill(self, position: int) -> int | None:
         """The input tokens that were billed for the reply at `position`, where the message says."""
-        try:
-            reply = self.messages[position]
-            tokens = reply.get("langchain", reply)["usage_metadata"]["input_tokens"]
-        except (LookupError, TypeError):
-            return None
-        return tokens if isinstance(tokens, int) else None
+        usage = self.usage(position)
+        return None if usage is None else usage.input
+
+    def model_of(self, position: int) -> str | None:
+        """The model that wrote the reply at `position`, or else the conversation's."""
+        named = self._reply(position).get("model")
+        return named if named and isinstance(named, str) else self.model
+
+    def _reply(self, position: int) -> Message:
+        return self.messages[position] if position < len(self.messages) else {}
 
     def contents(self) -> dict[str, Any]:
         """A stored thread as plain JSON."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from threadview.insight.calls import Call
-from threadview.insight.search import Needle, readable
+from threadview.insight.search import Needle
 from threadview.thread.entry import Entry
 from threadview.thread.piece import Fate, Piece
 
@@ -111,4 +111,4 @@ def _finding(call: Call, at: int, piece: Piece | None, added: dict[str, str], ne
     elif fate == "summarised":
         seen = "summary" in added
         reason += ", which has these words" if seen else ", which does not have these words"
-    return Finding(at, entry.role, fate, seen, reason, needle.context(readable(entry)))
+    return Finding(at, entry.role, fate, seen, reason, needle.found_in(entry))

@@ -3,16 +3,13 @@
 Both are stand-ins for "the agent could have done this". Neither measures whether a task succeeds.
 """
 
-from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from threadview.insight.needs import Need, Needs, searchable
+from threadview.insight.users_words import UsersWords
 from threadview.thread.entry import Entry
-
-SHORTEST_WORDS, LONGEST_WORDS = 20, 1_000
-"""In characters. A shorter user message says little, and a longer one is mostly something pasted."""
 
 
 class Ungrounded(NamedTuple):
@@ -23,6 +20,13 @@ class Ungrounded(NamedTuple):
     position: int
     """Where the step's message is stored."""
     missing: tuple[Need, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "call": self.call,
+            "message": self.position,
+            "missing": [need._asdict() for need in self.missing],
+        }
 
 
 @dataclass
@@ -61,25 +65,18 @@ class Grounding:
     def __init__(self, entries: Sequence[Entry], given: str = "") -> None:
         """`given` is the text that every call is sent beside the thread: instructions and tools."""
         self.needs = Needs(entries, given)
-        first_said: dict[str, int] = {}
-        for position, entry in enumerate(entries):
-            if entry.role == "user" and SHORTEST_WORDS <= len(entry.text) <= LONGEST_WORDS:
-                first_said.setdefault(entry.text.strip(), position)
-        self._said, self._said_at = list(first_said), list(first_said.values())
+        self._words = UsersWords(entries)
         self._texts: dict[Entry, str] = {}
 
     def score(self, held: Held, call: int, position: int, view: Iterable[Entry]) -> None:
         """Add to `held` the `view` that was sent for the reply at `position`."""
-        needs = self.needs.of(position)
-        said = self._said[: bisect_left(self._said_at, position)]
-        if not (needs or said):
-            return
-        text = "\n".join(map(self._text, view))
+        needs, texts = self.needs.of(position), list(map(self._text, view))
         held.steps += bool(needs)
-        if missing := tuple(need for need in needs if need.text not in text):
+        missing = tuple(need for need in needs if not any(need.text in text for text in reversed(texts)))
+        if missing:
             held.ungrounded.append(Ungrounded(call, position, missing))
-        held.said += len(said)
-        held.kept += sum(words in text for words in said)
+        held.said += self._words.said(position)
+        held.kept += self._words.kept(position, texts)
 
     def _text(self, entry: Entry) -> str:
         if not entry.calls:

@@ -47,7 +47,7 @@ def _run(conversation: Conversation, replay: Replay, texts: dict[str, int]) -> d
         "model": replay.last.report.model,
         "served": replay.last.served,
         "exact": replay.exact,
-        "scores": {method: score._asdict() for method, score in replay.scores.items()},
+        "scores": {method: score.to_dict() for method, score in replay.scores.items()},
         "rows": replay.timeline.rows(texts),
         "calls": [
             {

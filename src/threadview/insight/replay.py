@@ -1,42 +1,47 @@
 """Score every call of a conversation, beside sending everything and plain `trim_messages`."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 from threadview.errors import InvalidInput
+from threadview.insight import cache
 from threadview.insight.baselines import Baselines, Outcome
+from threadview.insight.billing import Billing, Pricing
 from threadview.insight.calls import Call
 from threadview.insight.conversation import Conversation
+from threadview.insight.grounding import Grounding, Held, Ungrounded
+from threadview.insight.score import RecordedBill, Score, known_sum
 from threadview.insight.timeline import Timeline
 from threadview.insight.validity import Validity
 from threadview.view.report import Report
 
-CACHE_READ, CACHE_WRITE = 0.1, 1.25
-"""What a cached and a newly cached token cost, in ordinary input tokens."""
 
+class Survey:
+    """What can be worked out about a conversation before a budget is chosen. Replays of it can share one."""
 
-class Score(NamedTuple):
-    peak: int
-    total: int
-    over_budget: int
-    invalid: int
-    no_question: int
-    prefix_reuse: float
-    relative_cost: float
-    """With a prompt cache, where sending everything costs 1."""
+    def __init__(self, conversation: Conversation, model: object, *, unseen: float = 0) -> None:
+        """`unseen` is the tokens of instructions and tools that were sent but are not in the conversation."""
+        self.baselines = Baselines(conversation, model, unseen=unseen)
+        instructions = [piece.entry.text for piece in conversation.head(model).block.pieces]
+        given = "\n".join([*instructions, json.dumps(conversation.schemas, default=str)])
+        self.grounding = Grounding(conversation.entries, given)
 
 
 @dataclass
 class Replay:
     """One budget, tried on one conversation."""
 
+    conversation: Conversation
     reports: list[Report]
     numbers: list[int]
     everything: list[int]
     """The tokens that each call would take if it were sent the whole thread."""
     scores: dict[str, Score]
     """For `threadview`, `everything` and `trim_messages`."""
+    billing: Billing
+    recorded: RecordedBill
     last: Call
     exact: bool
     """Whether every call is; see `Call.exact`."""
@@ -46,12 +51,24 @@ class Replay:
     def budget(self) -> int:
         return self.last.report.budget
 
+    @property
+    def ungrounded(self) -> list[Ungrounded]:
+        """The recorded steps that used something which threadview's view did not hold."""
+        return self.scores["threadview"].held.ungrounded
+
     def to_dict(self) -> dict[str, Any]:
         figures = ("stored", "sent", "estimate", "billed", "reused", "parts", "strategy", "compacted")
         return {
+            "name": self.conversation.name,
             "budget": self.budget,
             "source": "served" if self.last.served else "replay",
-            "methods": {method: score._asdict() for method, score in self.scores.items()},
+            "methods": {method: score.to_dict() for method, score in self.scores.items()},
+            "recorded": asdict(self.recorded),
+            "billing": {
+                name: getattr(self.billing, name)
+                for name in ("model", "unseen", "scale", "caching", "cache_seconds")
+            },
+            "ungrounded": [step.to_dict() for step in self.ungrounded],
             "calls": [
                 {"call": number, **{name: getattr(report, name) for name in figures}, "everything": whole}
                 for number, report, whole in zip(self.numbers, self.reports, self.everything, strict=True)
@@ -59,41 +76,27 @@ class Replay:
         }
 
 
-def replay(conversation: Conversation, calls: Iterable[Call], *, page: bool = False) -> Replay:
+def replay(
+    conversation: Conversation,
+    calls: Iterable[Call],
+    *,
+    page: bool = False,
+    pricing: Pricing | None = None,
+    survey: Survey | None = None,
+) -> Replay:
     """Score `calls`, from `replayed` or `served`. With `page`, also keep what the HTML page shows."""
-    timeline = Timeline() if page else None
-    reports, numbers, own = [], [], []
-    baselines, exact = None, True
+    tape = None
     for call in calls:
-        report = call.report
-        if baselines is None:
-            extra = unseen(conversation, report.parts) if call.served else 0
-            baselines = Baselines(conversation, report.model, unseen=extra)
-        question = baselines.question(report.stored)
-        valid = Validity(lenient=baselines.lenient).extend(piece.entry for piece in call.pieces)
-        asked = question < 0 or any(piece.position == question for piece in reversed(call.pieces))
-        own.append(Outcome(report.estimate, report.reused, valid, asked))
-        exact &= call.exact
-        reports.append(report)
-        numbers.append(call.number)
-        if timeline is not None:
-            timeline.add(call)
-    if baselines is None:
+        if tape is None:
+            extra = unseen(conversation, call.report.parts) if call.served else 0
+            tape = _Tape(survey or Survey(conversation, call.report.model, unseen=extra), call, page)
+        tape.add(call)
+    if tape is None:
         raise InvalidInput(
             f"{conversation.name} has no call to show: it has no user message, or its messages have been "
             "changed since they were served. To replay it as it is now, give --budget."
         )
-    points, budgets = [report.stored for report in reports], [report.budget for report in reports]
-    everything = list(baselines.everything(points))
-    trimmed = list(baselines.trimmed(points, budgets))
-    if call.served:
-        trimmed = list(map(_rescaled, trimmed, everything, reports))
-        everything = list(map(_rescaled, everything, everything, reports))
-    methods = {"threadview": own, "everything": everything, "trim_messages": trimmed}
-    scores = {name: _score(outcomes, budgets, _cost(everything)) for name, outcomes in methods.items()}
-    over = sum(max(report.estimate, report.billed or 0) > report.budget for report in reports)
-    scores["threadview"] = scores["threadview"]._replace(over_budget=over)
-    return Replay(reports, numbers, [each.tokens for each in everything], scores, call, exact, timeline)
+    return _scored(conversation, tape, pricing or Pricing())
 
 
 def unseen(conversation: Conversation, parts: Mapping[str, int]) -> int:
@@ -102,26 +105,107 @@ def unseen(conversation: Conversation, parts: Mapping[str, int]) -> int:
     return parts["instructions"] * (not has_system) + parts["tools"] * (not conversation.tools)
 
 
+class _Tape:
+    """What is kept of each call as it passes, so that no view is held longer than its own call."""
+
+    def __init__(self, survey: Survey, first: Call, page: bool) -> None:
+        self.survey, self.last, self.exact = survey, first, True
+        self.timeline = Timeline() if page else None
+        self.reports: list[Report] = []
+        self.numbers: list[int] = []
+        self.outcomes: list[Outcome] = []
+        self.scored: list[int] = []
+        """The calls, from 0, whose thread did not fit whole."""
+        self.held = Held()
+
+    def add(self, call: Call) -> None:
+        report, baselines = call.report, self.survey.baselines
+        view = [piece.entry for piece in call.pieces]
+        question = baselines.question(report.stored)
+        valid = Validity(lenient=baselines.lenient).extend(view)
+        asked = question < 0 or any(piece.position == question for piece in reversed(call.pieces))
+        if report.strategy != "none" or baselines.whole(report.stored) > report.budget:
+            self.scored.append(len(self.reports))
+            self.survey.grounding.score(self.held, call.number, report.stored, view)
+        self.outcomes.append(Outcome(report.estimate, report.reused, valid, asked))
+        self.reports.append(report)
+        self.numbers.append(call.number)
+        self.last, self.exact = call, self.exact and call.exact
+        if self.timeline is not None:
+            self.timeline.add(call)
+
+
+def _scored(conversation: Conversation, tape: _Tape, pricing: Pricing) -> Replay:
+    reports, baselines = tape.reports, tape.survey.baselines
+    points, budgets = [report.stored for report in reports], [report.budget for report in reports]
+    everything = list(baselines.everything(points))
+    trimmed = list(baselines.trimmed(points, budgets))
+    trim_held = Held()
+    for at in tape.scored:
+        kept = conversation.entries[slice(*trimmed[at].kept)]
+        tape.survey.grounding.score(trim_held, tape.numbers[at], points[at], kept)
+    if tape.last.served:
+        trimmed = list(map(_rescaled, trimmed, everything, reports))
+        everything = list(map(_rescaled, everything, everything, reports))
+    whole = [outcome.tokens for outcome in everything]
+    billing = Billing(conversation, points, whole, list(map(baselines.size, points)), pricing)
+    methods = {
+        "threadview": _score(tape.outcomes, budgets, billing, tape.held),
+        "everything": _score(
+            everything, budgets, billing, replace(tape.held, ungrounded=[], kept=tape.held.said)
+        ),
+        "trim_messages": _score(trimmed, budgets, billing, trim_held),
+    }
+    scores = {name: replace(score, whole_cost=methods["everything"].cost) for name, score in methods.items()}
+    over = sum(max(report.estimate, report.billed or 0) > report.budget for report in reports)
+    scores["threadview"] = replace(scores["threadview"], over_budget=over)
+    recorded = _recorded(billing, sum(point < len(conversation.messages) for point in points))
+    return Replay(
+        conversation,
+        reports,
+        tape.numbers,
+        whole,
+        scores,
+        billing,
+        recorded,
+        tape.last,
+        tape.exact,
+        tape.timeline,
+    )
+
+
 def _rescaled(outcome: Outcome, everything: Outcome, report: Report) -> Outcome:
     """A served estimate was corrected by the bills, so what it is compared with must be on its scale."""
-    if report.strategy == "none" and outcome == everything:
+    if report.strategy == "none" and outcome[:2] == everything[:2]:
         return outcome._replace(tokens=report.estimate, reused=report.reused)
     scale = report.whole / everything.tokens
     return outcome._replace(tokens=round(outcome.tokens * scale), reused=round(outcome.reused * scale))
 
 
-def _cost(outcomes: Sequence[Outcome]) -> float:
-    return sum(each.reused * CACHE_READ + (each.tokens - each.reused) * CACHE_WRITE for each in outcomes)
-
-
-def _score(outcomes: Sequence[Outcome], budgets: Sequence[int], whole_cost: float) -> Score:
-    total = sum(each.tokens for each in outcomes)
+def _score(outcomes: Sequence[Outcome], budgets: Sequence[int], billing: Billing, held: Held) -> Score:
+    sent = [(call, each.tokens, each.reused) for call, each in enumerate(outcomes)]
+    with_cache = [billing.charge(*request, caching=True) for request in sent]
+    charges = with_cache if billing.caching else [billing.charge(*request) for request in sent]
     return Score(
         peak=max(each.tokens for each in outcomes),
-        total=total,
+        total=sum(each.tokens for each in outcomes),
+        reused=sum(each.reused for each in outcomes),
         over_budget=sum(each.tokens > budget for each, budget in zip(outcomes, budgets, strict=True)),
         invalid=sum(not each.valid for each in outcomes),
         no_question=sum(not each.asked for each in outcomes),
-        prefix_reuse=round(sum(each.reused for each in outcomes) / (total or 1), 4),
-        relative_cost=round(_cost(outcomes) / (whole_cost or 1), 4),
+        cost=sum(cache.relative_cost(charge.tokens, charge.cached) for charge in with_cache),
+        dollars=known_sum(charge.dollars for charge in charges),
+        dollars_with_cache=known_sum(charge.dollars for charge in with_cache),
+        held=held,
+    )
+
+
+def _recorded(billing: Billing, replies: int) -> RecordedBill:
+    charges = [charge for call in range(len(billing.bills)) if (charge := billing.recorded(call))]
+    return RecordedBill(
+        calls=len(charges),
+        replies=replies,
+        tokens=round(sum(charge.tokens for charge in charges)),
+        cached=round(sum(charge.cached for charge in charges)),
+        dollars=known_sum(charge.dollars for charge in charges),
     )

@@ -6,6 +6,7 @@ import unicodedata
 from contextlib import suppress
 
 from threadview.errors import InvalidInput
+from threadview.insight.needs import searchable
 from threadview.thread.entry import Entry, to_json
 
 _AROUND = 40
@@ -44,8 +45,12 @@ class Needle:
     def within(self, entry: Entry) -> bool:
         """Remembered, because one message is in many calls."""
         if (found := self._seen.get(entry)) is None:
-            found = self._seen[entry] = bool(self.context(readable(entry)))
+            found = self._seen[entry] = bool(self.found_in(entry))
         return found
+
+    def found_in(self, entry: Entry) -> str:
+        """The first match in a message, as `context` gives it. JSON's escapes are optional."""
+        return self.context(readable(entry)) or (self.context(searchable(entry)) if entry.calls else "")
 
     def context(self, text: str) -> str:
         """The first match in `text` with the words round it, or nothing."""

@@ -1,0 +1,60 @@
+"""Which of the budgets that were tried to use."""
+
+import math
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from threadview.insight.comparison import Trial
+from threadview.insight.score import Score
+
+GROUNDED, USERS_WORDS = 0.95, 0.9
+"""What a budget must hold for it to be recommended without reserve."""
+LEAST_SAVING = 0.1
+
+
+class Verdict(StrEnum):
+    RECOMMENDED = "recommended"
+    """It is the cheapest budget that holds enough."""
+    COMPROMISE = "compromise"
+    """No budget that saves money holds enough. This one holds the most."""
+    TOO_SHORT = "too short"
+    """No budget costs much less than sending everything."""
+
+
+class Advice(NamedTuple):
+    verdict: Verdict
+    trial: Trial | None
+
+    @property
+    def live_budget(self) -> int | None:
+        """The budget to set in the agent. It also covers what the bills show and the files lack."""
+        if self.trial is None:
+            return None
+        billed = max(each.billing.unseen + each.billing.scale * each.budget for each in self.trial.replays)
+        return self.trial.budget if billed < 1.1 * self.trial.budget else math.ceil(billed / 1_000) * 1_000
+
+    def to_dict(self) -> dict[str, Any]:
+        budget = self.trial and self.trial.budget
+        return {"verdict": self.verdict, "budget": budget, "live_budget": self.live_budget}
+
+
+def advise(trials: Sequence[Trial]) -> Advice:
+    saving = [trial for trial in trials if _cost(trial) <= 1 - LEAST_SAVING]
+    if not saving:
+        return Advice(Verdict.TOO_SHORT, None)
+    if enough := [trial for trial in saving if _shortfall(trial.scores["threadview"]) == 0]:
+        return Advice(Verdict.RECOMMENDED, min(enough, key=_cost))
+    return Advice(Verdict.COMPROMISE, min(saving, key=lambda trial: _shortfall(trial.scores["threadview"])))
+
+
+def _cost(trial: Trial) -> float:
+    """Against sending everything."""
+    own, whole = trial.scores["threadview"], trial.scores["everything"]
+    return own.dollars / whole.dollars if own.dollars is not None and whole.dollars else own.relative_cost
+
+
+def _shortfall(score: Score) -> float:
+    """A measure with nothing to count is met."""
+    pairs = ((GROUNDED, score.held.grounded), (USERS_WORDS, score.held.users_words))
+    return sum(max(wanted - share, 0) for wanted, share in pairs if share is not None)

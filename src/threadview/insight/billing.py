@@ -1,0 +1,172 @@
+"""What the calls of a conversation were billed, and what other requests in their place would have been.
+
+A saved session seldom holds all that was sent, and does not say how its cache was set up. Its bills
+tell both, so a replay is priced on the same terms as the real calls were.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from threadview.formats import Usage
+from threadview.insight import cache
+from threadview.insight.conversation import Conversation
+from threadview.providers.caching import LONGEST_MINIMUM, shortest_cached
+from threadview.providers.prices import Prices, prices_for
+from threadview.tokens.meter import meter_for
+
+HOUR = 3_600
+_COMPACTED = 0.9
+"""A bill below this share of the one before means that the agent shortened its own thread."""
+_SCALES = (0.8, 2.0)
+"""Outside this range, the bills are not of these messages."""
+_LEAST_GROWTH = 1_000
+"""The tokens that a thread must grow by before its bills say anything about its scale."""
+_LEAST_CHANCES = 3
+"""The calls that could have hit the cache, before a lack of hits means that it was off."""
+
+
+@dataclass(frozen=True)
+class Pricing:
+    """What the user says, in place of what the table and the conversation do."""
+
+    prices: Prices | None = None
+    model: str | None = None
+    """Prices the replayed calls. The recorded ones keep the model that each reply names."""
+    cache_seconds: int | None = None
+
+
+class Charge(NamedTuple):
+    """One call, as the provider would bill it."""
+
+    tokens: float
+    cached: float
+    dollars: float | None
+
+
+class Billing:
+    """The terms on which the calls before the replies at `points` are billed."""
+
+    def __init__(
+        self,
+        conversation: Conversation,
+        points: Sequence[int],
+        whole: Sequence[int],
+        replies: Sequence[float],
+        pricing: Pricing,
+    ) -> None:
+        """`whole` is the estimate of all that each call could see, and `replies` that of its reply."""
+        self._pricing = pricing
+        self.model = meter_for(pricing.model or conversation.model).name
+        self.bills = [conversation.usage(point) for point in points]
+        self._models = [self._priced(conversation.model_of(point)) for point in points]
+        self._outputs = [
+            bill.output if bill and bill.output else reply
+            for bill, reply in zip(self.bills, replies, strict=True)
+        ]
+        # A last question that was never answered is in no bill, so it must not be set against them.
+        self._unmade = len(points) - 1 if points[-1] >= len(conversation.messages) and any(self.bills) else -1
+        self.uncompacted = _before_compaction(self.bills)
+        """How many calls came before the agent first shortened its own thread."""
+        # The bills of a thread that threadview served are of its views, not of the whole thread.
+        comparable = [] if conversation.served else self.bills[: self.uncompacted]
+        self.unseen, self.scale = _fit(comparable, whole)
+        """A request of N estimated tokens is billed as `unseen + scale * N`."""
+        self.caching = _had_caching(self.bills)
+        pauses = cache.pauses(conversation.entries, points)
+        hits = _observed_hits(self.bills, self.unseen) if self.caching else [None] * len(points)
+        usual = meter_for(self.model).cache_seconds
+        outlived = any(hit and pause > 2 * usual for hit, pause in zip(hits, pauses, strict=True))
+        self.cache_seconds = pricing.cache_seconds or (max(usual, HOUR) if outlived else usual)
+        believes_bills = pricing.cache_seconds is None and not conversation.served
+        self.warm = [
+            hit if hit is not None and believes_bills else pause <= self.cache_seconds and model == before
+            for hit, pause, model, before in zip(
+                hits, pauses, self._models, [self._models[0], *self._models], strict=False
+            )
+        ]
+        """For each call, whether the cache still held the call before."""
+
+    def prices(self, model: str | None = None, tokens: float = 0) -> Prices | None:
+        hour_cache = self.cache_seconds >= HOUR
+        return self._pricing.prices or prices_for(model or self.model, tokens, hour_cache=hour_cache)
+
+    def charge(self, call: int, tokens: int, reused: int, *, caching: bool | None = None) -> Charge:
+        """For call number `call`, from 0, had it sent `tokens` and repeated the first `reused` of them."""
+        model = self.model if self._pricing.model else self._models[call]
+        billed = self.unseen + self.scale * tokens
+        shared = self.unseen + self.scale * reused if reused or call else 0
+        caches = (self.caching if caching is None else caching) and billed >= shortest_cached(model)
+        cached = shared if caches and self.warm[call] and shared >= shortest_cached(model) else 0
+        if (prices := self.prices(model, billed)) is None:
+            return Charge(billed, cached, None)
+        written = billed - cached if caches else 0
+        dollars = prices.dollars(billed, cached=cached, written=written, output=self._outputs[call])
+        return Charge(billed, cached, 0.0 if call == self._unmade else dollars)
+
+    def recorded(self, call: int) -> Charge | None:
+        """The real bill of call number `call`, from 0, if the conversation has it."""
+        if (bill := self.bills[call]) is None:
+            return None
+        if (prices := self.prices(self._models[call], bill.input)) is None:
+            return Charge(bill.input, bill.cached, None)
+        # Many logs keep no count of writes. With the cache in use, all that was not read was written.
+        written = bill.cache_write or (bill.input - bill.cached if self.caching and bill.tells_cache else 0)
+        cached = bill.cached
+        dollars = prices.dollars(bill.input, cached=cached, written=written, output=self._outputs[call])
+        return Charge(bill.input, cached, dollars)
+
+    def _priced(self, model: str | None) -> str:
+        """A reply's own model, unless it is one that has no price, such as an agent's placeholder."""
+        name = meter_for(model).name if model else self.model
+        return name if name == self.model or prices_for(name) else self.model
+
+
+def _before_compaction(bills: Sequence[Usage | None]) -> int:
+    largest = 0
+    for call, bill in enumerate(bills):
+        if bill and not bill.summed:
+            if bill.input < _COMPACTED * largest:
+                return call
+            largest = max(largest, bill.input)
+    return len(bills)
+
+
+def _fit(bills: Sequence[Usage | None], whole: Sequence[int]) -> tuple[int, float]:
+    """The tokens of each request that the conversation lacks, and the billed tokens to an estimated one."""
+    pairs = [
+        (tokens, bill.input) for tokens, bill in zip(whole, bills, strict=False) if bill and not bill.summed
+    ]
+    if not pairs:
+        return 0, 1.0
+    (first, first_bill), scale = pairs[0], 1.0
+    if pairs[-1][0] - first >= _LEAST_GROWTH:
+        scale = sum(bill - first_bill for _, bill in pairs) / (
+            sum(tokens - first for tokens, _ in pairs) or 1
+        )
+    scale = min(max(scale, _SCALES[0]), _SCALES[1])
+    if first_bill < scale * first:
+        # Nothing is missing, so the whole difference is in the counting.
+        return 0, max(sum(bill for _, bill in pairs) / sum(tokens for tokens, _ in pairs), _SCALES[0])
+    return round(first_bill - scale * first), scale
+
+
+def _had_caching(bills: Sequence[Usage | None]) -> bool:
+    """True unless the bills show that the cache was never used."""
+    telling = [bill for bill in bills if bill and bill.tells_cache]
+    chances = sum(bill.input >= LONGEST_MINIMUM for bill in telling[:-1])
+    return chances < _LEAST_CHANCES or any(bill.cached or bill.cache_write for bill in telling)
+
+
+def _observed_hits(bills: Sequence[Usage | None], unseen: int) -> list[bool | None]:
+    """Whether each bill shows that the call before was still cached, or `None` where it cannot.
+
+    The instructions may stay cached through other sessions, so only what follows them counts.
+    """
+    hits: list[bool | None] = []
+    for before, bill in zip([None, *bills], bills, strict=False):
+        if before and bill and bill.tells_cache and LONGEST_MINIMUM <= before.input <= bill.input:
+            hits.append(bill.cached > (min(unseen, before.input * _COMPACTED) + before.input) / 2)
+        else:
+            hits.append(None)
+    return hits

@@ -1,0 +1,77 @@
+"""What a reader must know to trust a replay's figures, in words for the terminal and the page."""
+
+from collections.abc import Iterator
+
+from threadview.insight.billing import HOUR
+from threadview.insight.comparison import Trial
+from threadview.providers.caching import why_no_hits
+from threadview.providers.prices import show_dollars
+
+MEASURES = (
+    "Grounded is the share of steps whose view held every path, id and edited line that the step copied "
+    "from earlier. User's words is the share of earlier user messages that were in view word for word. "
+    "Both are taken over the calls whose thread exceeded the budget."
+)
+ASSUMPTION = "A replay assumes that the agent takes the same steps. It does not measure task success."
+
+_NOTABLE_TOKENS = 500
+
+
+def caveats(trial: Trial, *, own_prices: bool = False) -> Iterator[str]:
+    yield from _of_prices(trial, own_prices)
+    yield from _of_bills(trial)
+    yield from _of_cache(trial)
+
+
+def _of_prices(trial: Trial, own_prices: bool) -> Iterator[str]:
+    unpriced = sum(each.scores["threadview"].dollars is None for each in trial.replays)
+    if unpriced == len(trial.replays):
+        model = trial.replays[0].billing.model
+        cause = "No model is named" if model == "general" else f"The price of {model} is not known"
+        yield f"{cause}, so Cost is relative to sending everything. For dollars, give --model or --prices."
+        return
+    yield f"Cost is input and output at {'your' if own_prices else 'current list'} prices."
+    if unpriced:
+        yield f"It leaves out {unpriced:,} of the conversations, whose price is not known. Give --prices."
+
+
+def _of_bills(trial: Trial) -> Iterator[str]:
+    recorded = trial.recorded
+    if recorded.dollars is not None and not recorded.is_whole:
+        yield (
+            f"Only {recorded.calls:,} of the {recorded.replies:,} replies carry a bill, so Saved is against "
+            "sending everything."
+        )
+    elif recorded.dollars is not None and not trial.replays[0].last.served:
+        shortened = any(each.billing.uncompacted < len(each.reports) for each in trial.replays)
+        yield "Saved is against the recorded bill" + (
+            ", in which the agent shortened the thread itself." if shortened else "."
+        )
+    if (unseen := max(each.billing.unseen for each in trial.replays)) > _NOTABLE_TOKENS:
+        size = f"{'about' if len(trial.replays) == 1 else 'up to'} {round(unseen, -2):,}"
+        yield (
+            f"Each call was billed for {size} tokens that the file lacks, usually instructions and tools. "
+            "They are in every cost, but not in the budgets."
+        )
+
+
+def _of_cache(trial: Trial) -> Iterator[str]:
+    if any(each.billing.cache_seconds == HOUR for each in trial.replays):
+        yield "The prompt cache is priced as one that lasts an hour" + _where(
+            trial, sum(each.billing.cache_seconds == HOUR for each in trial.replays)
+        )
+    uncached = [each for each in trial.replays if not each.billing.caching]
+    if not uncached:
+        return
+    text = "The bills show no use of the prompt cache" + _where(trial, len(uncached))
+    whole, own = (trial.scores[name].dollars_with_cache for name in ("everything", "threadview"))
+    if whole is not None and own is not None:
+        text += (
+            f" With it, sending everything would cost {show_dollars(whole)}, and threadview at "
+            f"{trial.budget:,} would cost {show_dollars(own)}."
+        )
+    yield f"{text} {why_no_hits(uncached[0].billing.model)}"
+
+
+def _where(trial: Trial, conversations: int) -> str:
+    return "." if conversations == len(trial.replays) else f" in {conversations:,} of the conversations."
