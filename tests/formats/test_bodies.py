@@ -66,6 +66,8 @@ def test_the_format_is_told_from_the_body(format):
         ([H()], "A list of messages goes to `view`"),
         ({"modelId": "m", "messages": [H([{"text": "Hi"}])]}, "Bedrock Converse"),
         ({"messages": "Hi"}, '"messages" is a str'),
+        ({"messages": [H()], "max_tokens": 9, "tools": 1}, "Pass a list of tools"),
+        ({"contents": "Hi", "generationConfig": {"responseSchema": "s"}}, "Pass a schema"),
         ({"contents": [H()]}, r"messages\[0\].*gemini format"),
         ({"input": [H(), {"content": "Hi"}]}, r"messages\[1\].*openai-responses format"),
         (claude([H(), A("a"), T("a")], system="Hi"), r"messages\[1\].*anthropic format"),

@@ -156,9 +156,11 @@ def _parts(messages: Sequence[Any]) -> list[Any]:
 
 
 def _side(message: Any) -> _Side:
-    role = field(message, "role")
-    if role not in (None, "user", "model", "system", "function", "tool") or field(message, "content"):
-        raise InvalidInput('it is not a content with "parts" and the role user or model')
+    role = str(field(message, "role") or "").strip().lower() or None
+    if field(message, "content"):
+        raise InvalidInput('it has "content" where "parts" is expected')
+    if role not in (None, "user", "model", "system", "function", "tool"):
+        raise InvalidInput(f"its role is {role[:40]!r}, not user or model")
     parts = _parts([message])
     if role == "model" or (role is None and any(get(part, "functionCall") for part in parts)):
         return _Side.MODEL
@@ -252,6 +254,8 @@ def _schema(value: Any) -> Any:
 
 def _response_format(schema: Any) -> Any:
     schema = _schema(schema)
+    if isinstance(schema, str | int | float | list):
+        raise UnreadableBody(f"The response schema is a {type(schema).__name__}. Pass a schema or a type.")
     if isinstance(schema, Mapping):
         return {"type": "json_schema", "json_schema": {"name": "", "schema": schema}}
     if isinstance(schema, type) and hasattr(schema, "model_json_schema"):
@@ -264,7 +268,9 @@ def _response_format(schema: Any) -> Any:
 
 
 def _with_system(body: dict[str, Any], parts: list[Any]) -> dict[str, Any]:
-    is_sdk = "config" in body or ("model" in body and not body.keys() - {"model", "contents"})
+    # A REST body names no model, or names it as a path.
+    is_bare_call = body.keys() == {"model", "contents"} and "/" not in str(body["model"])
+    is_sdk = "config" in body or is_bare_call
     settings = body.get("config") or {} if is_sdk else body
     given = get(settings, "systemInstruction")
     if given and _parts(_listed(given)) == parts:
