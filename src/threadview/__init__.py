@@ -8,6 +8,7 @@ from threadview.errors import ContextTooLarge, ThreadviewError
 if TYPE_CHECKING:
     from threadview.insight.monitor import Monitor
     from threadview.memory import Memory
+    from threadview.providers.prices import Prices
     from threadview.summary.summarizer import Summarizer
     from threadview.tokens.count import count_tokens
     from threadview.tokens.plan import plan_budget
@@ -19,6 +20,7 @@ __all__ = [
     "ContextTooLarge",
     "Memory",
     "Monitor",
+    "Prices",
     "Report",
     "RequestView",
     "Summarizer",
@@ -32,6 +34,7 @@ __all__ = [
 _HOMES = {
     "Memory": "memory",
     "Monitor": "insight.monitor",
+    "Prices": "providers.prices",
     "Report": "view.report",
     "RequestView": "view.request_view",
     "Summarizer": "summary.summarizer",

@@ -1,6 +1,7 @@
 """The facade: options in, one view out per model call."""
 
 import math
+import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypedDict, Unpack, cast
 
@@ -27,6 +28,7 @@ from threadview.view.report import Report
 from threadview.view.reporting import build_report
 from threadview.view.request_view import HeldView, RequestView, refuse_additions
 from threadview.view.state import State
+from threadview.view.telemetry import add_span
 from threadview.view.view import Observer, View
 from threadview.view.workspace import CACHE_MB, Workspace, Workspaces
 
@@ -128,11 +130,17 @@ class Memory:
 
     def view(self, messages: Iterable[Any], state: object = None, **request: Unpack[Request]) -> View:
         """The view of `messages` for the next call. `state` is what the last view of this thread left."""
-        return run(self._steps(messages, state, request))
+        started = time.time_ns()
+        view = run(self._steps(messages, state, request))
+        add_span("threadview.view", view.report, started)
+        return view
 
     async def aview(self, messages: Iterable[Any], state: object = None, **request: Unpack[Request]) -> View:
         """`view`, without holding up the event loop."""
-        return await arun(self._steps(messages, state, request))
+        started = time.time_ns()
+        view = await arun(self._steps(messages, state, request))
+        add_span("threadview.view", view.report, started)
+        return view
 
     def view_request(
         self,
@@ -150,7 +158,10 @@ class Memory:
             format: "openai", "openai-responses", "anthropic" or "gemini". It may be left out where the body
                 leaves no doubt.
         """
-        return run(self._request_steps(body, state, format, additions))
+        started = time.time_ns()
+        view = run(self._request_steps(body, state, format, additions))
+        add_span("threadview.view", view.report, started)
+        return view
 
     async def aview_request(
         self,
@@ -161,7 +172,10 @@ class Memory:
         **additions: Unpack[Additions],
     ) -> RequestView:
         """`view_request`, without holding up the event loop."""
-        return await arun(self._request_steps(body, state, format, additions))
+        started = time.time_ns()
+        view = await arun(self._request_steps(body, state, format, additions))
+        add_span("threadview.view", view.report, started)
+        return view
 
     def search(
         self,

@@ -22,7 +22,7 @@ def show(trials: Sequence[Trial], advice: Advice | None, *, own_prices: bool, ch
     _figures(trials, trials if chosen or advice is None else [focus])
     say()
     if advice is not None:
-        paragraph(_advice(advice, trials), fg="green" if advice.verdict == Verdict.RECOMMENDED else "yellow")
+        paragraph(advice.sentence, fg="green" if advice.verdict == Verdict.RECOMMENDED else "yellow")
         say()
     if focus.scores["threadview"].held.ungrounded:
         _ungrounded(focus)
@@ -52,22 +52,9 @@ def _heading(trial: Trial) -> None:
     paragraph(f"{named}. {size}" if named else size)
 
 
-def _baseline(trial: Trial) -> tuple[str, float | None]:
-    """What savings are measured against, and its dollars."""
-    recorded = trial.recorded
-    if recorded.is_whole and recorded.dollars and not trial.replays[0].last.served:
-        return "the recorded bill", recorded.dollars
-    return "sending everything", trial.scores["everything"].dollars
-
-
-def _saved(score: Score, baseline: float | None) -> float:
-    return 1 - (score.dollars / baseline if score.dollars is not None and baseline else score.relative_cost)
-
-
 def _figures(trials: Sequence[Trial], trimmed: Sequence[Trial]) -> None:
     """A row for threadview in each of `trials`, and for `trim_messages` in each of `trimmed`."""
     first = trials[0]
-    _, baseline = _baseline(first)
 
     def cost(score: Score) -> str:
         return f"{score.relative_cost:.2f}" if score.dollars is None else show_dollars(score.dollars)
@@ -78,7 +65,7 @@ def _figures(trials: Sequence[Trial], trimmed: Sequence[Trial]) -> None:
             label,
             f"{trial.budget:,}",
             cost(score),
-            f"{round(100 * _saved(score, baseline))}%",
+            f"{round(100 * trial.saved(method))}%",
             _share(score.held.grounded, GROUNDED),
             _share(score.held.users_words, USERS_WORDS),
             *(Cell(f"{calls:,}", "red" if calls else None) for calls in (score.over_budget, score.invalid)),
@@ -96,31 +83,6 @@ def _figures(trials: Sequence[Trial], trimmed: Sequence[Trial]) -> None:
 
 def _share(share: float | None, enough: float) -> Cell:
     return Cell("-") if share is None else Cell(f"{share:.1%}", "yellow" if share < enough else None)
-
-
-def _advice(advice: Advice, trials: Sequence[Trial]) -> str:
-    if (trial := advice.trial) is None:
-        subject = "This thread is" if len(trials[0].replays) == 1 else "These threads are"
-        return (
-            f"{subject} too short to gain at {'this budget' if len(trials) == 1 else 'these budgets'}: "
-            "with a prompt cache, sending everything costs about as little. Set a budget only as a limit."
-        )
-    own, (against, baseline) = trial.scores["threadview"], _baseline(trial)
-    saved = _saved(own, baseline)
-    money = f"costs {abs(saved):.0%} {'less' if saved >= 0 else 'more'} than {against}"
-    if own.dollars is not None and baseline:
-        money += f" ({show_dollars(own.dollars)} against {show_dollars(baseline)})"
-    wanted = f"{GROUNDED:.0%} of steps grounded and {USERS_WORDS:.0%} of the user's words"
-    if advice.verdict == Verdict.RECOMMENDED:
-        text = f"Use a budget of {trial.budget:,}. It is the cheapest to keep {wanted}, and {money}."
-    else:
-        text = (
-            f"None of these budgets both saves money and keeps {wanted}. {trial.budget:,} comes closest, and "
-            f"{money}. Use it only if the agent can ask or look again for what it lacks."
-        )
-    if advice.live_budget != trial.budget:
-        text += f" That counts only what the file holds: in the agent, set {advice.live_budget:,}."
-    return text
 
 
 def _ungrounded(trial: Trial) -> None:

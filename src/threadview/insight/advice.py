@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from threadview.insight.comparison import Trial
 from threadview.insight.score import Score
+from threadview.providers.prices import show_dollars
 
 GROUNDED, USERS_WORDS = 0.95, 0.9
 """What a budget must hold for it to be recommended without reserve."""
@@ -34,6 +35,27 @@ class Advice(NamedTuple):
         billed = max(each.billing.unseen + each.billing.scale * each.budget for each in self.trial.replays)
         return self.trial.budget if billed < 1.1 * self.trial.budget else math.ceil(billed / 1_000) * 1_000
 
+    @property
+    def sentence(self) -> str:
+        if (trial := self.trial) is None:
+            return (
+                "Too short to gain: sending everything costs about as little as any budget that was tried. "
+                "Set a budget only as a limit."
+            )
+        wanted = f"{GROUNDED:.0%} of steps grounded and {USERS_WORDS:.0%} of the user's words"
+        if self.verdict == Verdict.RECOMMENDED:
+            text = (
+                f"Use a budget of {trial.budget:,}. It is the cheapest to keep {wanted}, and {_money(trial)}."
+            )
+        else:
+            text = (
+                f"None of these budgets both saves money and keeps {wanted}. {trial.budget:,} comes closest, "
+                f"and {_money(trial)}. Use it only if the agent can ask or look again for what it lacks."
+            )
+        if self.live_budget != trial.budget:
+            text += f" That counts only what the file holds: in the agent, set {self.live_budget:,}."
+        return text
+
     def to_dict(self) -> dict[str, Any]:
         budget = self.trial and self.trial.budget
         return {"verdict": self.verdict, "budget": budget, "live_budget": self.live_budget}
@@ -46,6 +68,15 @@ def advise(trials: Sequence[Trial]) -> Advice:
     if enough := [trial for trial in saving if _shortfall(trial.scores["threadview"]) == 0]:
         return Advice(Verdict.RECOMMENDED, min(enough, key=_cost))
     return Advice(Verdict.COMPROMISE, min(saving, key=lambda trial: _shortfall(trial.scores["threadview"])))
+
+
+def _money(trial: Trial) -> str:
+    saved, dollars = trial.saved(), trial.scores["threadview"].dollars
+    against = "the recorded bill" if trial.is_against_bill else "sending everything"
+    text = f"costs {abs(saved):.0%} {'less' if saved >= 0 else 'more'} than {against}"
+    if dollars is None or not trial.baseline:
+        return text
+    return f"{text} ({show_dollars(dollars)} against {show_dollars(trial.baseline)})"
 
 
 def _cost(trial: Trial) -> float:

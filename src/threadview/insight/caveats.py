@@ -42,7 +42,7 @@ def _of_bills(trial: Trial) -> Iterator[str]:
             f"Only {recorded.calls:,} of the {recorded.replies:,} replies carry a bill, so Saved is against "
             "sending everything."
         )
-    elif recorded.dollars is not None and not trial.replays[0].last.served:
+    elif trial.is_against_bill:
         shortened = any(each.billing.uncompacted < len(each.reports) for each in trial.replays)
         yield "Saved is against the recorded bill" + (
             ", in which the agent shortened the thread itself." if shortened else "."

@@ -47,9 +47,31 @@ class Trial:
     def recorded(self) -> RecordedBill:
         return sum((each.recorded for each in self.replays), RecordedBill())
 
+    @property
+    def is_against_bill(self) -> bool:
+        """Whether savings are measured against the recorded bill. Otherwise it is sending everything."""
+        return self.recorded.is_whole and bool(self.recorded.dollars) and not self.replays[0].last.served
+
+    @property
+    def baseline(self) -> float | None:
+        """The dollars that savings are measured against."""
+        return self.recorded.dollars if self.is_against_bill else self.scores["everything"].dollars
+
+    def saved(self, method: str = "threadview") -> float:
+        """The share of the baseline's cost that `method` saves."""
+        score, baseline = self.scores[method], self.baseline
+        return 1 - (
+            score.dollars / baseline if score.dollars is not None and baseline else score.relative_cost
+        )
+
     def to_dict(self) -> dict[str, Any]:
         methods = {name: score.to_dict() for name, score in self.scores.items()}
-        return {"budget": self.budget, "methods": methods, "recorded": asdict(self.recorded)}
+        return {
+            "budget": self.budget,
+            "saved": self.saved(),
+            "methods": methods,
+            "recorded": asdict(self.recorded),
+        }
 
 
 class Comparison:

@@ -9,13 +9,18 @@ from typing import Any
 
 from cachetools import LRUCache
 
+from threadview.errors import InvalidInput
+from threadview.providers.caching import why_no_hits
+from threadview.providers.prices import Prices, load_table, show_dollars
 from threadview.view.report import Report
+from threadview.view.spending import Dollars, dollars_of
+from threadview.view.view import MISSES_TO_WARN
 
 logger = logging.getLogger("threadview")
 
 MOST_THREADS = 10_000
 MOST_RECENT = 1_000
-_PER_CALL = ("thread", "budget", "estimate", "billed", "strategy", "compacted")
+_PER_CALL = ("thread", "budget", "estimate", "billed", "cached", "strategy", "compacted")
 _LISTED = 8
 
 
@@ -25,6 +30,10 @@ class _Tally:
     strategies: Counter[str] = field(default_factory=Counter)
     peak: int = 0
     last: int = 0
+    spent: float = 0.0
+    saved: float = 0.0
+    last_miss: str = ""
+    """The model of the latest call that missed the cache."""
 
     def add_view(self, report: Report) -> None:
         self.peak, self.last = max(self.peak, report.estimate), report.estimate
@@ -43,7 +52,7 @@ class _Tally:
             summary_errors=int(report.summary.error is not None),
         )
 
-    def add_bill(self, report: Report) -> None:
+    def add_bill(self, report: Report, dollars: Dollars | None) -> None:
         billed = report.billed or 0
         self.sums.update(
             bills=1,
@@ -51,7 +60,29 @@ class _Tally:
             billed_estimate=report.estimate,
             miss=abs(report.estimate - billed),
             over_budget=int(report.over_budget),
+            priced=int(dollars is not None),
         )
+        if dollars is not None:
+            self.spent += dollars.spent
+            self.saved += dollars.saved
+        if report.cached is not None:
+            self.sums.update(
+                cache_bills=1,
+                cache_billed=billed,
+                cache_predicted=report.reused,
+                cached=report.cached,
+                cache_written=report.cache_written,
+                cache_hits=int(report.cached > 0),
+                cache_misses=int(report.missed_cache),
+            )
+        if report.missed_cache:
+            self.last_miss = report.model
+
+    def cache_advice(self) -> str | None:
+        """Why the cache is not hit, if most of the calls that should have hit it did not."""
+        misses = self.sums["cache_misses"]
+        is_failing = misses >= MISSES_TO_WARN and misses > self.sums["cache_hits"]
+        return why_no_hits(self.last_miss) if is_failing else None
 
     def to_dict(self) -> dict[str, Any]:
         sums = self.sums
@@ -74,6 +105,20 @@ class _Tally:
                 "error": ratio("miss", "billed"),
                 "over_budget": sums["over_budget"],
             },
+            "cache": {
+                "calls": sums["cache_bills"],
+                "predicted": sums["cache_predicted"],
+                "read": sums["cached"],
+                "written": sums["cache_written"],
+                "share": ratio("cached", "cache_billed"),
+                "misses": sums["cache_misses"],
+                "advice": self.cache_advice(),
+            },
+            "dollars": {
+                "calls": sums["priced"],
+                "spent": self.spent if sums["priced"] else None,
+                "saved": self.saved if sums["priced"] else None,
+            },
             "trims": sums["trims"],
             "summaries": {
                 "calls": sums["summary_calls"],
@@ -95,9 +140,17 @@ class Monitor:
 
     Args:
         on_over_budget: Called with the report of each call that was billed more than its budget.
+        prices: Your own, for every call. By default, each model's list prices.
     """
 
-    def __init__(self, *, on_over_budget: Callable[[Report], object] | None = None) -> None:
+    def __init__(
+        self, *, on_over_budget: Callable[[Report], object] | None = None, prices: Prices | None = None
+    ) -> None:
+        if prices is None:
+            load_table()  # Now, so that no call waits for it.
+        elif not isinstance(prices, Prices):
+            raise InvalidInput(f"`prices` is {prices!r}. Pass threadview.Prices(input=3, output=15).")
+        self._prices = prices
         self._on_over_budget = on_over_budget
         self._lock = threading.Lock()
         self._all = _Tally()
@@ -113,9 +166,10 @@ class Monitor:
 
     def observe_bill(self, report: Report) -> None:
         """Count the bill of a view that was observed earlier."""
+        dollars = dollars_of(report, self._prices)
         with self._lock:
             for tally in self._tallies(report):
-                tally.add_bill(report)
+                tally.add_bill(report, dollars)
         if report.over_budget and self._on_over_budget is not None:
             try:
                 self._on_over_budget(report)
@@ -175,4 +229,19 @@ def _lines(figures: dict[str, Any]) -> dict[str, str]:
         "Strategies": ", ".join(f"{name} {calls:,}" for name, calls in figures["strategies"].items()),
         "Compression": f"{figures['compression'] or 1:.1f} to 1, against sending everything",
         "Prefix reused": f"{figures['prefix_reuse'] or 0:.0%} of the tokens sent",
+        **_money_lines(figures["cache"], figures["dollars"]),
     }
+
+
+def _money_lines(cache: dict[str, Any], dollars: dict[str, Any]) -> dict[str, str]:
+    lines = {}
+    if cache["calls"]:
+        lines["Billed as cached"] = "{share:.0%}: {read:,} tokens, where {predicted:,} were reused".format(
+            **cache
+        )
+    if cache["advice"]:
+        lines["Cache misses"] = "{misses:,} calls. {advice}".format(**cache)
+    if dollars["calls"]:
+        lines["Spent"] = show_dollars(dollars["spent"])
+        lines["Saved"] = f"about {show_dollars(dollars['saved'])}, against sending everything"
+    return lines

@@ -5,13 +5,15 @@ from typing import Any
 
 from langchain_core.runnables import RunnableWithFallbacks
 from langchain_core.runnables.base import RunnableBindingBase
-from langgraph.config import get_config, get_stream_writer
+from langgraph.config import get_config
 
 from threadview.errors import InvalidInput
 from threadview.formats import held_history, is_overflow
+from threadview.langgraph.announce import aannounce, announce
 from threadview.langgraph.state import GraphState
 from threadview.memory import Memory, Request
 from threadview.session import blocking, exchange, finish
+from threadview.view.report import Report
 from threadview.view.view import View
 
 
@@ -48,15 +50,17 @@ class ModelCall:
 
     def run(self, *args: Any, **kwargs: Any) -> tuple[Any, dict[str, Any]]:
         """The reply and the state update. The arguments are those of `invoke`, after the messages."""
-        return finish(self._call(blocking(self._memory.view), blocking(self._model.invoke), args, kwargs))
+        make_view, invoke = blocking(self._memory.view), blocking(self._model.invoke)
+        return finish(self._call(make_view, invoke, blocking(announce), args, kwargs))
 
     async def arun(self, *args: Any, **kwargs: Any) -> tuple[Any, dict[str, Any]]:
-        return await self._call(self._memory.aview, self._model.ainvoke, args, kwargs)
+        return await self._call(self._memory.aview, self._model.ainvoke, aannounce, args, kwargs)
 
     async def _call(
         self,
         make_view: Callable[..., Awaitable[View]],
         invoke: Callable[..., Awaitable[Any]],
+        tell: Callable[[Report], Awaitable[None]],
         args: Sequence[Any],
         kwargs: Mapping[str, Any],
     ) -> tuple[Any, dict[str, Any]]:
@@ -67,7 +71,7 @@ class ModelCall:
             is_overflow,
         )
         state = view.record(reply if hasattr(reply, "usage_metadata") else None)
-        get_stream_writer()({"threadview": view.report.to_dict()})
+        await tell(view.report)
         return reply, self._state.update(state)
 
 

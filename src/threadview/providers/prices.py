@@ -5,6 +5,7 @@ The table takes a while to load, so it is imported only when a price is first as
 
 import functools
 import math
+import sys
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
@@ -12,9 +13,11 @@ from typing import TYPE_CHECKING
 from threadview.errors import InvalidInput
 
 if TYPE_CHECKING:
+    from genai_prices.data_snapshot import DataSnapshot
     from genai_prices.types import ModelPrice
 
 _MILLION = 1_000_000
+_UNPRICED = ("general", "ollama:")
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,17 @@ def prices_for(model: str, tokens: float = 0, *, hour_cache: bool = False) -> Pr
     return next((prices for start, prices in tiers if tokens > start or not start), None)
 
 
+def load_table() -> "DataSnapshot":
+    from genai_prices.data_snapshot import get_snapshot
+
+    return get_snapshot()
+
+
+def needs_loading(model: str) -> bool:
+    """Whether `prices_for` would first have to load the table, which an event loop should not wait for."""
+    return not model.startswith(_UNPRICED) and "genai_prices.data" not in sys.modules
+
+
 @functools.lru_cache(maxsize=256)
 def _tiers(model: str, hour_cache: bool) -> list[tuple[int, Prices]]:
     """The prices above each size of prompt, largest first."""
@@ -89,14 +103,12 @@ def _steps(price: object) -> list[tuple[int, float]]:
 
 def _listed(model: str) -> "ModelPrice | None":
     """`model` is "provider:name". A gateway may serve another maker's model under OpenAI's protocol."""
-    provider, _, name = model.partition(":")
-    if provider in ("general", "ollama"):
+    if model.startswith(_UNPRICED):
         return None
-    from genai_prices.data_snapshot import get_snapshot
-
+    provider, _, name = model.partition(":")
     for host in (provider, None) if name else (None,):
         try:
-            _, found = get_snapshot().find_provider_model(name or model, None, host, None)
+            _, found = load_table().find_provider_model(name or model, None, host, None)
         except LookupError:
             continue
         return found.get_prices(datetime.now(UTC))

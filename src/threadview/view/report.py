@@ -5,11 +5,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from threadview.formats import Usage
+from threadview.providers.caching import shortest_cached
 from threadview.thread.entry import Quote
 from threadview.thread.piece import Fate
+from threadview.view.spending import Dollars, dollars_of
 
 Strategy = Literal["none", "trim", "window", "summarise"]
 PARTS = ("instructions", "pins", "tools", "summary", "history", "recall", "question")
+_FIGURES = (
+    *("model", "thread", "budget", "stored", "sent", "strategy", "compacted"),
+    *("estimate", "upper", "reused", "whole", "billed", "cached", "cache_written", "output", "over_budget"),
+)
 
 
 class Span(NamedTuple):
@@ -60,6 +67,28 @@ class Report:
     billed: int | None = None
     """Input tokens as the provider billed them, once `View.record` has been called."""
     thread: str | None = None
+    cached: int | None = None
+    """How many of `billed` were read from the provider's cache, if the bill says."""
+    cache_written: int = 0
+    """How many of `billed` were written to it."""
+    output: int = 0
+    """The billed tokens of the reply."""
+    whole_before: int = 0
+    """`whole` as it was in the last call: what a cache could hold if everything were sent."""
+
+    def add_bill(self, bill: Usage) -> None:
+        self.billed, self.cache_written, self.output = bill.input, bill.cache_write, bill.output
+        self.cached = bill.cached if bill.tells_cache or bill.cached else None
+
+    @property
+    def dollars(self) -> Dollars | None:
+        """What the call cost and saved at list prices, once it is billed, if its model has a price."""
+        return dollars_of(self)
+
+    @property
+    def missed_cache(self) -> bool:
+        """Whether it repeated a prefix that is long enough to cache, and none was billed as cached."""
+        return self.cached == 0 and self.reused >= shortest_cached(self.model)
 
     @property
     def over_budget(self) -> bool:
@@ -79,11 +108,24 @@ class Report:
             "summary": self.summary._asdict(),
             "warnings": list(self.warnings),
             "over_budget": self.over_budget,
+            "dollars": (dollars := self.dollars) and dollars._asdict(),
+        }
+
+    def figures(self) -> dict[str, str | float | None]:
+        """The report as one flat dict, with no text from any message, for traces and metrics."""
+        dollars = self.dollars
+        return {name: getattr(self, name) for name in _FIGURES} | {
+            **{f"parts.{part}": tokens for part, tokens in self.parts.items()},
+            "recalled": len(self.recalled),
+            "summary_calls": self.summary.calls,
+            "warnings": len(self.warnings),
+            "dollars_spent": dollars and dollars.spent,
+            "dollars_saved": dollars and dollars.saved,
         }
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "Report":
-        report = cls(**{name: data[name] for name in cls.__slots__})
+        report = cls(**{name: data[name] for name in cls.__slots__ if name in data})
         report.fates = [Span(**span) for span in data["fates"]]
         report.recalled = [Quote(**quote) for quote in data["recalled"]]
         report.summary = SummaryWork(**data["summary"])
@@ -94,5 +136,7 @@ class Report:
         return (
             f"sent {self.sent:,} / stored {self.stored:,} messages, estimate {self.estimate:,}, "
             f"billed {billed}{' (over)' if self.over_budget else ''}, budget {self.budget:,}, "
-            f"strategy {self.strategy}" + (f", recalled {len(self.recalled)}" if self.recalled else "")
+            f"strategy {self.strategy}"
+            + (f", recalled {len(self.recalled)}" if self.recalled else "")
+            + (f", cached {self.cached:,}" if self.cached else "")
         )

@@ -47,6 +47,7 @@ def build_report(renderer: Renderer, plan: Plan, decoder: Decoder) -> Report:
         summary=outcome.summary_work,
         warnings=list(outcome.warnings),
         thread=thread.name,
+        whole_before=inputs.state.last.get("whole", 0),
     )
     if not decoder.format.one_entry_each:
         renumber(report, decoder.sources)

@@ -70,9 +70,8 @@ class HeldView(RequestView):
     def record(self, usage: object) -> dict[str, Any]:
         """The bill covers the server's history too, so it is reported and nothing is learned from it."""
         if (bill := read_usage(usage)) is not None and self.report.billed is None:
-            self.report.billed = bill.input
-            if self._monitor is not None:
-                self._monitor.observe_bill(self.report)
+            self.report.add_bill(bill)
+            self._announce_bill()
         return self.state
 
     def overflowed(self, keep: float = 0.7) -> dict[str, Any]:

@@ -4,14 +4,17 @@ import logging
 from typing import Any, Protocol
 
 from threadview.formats import read_usage
+from threadview.providers.caching import why_no_hits
 from threadview.thread.piece import Piece
 from threadview.view.planner import Plan
 from threadview.view.render import Renderer
 from threadview.view.report import Report
 from threadview.view.state import Sent, State
+from threadview.view.telemetry import add_span
 
 logger = logging.getLogger("threadview")
 
+MISSES_TO_WARN = 3
 RECORDED = (
     "model",
     "budget",
@@ -59,6 +62,7 @@ class View:
         self.pieces = [piece for block in draft.blocks for piece in block.pieces]
         self.pieces += [Piece(None, entry) for _, entry in head.tail]
         self.report = report
+        self._cache_misses: int = inputs.state.last.get("cache_misses", 0)
         self._fixed = head.block.tokens.upper
         self._meter, self._calibration = inputs.meter, inputs.calibration
         self._tokens, self._monitor = draft.tokens, monitor
@@ -88,7 +92,8 @@ class View:
         report, bill = self.report, read_usage(usage)
         if bill is None or report.billed is not None:
             return self.state
-        report.billed = billed = bill.input
+        report.add_bill(bill)
+        billed = bill.input
         if report.over_budget:
             warning = (
                 f"The call was billed {billed:,} input tokens, over its budget of {report.budget:,}; "
@@ -99,11 +104,28 @@ class View:
         calibration = self._calibration.learn(self._tokens, billed, meter=self._meter)
         self.state = self.state | {
             "calibration": calibration.dump(),
-            "last": self.state["last"] | {"billed": billed},
+            "last": self.state["last"] | {"billed": billed} | self._count_cache_misses(),
         }
-        if self._monitor is not None:
-            self._monitor.observe_bill(report)
+        self._announce_bill()
         return self.state
+
+    def _count_cache_misses(self) -> dict[str, int]:
+        """For the state: the calls in a row that missed the cache. One or two may be down to a pause."""
+        report = self.report
+        misses = 0 if report.cached else min(self._cache_misses + report.missed_cache, MISSES_TO_WARN + 1)
+        if misses == MISSES_TO_WARN and report.missed_cache:
+            warning = (
+                f"{misses} calls in a row repeated the front of the call before, this one {report.reused:,} "
+                f"tokens of it, and none was billed as cached. {why_no_hits(report.model)}"
+            )
+            report.warnings.append(warning)
+            logger.warning(warning)
+        return {"cache_misses": misses} if misses else {}
+
+    def _announce_bill(self) -> None:
+        add_span("threadview.bill", self.report)
+        if self._monitor is not None:
+            self._monitor.observe_bill(self.report)
 
     def overflowed(self, keep: float = 0.7) -> dict[str, Any]:
         """The state to go on with after the provider refused this view as too long.
