@@ -49,7 +49,7 @@ class Trial:
 
     @property
     def is_against_bill(self) -> bool:
-        """Whether savings are measured against the recorded bill. Otherwise it is sending everything."""
+        """Whether savings are measured against the recorded bill, and not sending everything."""
         return self.recorded.is_whole and bool(self.recorded.dollars) and not self.replays[0].last.served
 
     @property
