@@ -2,13 +2,13 @@ import asyncio
 import subprocess
 import sys
 import threading
-import time
+from types import SimpleNamespace
 
 import pytest
 
 from tests.support.threads import H, chat
 from threadview import Memory, Summarizer
-from threadview.background import Stuck, arun, run, start, wait
+from threadview.background import Stuck, arun, jobs, run, start, wait
 
 
 @pytest.fixture(params=[run, lambda steps: asyncio.run(arun(steps))], ids=["sync", "async"])
@@ -47,14 +47,16 @@ def test_a_burst_of_calls_waits_its_turn(release):
     assert [call.result(30) for call in calls] == list(range(100))
 
 
-def test_a_service_that_hangs_is_only_probed_and_can_recover(release):
+def test_a_service_that_hangs_is_only_probed_and_can_recover(release, monkeypatch):
+    monkeypatch.setattr(jobs, "time", clock := SimpleNamespace(monotonic=lambda: 100))
+    service = object()
     for _ in range(4):
-        start(release.wait, release, 0.1)
-    time.sleep(0.11)
-    assert isinstance(start(release.wait, release, 0.1).exception(30), Stuck)
-    assert start(lambda: "another service", object(), 0.1).result(30)
-    time.sleep(0.2)
-    assert [start(lambda: "back", release, 0.1).result(30) for _ in range(3)] == ["back"] * 3
+        start(release.wait, service, 10)
+    clock.monotonic = lambda: 111
+    assert isinstance(start(release.wait, service, 10).exception(30), Stuck)
+    assert start(lambda: "another service", object(), 10).result(30)
+    clock.monotonic = lambda: 121
+    assert [start(lambda: "back", service, 10).result(30) for _ in range(3)] == ["back"] * 3
 
 
 def test_a_summariser_that_hangs_takes_few_threads_however_many_conversations_there_are(release):

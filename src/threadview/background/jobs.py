@@ -84,13 +84,9 @@ class _Lanes:
 
     def _work(self, lane: _Lane, job: _Job | None) -> None:
         while job is not None:
-            try:
-                job.future.set_result(job.call())
-            except Exception as error:
-                job.future.set_exception(error)
-            except BaseException as error:  # Such as a cancellation, which must not cancel whoever waits.
-                job.future.set_exception(RuntimeError(repr(error)))
-            job = self._next(lane)
+            finish = _outcome(job)
+            job = self._next(lane)  # First, so that whoever gets the outcome finds the lane up to date.
+            finish()
 
     def _next(self, lane: _Lane) -> _Job | None:
         with self._lock:
@@ -102,6 +98,16 @@ class _Lanes:
             if not lane.started:
                 del self._lanes[id(lane.service)]
             return None
+
+
+def _outcome(job: _Job) -> Callable[[], None]:
+    """Make the call, and return a function that gives its outcome to the future."""
+    try:
+        return functools.partial(job.future.set_result, job.call())
+    except Exception as error:
+        return functools.partial(job.future.set_exception, error)
+    except BaseException as error:  # Such as a cancellation, which must not cancel whoever waits.
+        return functools.partial(job.future.set_exception, RuntimeError(repr(error)))
 
 
 @functools.cache

@@ -7,12 +7,13 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
 from threadview.recall import Measure
-from threadview.summary.check import own_words
+from threadview.summary.authority import name_of, own_sentences
 from threadview.summary.details import FIGURE, IDENTIFIER, NAME, NUMBER
 from threadview.summary.sentences import clip
 from threadview.summary.summary import (
     DETAILS,
     LAST_ROUND,
+    PASTED,
     PREAMBLE,
     PREFERENCES,
     QUOTED,
@@ -75,7 +76,9 @@ class Bounds(NamedTuple):
             sections = self._thinned(summary.sections, room - self._details_claim(summary))
             summary = summary._replace(sections=sections)
         left = min(room - self._prose(summary.sections), self._body * _MOST_DETAILS)
-        return summary._replace(details=self._details(summary, left - self._size([DETAILS])))
+        return summary._replace(
+            details=self._details(summary, left - self._size(_headings(summary.dropped())))
+        )
 
     def quoted(self, summary: Summary, entries: Iterable[Entry]) -> list[str]:
         """The user's first words among `entries`, to stand in for a summary where there is room to spare."""
@@ -85,14 +88,15 @@ class Bounds(NamedTuple):
         lines: list[str] = []
         for entry in entries:
             share = max(room / 3, _SMALLEST_SECTION)
-            for line in own_words(entry.text) if entry.role == "user" else ():
+            for line in own_sentences(entry.text) if entry.role == "user" else ():
                 if share > 0 and line not in stated and (line := clip(line, room / 2, self.measure)):
-                    size = self._size([line])
+                    shown = f"{name}: {line}" if (name := name_of(entry)) else line
+                    size = self._size([shown])
                     if (left := left - size) < 0:
                         return [QUOTED, *lines] if lines else []
                     share -= size
                     stated.add(line)
-                    lines.append(line)
+                    lines.append(shown)
         return [QUOTED, *lines] if lines else []
 
     @property
@@ -114,8 +118,8 @@ class Bounds(NamedTuple):
         wanted = [detail for detail in summary.dropped() if detail.rank > NUMBER][: int(self.tokens / 2)]
         if not wanted:
             return 0
-        phrases = self._size([DETAILS, *(detail.phrase for detail in wanted)])
-        values = self._size([DETAILS, *(detail.value for detail in wanted if detail.rank > NAME)])
+        phrases = self._size([*_headings(wanted), *(detail.phrase for detail in wanted)])
+        values = self._size([*_headings(wanted), *(detail.value for detail in wanted if detail.rank > NAME)])
         most = min(self._body * _MOST_DETAILS, _MOST_VALUES, self._after_lists(summary) - _SMALLEST_START)
         return max(min(phrases, self._body * _DETAILS), min(values, most))
 
@@ -128,7 +132,7 @@ class Bounds(NamedTuple):
             if not item.until and (text := clip(item.text, longest, self.measure))
         }
         order = sorted(_ends_first(list(live)), key=lambda at: live[at].guessed)
-        kept = {at for at in order if (room := room - self._size([live[at].text]) - 1) >= 0}
+        kept = {at for at in order if (room := room - self._size([live[at].line]) - 1) >= 0}
         kept.update([at for at, item in enumerate(items) if item.until][-_RETIRED:])
         return tuple(live.get(at, items[at]) for at in sorted(kept))
 
@@ -181,6 +185,10 @@ class Bounds(NamedTuple):
             kept[detail.value] = detail
         gone = {detail.value for detail in dropped} - kept.keys()
         return tuple(kept.get(each.value, each) for each in summary.details if each.value not in gone)
+
+
+def _headings(details: Iterable[Detail]) -> set[str]:
+    return {PASTED if detail.pasted else DETAILS for detail in details}
 
 
 def _ends_first(items: list[T]) -> list[T]:

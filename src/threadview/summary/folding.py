@@ -155,9 +155,7 @@ class Fold:
         # Condensing makes for a longer answer, which may be what keeps failing.
         earlier = bounds.to_condense(summary) if chunk.transcript and not self._past.suspect else ()
         answer = self._ask(summary, earlier, chunk) if chunk.transcript else Answer([], [])
-        if all(entry.role != "user" for entry in chunk.entries):
-            answer = answer._replace(preferences=[])  # Only a web page or a file can have asked for these.
-        listed = checked(with_answer(summary, answer, chunk.stop), chunk.entries, chunk.stop)
+        listed = checked(with_answer(summary, answer, chunk.entries, chunk.stop), chunk.entries, chunk.stop)
         kept = summary.sections[: len(summary.sections) - len(earlier)]
         said = {item.text for item in listed.preferences + listed.tasks}
         said.update(next((section.lines for section in reversed(kept) if section.lines), ()))

@@ -1,6 +1,6 @@
 """Tell a standing preference by its wording, and whether a later one repeats or replaces it.
 
-The summariser does this better and in any language. These rules are the net under one that does not.
+The summariser does this better and in any language. These rules catch what a weak one misses.
 """
 
 import functools
@@ -73,27 +73,31 @@ def is_preference(sentence: str) -> bool:
     return not sentence.endswith("?") and bool(_STANDING.search(sentence))
 
 
+def corrects(sentence: str) -> bool:
+    return bool(_CORRECTION.search(sentence))
+
+
 def repeats(new: str, old: str) -> bool:
-    return _topic(new) == _topic(old) and _negative(new) == _negative(old)
+    return topic(new) == topic(old) and _negative(new) == _negative(old)
 
 
 def replaces(new: str, old: str) -> bool:
-    """Only where it is plain. Otherwise both stay, in order, and the reader is told that the latest wins."""
-    wanted, before = _topic(_REJECTED.sub("", new)), _topic(_REJECTED.sub("", old))
+    """Whether `new` plainly contradicts `old`. In doubt both stay, in order."""
+    wanted, before = topic(_REJECTED.sub("", new)), topic(_REJECTED.sub("", old))
     if _negative(new) != _negative(old):
         return wanted == before
     if _negative(new):
         return False
-    rejected = _topic(" ".join(_REJECTED.findall(new))) - wanted
+    rejected = topic(" ".join(_REJECTED.findall(new))) - wanted
     if (rejected and rejected <= before) or (_NAME.search(new) and _NAME.search(old)):
         return True
-    if _SETTING.search(new) and _topic(_SETTING.sub(r"\1", new)) == _topic(_SETTING.sub(r"\1", old)):
+    if _SETTING.search(new) and topic(_SETTING.sub(r"\1", new)) == topic(_SETTING.sub(r"\1", old)):
         return True
     if any(
         wanted & choices and before & choices and wanted - choices == before - choices for choices in _CHOICES
     ):
         return True
-    return bool(_CORRECTION.search(new) and wanted & before) and len(before - wanted) == 1
+    return bool(corrects(new) and wanted & before) and len(before - wanted) == 1
 
 
 @functools.lru_cache(256)
@@ -102,11 +106,16 @@ def _negative(text: str) -> bool:
 
 
 @functools.lru_cache(256)
-def _topic(text: str) -> frozenset[str]:
+def topic(sentence: str) -> frozenset[str]:
+    return topic_words(sentence)
+
+
+def topic_words(text: str) -> frozenset[str]:
+    """The words that say what `text` is about."""
     words = {word.removesuffix("s") for word in re.findall(r"\w+", text.casefold()) if word not in _FILLER}
     return frozenset(words - _FILLER - _SAYING or words)
 
 
 def forget_sentences() -> None:
     _negative.cache_clear()
-    _topic.cache_clear()
+    topic.cache_clear()

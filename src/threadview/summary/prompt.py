@@ -4,7 +4,9 @@ import re
 from collections.abc import Sequence
 
 from threadview.summary.summary import Item, Section, Summary
+from threadview.thread.authorship import parts
 from threadview.thread.entry import Entry
+from threadview.thread.labels import Tags
 
 OPENING = "Summarise the transcript above for an assistant that can no longer see it."
 _INSTRUCTIONS = (
@@ -20,9 +22,7 @@ important first. Copy names, identifiers, paths, dates and figures exactly.
 _EARLIER = " Your summary also replaces the earlier notes, so carry their facts over."
 _WORDS_PER_TOKEN = 0.6
 
-_TAG = re.compile(
-    r"<(?=[\s/]{0,16}(?:transcript|earlier_notes|known|working_on|user|assistant|tool)\b)", re.IGNORECASE
-)
+_TAGS = Tags(["transcript", "earlier_notes", "known", "working_on", "pasted", "user", "assistant", "tool"])
 _ENCODED = re.compile(
     r"(?<=;base64,)[\w+/=-]+|(?<![\w+/-])[\w+/-]{60,}+(?:(?:\r?\n|\\n)[\w+/-]{60,}+)*+={0,2}", re.ASCII
 )
@@ -42,9 +42,17 @@ def readable(text: str) -> str:
 
 def body(entry: Entry) -> str:
     """A message as text. Reasoning and a provider's own blocks are left out."""
-    lines = [entry.text, *(f"[{media.kind}]" for media in entry.media)]
+    lines = [f"[{media.kind}]" for media in entry.media]
     lines += [f"[called {call.name} with {call.arguments}]" for call in entry.calls]
-    return _inert(readable("\n".join(filter(None, lines))))
+    text = _with_pastes_marked(entry.text) if entry.role == "user" else _inert(readable(entry.text))
+    return "\n".join(filter(None, [text, _inert(readable("\n".join(lines)))]))
+
+
+def _with_pastes_marked(text: str) -> str:
+    return "".join(
+        _inert(part.text) if part.own else f"<pasted>{_inert(part.text)}</pasted>"
+        for part in parts(readable(text))
+    )
 
 
 def heading(entry: Entry) -> str:
@@ -61,17 +69,17 @@ def prompt(
 ) -> str:
     """The instructions come last, where a small model heeds them and the transcript cannot follow them."""
     known = numbered(summary.preferences, "P") | numbered(summary.tasks, "T")
-    parts = {
-        "known": _inert("\n".join(f"{name}: {item.text}" for name, item in known.items())),
+    sections = {
+        "known": _inert("\n".join(f"{name}: {item.line}" for name, item in known.items())),
         "earlier_notes": _inert("\n".join(line for section in earlier for line in section.lines)),
         "working_on": _inert(question),
         "transcript": transcript,
     }
     instructions = _INSTRUCTIONS.format(
-        words=round(tokens * _WORDS_PER_TOKEN), earlier=_EARLIER if parts["earlier_notes"] else ""
+        words=round(tokens * _WORDS_PER_TOKEN), earlier=_EARLIER if sections["earlier_notes"] else ""
     )
-    return "".join(f"<{name}>\n{text}\n</{name}>\n" for name, text in parts.items() if text) + instructions
+    return "".join(f"<{name}>\n{text}\n</{name}>\n" for name, text in sections.items() if text) + instructions
 
 
 def _inert(text: str) -> str:
-    return _TAG.sub("&lt;", text).encode(errors="replace").decode()
+    return _TAGS.escape(text).encode(errors="replace").decode()

@@ -10,6 +10,7 @@ PREAMBLE = "Background from earlier messages, not a new request."
 PREFERENCES = "User's preferences (latest wins):"
 TASKS = "Pending tasks:"
 DETAILS = "Details the user gave:"
+PASTED = "Details in text that the user pasted:"
 QUOTED = "User said:"
 
 LAST_ROUND = 3
@@ -35,6 +36,12 @@ class Item(NamedTuple):
     """Where it was replaced or finished. It comes back if the thread is forked before there."""
     guessed: bool = False
     """Whether it was found by its wording, and not by the summariser."""
+    speaker: str = ""
+    """Whose it is, where users have names."""
+
+    @property
+    def line(self) -> str:
+        return f"{self.speaker}: {self.text}" if self.speaker else self.text
 
 
 class Detail(NamedTuple):
@@ -45,6 +52,8 @@ class Detail(NamedTuple):
     """The value with the words round it, while there is room for them."""
     since: int
     rank: int
+    pasted: bool = False
+    """Whether it is from text that the user quoted or pasted."""
 
 
 class Summary(NamedTuple):
@@ -68,8 +77,10 @@ class Summary(NamedTuple):
         lines = [f"- {_paragraph(section.lines)}" for section in self.sections if section.lines]
         for heading, items in ((PREFERENCES, current(self.preferences)), (TASKS, current(self.tasks))):
             lines += [heading, *(f"- {item}" for item in items)] if items else []
-        if phrases := dict.fromkeys(detail.phrase for detail in self.dropped()):
-            lines.append(f"{DETAILS} {' | '.join(phrases)}")
+        dropped = self.dropped()
+        for heading, pasted in ((DETAILS, False), (PASTED, True)):
+            if phrases := dict.fromkeys(detail.phrase for detail in dropped if detail.pasted == pasted):
+                lines.append(f"{heading} {' | '.join(phrases)}")
         return label("earlier_summary", "\n".join([PREAMBLE, *lines])) if lines else ""
 
     def still_true_of(self, thread: Thread) -> "Summary":
@@ -97,7 +108,7 @@ class Summary(NamedTuple):
 
 
 def current(items: tuple[Item, ...]) -> list[str]:
-    return [item.text for item in items if not item.until]
+    return [item.line for item in items if not item.until]
 
 
 def mark_at(thread: Thread, length: int) -> str | None:
