@@ -207,6 +207,8 @@ class Memory:
     def clear(self) -> None:
         """Drop the cached copies, indexes and summaries of all threads."""
         self._workspaces.clear()
+        if self._embedder is not None:
+            self._embedder.clear()
         if self._folds is not None:
             self._folds.clear()
 

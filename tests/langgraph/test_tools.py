@@ -3,6 +3,7 @@
 import re
 
 from langchain.agents import create_agent
+from langchain.agents.middleware import wrap_model_call
 from langchain_core.messages import ToolMessage
 from langchain_core.tools import tool
 from langgraph.graph import START, StateGraph
@@ -87,6 +88,22 @@ def test_reading_pages_through_the_whole_message_and_no_page_is_excerpted():
     assert "".join(pages) == document
     assert len(pages) > 4
     assert max(model.bills) <= 1_500
+
+
+def test_numbers_hold_when_other_middleware_puts_messages_first():
+    @wrap_model_call
+    def examples(request, handler):
+        return handler(request.override(messages=[H("An example."), A(), *request.messages]))
+
+    def script(messages):
+        if messages[-1].name == "read_message":
+            return "Done."
+        return calling("read_message", message=int(re.search(r"message (\d+)", messages[-1].text)[1]))
+
+    middleware = [examples, MemoryMiddleware(budget=1_500, model=GPT, memory_tools=True)]
+    graph = create_agent(Scripted(script=script), middleware=middleware)
+    state = graph.invoke({"messages": [H(), A("a"), T("a", f"The first line.\n{prose(4_000)}")]})
+    assert state["messages"][-2].text.startswith("The first line.")
 
 
 def test_a_bad_reference_is_answered_not_raised():

@@ -46,6 +46,10 @@ def test_quoted_and_pasted_text_is_not_the_users(own, message):
         "A few rules:\n- Never push to main.\n- Always run the tests.",
         "One more thing: don't use emoji.",
         "Fix this bug in `main.py`. Never touch the tests.",
+        "Update this file.\nAlways use tabs.",
+        "Always use tabs. Now shorten this paragraph.",
+        "I said that you should always use tabs.",
+        "Always answer in this format:\nName, then date.",
         "Use List<String> here, and keep a < b.",
     ],
 )

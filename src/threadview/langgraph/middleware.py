@@ -21,6 +21,7 @@ from threadview.langgraph.state import OURS, MemoryChannels
 from threadview.langgraph.tools import note_tool, thread_tools
 from threadview.memory import Memory, Request
 from threadview.private_names import is_asked_by
+from threadview.view.graph_state import PREPENDED
 from threadview.view.view import Observer
 from threadview.view.workspace import CACHE_MB
 
@@ -131,6 +132,7 @@ class _Sender:
     def __init__(self, memory: Memory, state: Mapping[str, Any]) -> None:
         self._memory, self._state = memory, state
         self._update: dict[str, Any] = {}
+        self._prepended = 0
 
     def send(self, final: Final, *args: Any, **kwargs: Any) -> Any:
         reply, self._update = self._call(final).run(*args, **kwargs)
@@ -146,9 +148,12 @@ class _Sender:
                 "Middleware listed after MemoryMiddleware answered without a view. If it called a model, "
                 "make it pass on `request.override(...)`, or list MemoryMiddleware after it."
             )
-        return ExtendedModelResponse(response, Command(update=self._update) if self._update else None)
+        extra = {PREPENDED: self._prepended} if self._prepended else {}
+        update = {key: state | extra for key, state in self._update.items()}
+        return ExtendedModelResponse(response, Command(update=update) if update else None)
 
     def _call(self, final: Final) -> ModelCall:
+        self._prepended = _start_of_thread(final.messages, self._state["messages"])
         end = _end_of_thread(final.messages, self._state["messages"])
         request: Request = {"system": self._system(final), "tail": final.messages[end:]}
         messages = final.messages[:end]
@@ -165,6 +170,13 @@ class _Sender:
         ):
             return system.model_copy(update={"content": [{"type": "text", "text": system.content}]})
         return system
+
+
+def _start_of_thread(messages: list[Any], stored: list[Any]) -> int:
+    """How many messages other middleware put before the thread."""
+    first_id = getattr(stored[0], "id", None) if stored else None
+    ids = (getattr(message, "id", None) for message in messages)
+    return next((position for position, each in enumerate(ids) if each == first_id), 0) if first_id else 0
 
 
 def _end_of_thread(messages: list[Any], stored: list[Any]) -> int:

@@ -1,5 +1,6 @@
 """Tools with which a model reaches past its view."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from langchain_core.messages import ToolMessage
@@ -9,7 +10,7 @@ from langgraph.types import Command
 
 from threadview.langgraph.call import current_thread
 from threadview.memory import Memory
-from threadview.view.graph_state import state_in
+from threadview.view.graph_state import PREPENDED, state_in
 
 _NOTE_CHARACTERS = 400
 
@@ -24,14 +25,14 @@ def thread_tools(memory: Memory) -> list[BaseTool]:
     def search_thread(query: str, runtime: ToolRuntime[Any, Any]) -> str:
         """Search this conversation's earlier messages, including parts no longer shown."""
         return memory.search(
-            runtime.state["messages"], state_in(runtime.state), query=query, thread=current_thread()
+            _as_numbered(runtime.state), state_in(runtime.state), query=query, thread=current_thread()
         )
 
     @tool
     def read_message(message: int, runtime: ToolRuntime[Any, Any], start: int = 0) -> str:
         """Read a stored message by its number, one page from character `start`."""
         return memory.read(
-            runtime.state["messages"],
+            _as_numbered(runtime.state),
             state_in(runtime.state),
             message=message,
             start=start,
@@ -39,6 +40,12 @@ def thread_tools(memory: Memory) -> list[BaseTool]:
         )
 
     return [search_thread, read_message]
+
+
+def _as_numbered(state: Mapping[str, Any]) -> list[Any]:
+    """The thread, with each message at the number by which the model's view referred to it."""
+    blanks = [{"role": "user", "content": ""}] * state_in(state).get(PREPENDED, 0)
+    return [*blanks, *state["messages"]]
 
 
 def note_tool() -> BaseTool:

@@ -50,6 +50,10 @@ class Embedder:
         self._width = 0
         self._pause, self._resume, self._failure = _FIRST_PAUSE, 0.0, ""
 
+    def clear(self) -> None:
+        with self._lock:
+            self._cache.clear()
+
     def question(self, text: str) -> Steps[Vectors]:
         # Some models embed a question differently from a document with the same text, hence another seed.
         vectors = yield from self._vectors([text], 1, lambda texts: [self._embeddings.embed_query(texts[0])])

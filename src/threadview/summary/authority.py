@@ -7,27 +7,40 @@ wording is its own, so each item that it lists is traced to the text that shares
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import pairwise
 
 from threadview.summary.preferences import corrects, is_preference, topic, topic_words
 from threadview.summary.prompt import readable
 from threadview.summary.sentences import one_line, sentences
-from threadview.thread.authorship import own_text, parts
+from threadview.thread.authorship import Part, parts
 from threadview.thread.entry import Entry
 from threadview.thread.labels import speaker
 
 _TYPED = 1_500  # Of a longer message only the ends are searched for preferences: the rest is likely a paste.
 _TRACED = 0.5  # The share of an item's words that a line must have to count as its source.
 _MOST_SPEAKERS = 3
+_QUOTATION_MARKS = tuple("\"'‘“„«「")
+_SENTENCE_END = re.compile(r"[.!?]\s|\n")
 _LINE = re.compile(r"[^\n]{1,400}")
 
 
 def own_sentences(text: str) -> list[str]:
     """The sentences that the user wrote, as far as they can be told from what the user pasted."""
-    own = own_text(text).strip()
+    own = "".join(part.text if part.own else "\n" for part in _parts(text)).strip()
     if len(own) <= _TYPED:
         return sentences(readable(own))
     first, last = own[:_TYPED].partition("\n")[0], own[-_TYPED:].rpartition("\n")[2]
     return sentences(readable(first))[:3] + sentences(readable(last))[-3:]
+
+
+def _parts(text: str) -> list[Part]:
+    """A quotation inside a user's rule is part of that rule: Always end with "Best wishes from all of us"."""
+    found = parts(text)
+    for at, (before, part) in enumerate(pairwise(found), 1):
+        if before.own and not part.own and part.text.startswith(_QUOTATION_MARKS) and "\n" not in part.text:
+            begun = _SENTENCE_END.split(before.text)[-1]
+            found[at] = part._replace(own=is_preference(begun.strip()))
+    return found
 
 
 def name_of(entry: Entry) -> str:
@@ -45,7 +58,7 @@ class Voices:
             if entry.role == "tool":
                 self._foreign.append(entry.text)
             elif entry.role == "user":
-                for text, is_own in parts(entry.text):
+                for text, is_own in _parts(entry.text):
                     if text.strip():
                         (self._own.setdefault(name_of(entry), []) if is_own else self._foreign).append(text)
 

@@ -33,9 +33,10 @@ _DOCUMENT_START = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 
+# Not "file", "log" or "comment": "fix this file" is usually followed by more of the user's own words.
 _DOCUMENT = (
-    r"(?:e-?mail|mail|message|letter|text|sms|article|page|post|comment|review|document|doc|file|readme|ticket"
-    r"|transcript|thread|log|output|note|memo|notice|contract|policy|paragraph|passage|excerpt|snippet|prompt)s?"
+    r"(?:e-?mail|mail|message|letter|text|sms|article|page|post|review|document|ticket|transcript|note|memo"
+    r"|notice|contract|policy|paragraph|passage|excerpt)s?"
 )
 _PRESENTS = re.compile(
     rf"\b(?:this|these|following|attached|here(?:['’]s| is| are)) (?:[\w'’-]++ ){{0,2}}{_DOCUMENT}\b"
@@ -43,7 +44,7 @@ _PRESENTS = re.compile(
     r"|\b(?:summari[sz]e|translate|proofread|rewrite|paraphrase|reply to|respond to|look at|read|think of"
     r"|make of|got|received|found|pasted?|sent me) (?:this|these|the following)\b"
     r"|\b(?:is|does) this\b[^\n.?!]{0,80}\?"
-    r"|\b(?:wrote|writes|says|said|reads|replied|told me)(?:,| that\b)",
+    r"|(?<!\bI )\b(?:wrote|writes|says|said|reads|replied|told me)(?:,| that\b)",
     re.IGNORECASE,
 )
 _REPORTS = re.compile(
@@ -51,7 +52,7 @@ _REPORTS = re.compile(
     re.IGNORECASE,
 )
 _OWN_LIST = re.compile(
-    r"\b(?:I (?:want|need|prefer|would like)|remember|in mind|from now on|going forward|to ?do"
+    r"\b(?:I (?:want|need|prefer|would like)|remember|in mind|from now on|going forward|to ?do|always|never"
     r"|do (?:the following|this)|(?<!their )(?<!his )(?<!her )(?<!its )"
     r"(?:rule|preference|requirement|constraint|thing|task|step|change)s?)\b",
     re.IGNORECASE,
@@ -109,7 +110,8 @@ def _unmarked_paste(text: str, marked: list[tuple[int, int]]) -> tuple[int, int]
             continue
         if following < len(text):
             return min(start, limit), len(text)
-        if not marked and not document:  # Nothing follows, so it is about what came before it.
+        if not marked and not document and text[: sentence.start()].endswith("\n"):
+            # Nothing follows, so it is about the lines before it.
             return 0, sentence.start()
     return limit, len(text)
 

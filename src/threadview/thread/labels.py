@@ -10,6 +10,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Literal, get_args
 
+from threadview.thread.caches import text_cache
+
 Label = Literal["current_task", "pinned_facts", "earlier_summary", "model_notes", "recalled_messages"]
 
 _LONGEST_NAME = 64
@@ -51,7 +53,7 @@ def bullet(text: str) -> str:
     return "- " + "\n  ".join(text.splitlines())
 
 
-@lru_cache(maxsize=1024)
+@text_cache(1024)
 def speaker(role: str, name: str) -> str:
     """Who wrote a message, to stand before a colon. Anyone can pick a name, so none may claim a role."""
     visible = "".join(filter(_shows_in_a_name, name[:_LONGEST_NAME]))

@@ -8,6 +8,8 @@ SPARE_STATE_KEY = "threadview_memory"
 """Used in place of `STATE_KEY` where that is the application's own, or could be."""
 PASSED_OVER = "passed_over"
 """In a state: those of `task` and `pins` that were the application's own, and so were not sent."""
+PREPENDED = "prepended"
+"""In a state: how many messages other middleware put before the thread, which shifts all their numbers."""
 
 
 def is_state(value: object) -> bool:
