@@ -32,6 +32,32 @@ def joined(conversations, length):
     return {"messages": messages, "tools": conversations[0].get("tools")}
 
 
+def first_calls(session, calls):
+    replies = [at for at, message in enumerate(session["messages"]) if message["role"] == "assistant"]
+    return session | {"messages": session["messages"][: replies[calls - 1] + 1]}
+
+
+def real_sessions(data):
+    """`replay` as a newcomer runs it, on recorded coding sessions."""
+    sessions = rows(data, "coding-sessions")
+    longest = max(sessions, key=lambda session: len(session["messages"]))
+    budgets = [part for budget in (16_000, 32_000, 64_000, 128_000) for part in ("--budget", budget)]
+    with tempfile.TemporaryDirectory() as folder:
+        file, many = Path(folder, "session.json"), Path(folder, "sessions")
+        file.write_text(json.dumps(first_calls(longest, 300)))
+        many.mkdir()
+        copies = list(itertools.islice(itertools.cycle(sessions), 50))
+        for number, session in enumerate(copies):
+            Path(many, f"{number}.json").write_text(json.dumps(session))
+        calls = sum(message["role"] == "assistant" for each in copies for message in each["messages"])
+        times = {
+            "One session of 300 calls": seconds([*THREADVIEW, "replay", file, *budgets], 3),
+            f"A folder of 50, with {calls:,} calls": seconds([*THREADVIEW, "replay", many, *budgets], 1),
+        }
+    header = ["`threadview replay` at four budgets", "Time"]
+    return table(header, [[label, f"{each:.1f} s"] for label, each in times.items()])
+
+
 def run(data: Path) -> dict[str, str]:
     kinds = {"chat": rows(data, "locomo"), "agent": rows(data, "tau-airline")}
     with tempfile.TemporaryDirectory() as folder:
@@ -59,5 +85,6 @@ def run(data: Path) -> dict[str, str]:
     lengths = [f"{length:,} messages" for length in LENGTHS]
     return {
         "cli-start": table(["Process", "Time"], started),
+        "cli-sessions": real_sessions(data),
         "cli-replay": table(["`threadview replay`", *lengths], [*replayed, ["agent, with `--html`", *sizes]]),
     }

@@ -113,6 +113,14 @@ def test_a_long_run_gets_a_budget_and_a_short_one_is_too_short():
     assert advise([short.trial(budget) for budget in short.budgets()]).verdict == Verdict.TOO_SHORT
 
 
+def test_no_budget_is_recommended_to_an_agent_whose_own_trimming_costs_less():
+    conversation = session(40, unseen=0)
+    for message in conversation.messages[5::2]:
+        message["usage"] = {"prompt_tokens": 500, "completion_tokens": 100}
+    comparison = Comparison([conversation])
+    assert advise([comparison.trial(budget) for budget in (8_000, 12_000)]).verdict == Verdict.NO_GAIN
+
+
 def test_a_trial_adds_up_its_conversations():
     one, two = session(6), session(9, model="gpt-4o")
     trial = Comparison([one, two]).trial(2_000)
@@ -159,3 +167,13 @@ def test_expect_can_demand_a_text_in_every_call_after_it_is_written(tmp_path):
     assert run(*expecting, "--budget", 90_000, "--every-call").exit_code == 0
     failed = run(*expecting, "--budget", 600, "--every-call")
     assert failed.exit_code == 1 and "first in call" in failed.stderr
+
+
+def test_a_folder_is_replayed_as_one_bill(tmp_path):
+    for name, conversation in {"a": session(6), "b": session(9, model="openai:my-own-model")}.items():
+        (tmp_path / name).mkdir()
+        saved(tmp_path / name, conversation)
+    found = run_json("replay", tmp_path, "--budget", 2_000)
+    assert (len(found["replays"]), found["budgets"][0]["recorded"]["calls"]) == (2, 15)
+    shown = run("replay", tmp_path).stdout
+    assert "2 conversations" in shown and "leaves out 1 of the conversations" in shown

@@ -62,7 +62,7 @@ def command(
     Without --budget it tries several and recommends one, or shows a thread that threadview served as it
     was really sent. No model is called: a replay assumes the same steps, and does not measure task success.
 
-    SOURCE is a JSON or JSON Lines file, a stored thread, or - for standard input.
+    SOURCE is a JSON or JSON Lines file, a folder of them, a stored thread, or - for standard input.
 
     \b
     Examples:
@@ -82,8 +82,9 @@ def command(
     pricing = Pricing(prices, settings.model, cache_seconds)
     if html:
         check_target(html, ".html", ".htm")
-    with settings.open() as conversation:
-        conversations = [conversation]
+    with settings.open_all() as conversations:
+        if html and len(conversations) > 1:
+            raise click.UsageError("--html shows one conversation. Name one file.")
         is_served = len(conversations) == 1 and bool(conversations[0].served)
         if is_served and not budgets and not settings.alters_calls:
             trials = [_as_served(conversations[0], pricing, expectations, bool(html))]

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -88,6 +88,22 @@ class Source:
                 pins=merge_pins(found.pins, dict(map(_pin, self.pins))),
                 task=self.task or found.task,
             )
+
+    @contextmanager
+    def open_all(self) -> Iterator[list["Conversation"]]:
+        """`open`, or for a folder, the conversation in each JSON or JSON Lines file under it."""
+        from threadview.insight.formats import load
+
+        if self.db or self.example or not (self.source and Path(self.source).is_dir()):
+            with self.open() as conversation:
+                yield [conversation]
+            return
+        paths = sorted(path for path in Path(self.source).rglob("*") if path.suffix in (".json", ".jsonl"))
+        if not paths:
+            raise InvalidInput(f"The folder {self.source} has no .json or .jsonl file. Name another.")
+        with ExitStack() as stack:
+            found = (replace(load(path, thread=self.thread), name=str(path)) for path in paths)
+            yield [stack.enter_context(self.open(conversation)) for conversation in found]
 
     @contextmanager
     def _read(self) -> Iterator["Conversation"]:

@@ -19,6 +19,8 @@ class Verdict(StrEnum):
     """It is the cheapest budget that holds enough."""
     COMPROMISE = "compromise"
     """No budget that saves money holds enough. This one holds the most."""
+    NO_GAIN = "no gain"
+    """The agent already shortens its thread, and no budget costs much less than it was billed."""
     TOO_SHORT = "too short"
     """No budget costs much less than sending everything."""
 
@@ -37,6 +39,8 @@ class Advice(NamedTuple):
 
     @property
     def sentence(self) -> str:
+        if self.verdict == Verdict.NO_GAIN:
+            return "None of these budgets costs much less than the recorded bill."
         if (trial := self.trial) is None:
             return (
                 "Too short to gain: sending everything costs about as little as any budget that was tried. "
@@ -62,9 +66,10 @@ class Advice(NamedTuple):
 
 
 def advise(trials: Sequence[Trial]) -> Advice:
-    saving = [trial for trial in trials if _cost(trial) <= 1 - LEAST_SAVING]
+    cheaper = [trial for trial in trials if _cost(trial) <= 1 - LEAST_SAVING]
+    saving = [trial for trial in cheaper if trial.saved() >= LEAST_SAVING]
     if not saving:
-        return Advice(Verdict.TOO_SHORT, None)
+        return Advice(Verdict.NO_GAIN if cheaper else Verdict.TOO_SHORT, None)
     if enough := [trial for trial in saving if _shortfall(trial.scores["threadview"]) == 0]:
         return Advice(Verdict.RECOMMENDED, min(enough, key=_cost))
     return Advice(Verdict.COMPROMISE, min(saving, key=lambda trial: _shortfall(trial.scores["threadview"])))
@@ -73,7 +78,7 @@ def advise(trials: Sequence[Trial]) -> Advice:
 def _money(trial: Trial) -> str:
     saved, dollars = trial.saved(), trial.scores["threadview"].dollars
     against = "the recorded bill" if trial.is_against_bill else "sending everything"
-    text = f"costs {abs(saved):.0%} {'less' if saved >= 0 else 'more'} than {against}"
+    text = f"costs {saved:.0%} less than {against}"
     if dollars is None or not trial.baseline:
         return text
     return f"{text} ({show_dollars(dollars)} against {show_dollars(trial.baseline)})"

@@ -76,7 +76,7 @@ class Billing:
         pauses = cache.pauses(conversation.entries, points)
         hits = _observed_hits(self.bills, self.unseen) if self.caching else [None] * len(points)
         usual = meter_for(self.model).cache_seconds
-        outlived = any(hit and pause > 2 * usual for hit, pause in zip(hits, pauses, strict=True))
+        outlived = _outlived(usual, hits, pauses)
         self.cache_seconds = pricing.cache_seconds or (max(usual, HOUR) if outlived else usual)
         believes_bills = pricing.cache_seconds is None and not conversation.served
         self.warm = [
@@ -156,6 +156,12 @@ def _had_caching(bills: Sequence[Usage | None]) -> bool:
     telling = [bill for bill in bills if bill and bill.tells_cache]
     chances = sum(bill.input >= LONGEST_MINIMUM for bill in telling[:-1])
     return chances < _LEAST_CHANCES or any(bill.cached or bill.cache_write for bill in telling)
+
+
+def _outlived(usual: int, hits: Sequence[bool | None], pauses: Sequence[float]) -> bool:
+    """Whether the cache lasted well past its `usual` seconds. A single hit may be luck."""
+    late = [hit for hit, pause in zip(hits, pauses, strict=True) if 1.5 * usual < pause < HOUR]
+    return late.count(True) > late.count(False) + 1
 
 
 def _observed_hits(bills: Sequence[Usage | None], unseen: int) -> list[bool | None]:

@@ -15,6 +15,7 @@ LONGEST_ARGUMENT = 300
 SHORTEST_IDENTIFIER = 5
 SHORTEST_LINE = 12
 
+_COMMON_KNOWLEDGE = "/dev/null"
 _WORD = re.compile(r"[\w/~.@-]+", re.ASCII)
 _NOT_PLAIN = re.compile(r"[\d_/@]|\w\.\w")
 _ROUND_NUMBER = re.compile(r"\d+000")
@@ -49,7 +50,9 @@ class Needs:
         """`given` is the text that every call is sent beside the thread: instructions and tools."""
         texts = list(map(searchable, entries))
         self._entries = entries
-        self._given = "\n".join([given, *(entry.text for entry in entries if entry.role == "system")])
+        self._given = "\n".join(
+            [_COMMON_KNOWLEDGE, given, *(entry.text for entry in entries if entry.role == "system")]
+        )
         self._text = "\n".join(texts)
         self._starts = list(accumulate((len(text) + 1 for text in texts), initial=0))
         self._known: dict[int, tuple[Need, ...]] = {}

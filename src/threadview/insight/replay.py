@@ -15,7 +15,7 @@ from threadview.insight.grounding import Grounding, Held, Ungrounded
 from threadview.insight.score import RecordedBill, Score, known_sum
 from threadview.insight.timeline import Timeline
 from threadview.insight.validity import Validity
-from threadview.view.report import Report
+from threadview.view.report import Report, Span
 
 
 class Survey:
@@ -117,6 +117,7 @@ class _Tape:
         self.scored: list[int] = []
         """The calls, from 0, whose thread did not fit whole."""
         self.held = Held()
+        self._spans: dict[Span, Span] = {}
 
     def add(self, call: Call) -> None:
         report, baselines = call.report, self.survey.baselines
@@ -128,6 +129,8 @@ class _Tape:
             self.scored.append(len(self.reports))
             self.survey.grounding.score(self.held, call.number, report.stored, view)
         self.outcomes.append(Outcome(report.estimate, report.reused, valid, asked))
+        # Most spans are the same from call to call, so sharing them keeps a folder of sessions small.
+        report.fates = [self._spans.setdefault(span, span) for span in report.fates]
         self.reports.append(report)
         self.numbers.append(call.number)
         self.last, self.exact = call, self.exact and call.exact
