@@ -46,6 +46,10 @@ class Additions(TypedDict, total=False):
     """A name for the thread, for reports and the monitor."""
 
 
+_OWN_MESSAGES = 16
+"""Of a provider's limit on messages, what is kept for the instructions, our notes and the tail."""
+
+
 class Request(Additions, total=False):
     """What a call sends beside the thread."""
 
@@ -275,6 +279,8 @@ class Memory:
     ) -> Steps[_Made]:
         """`marked` is what may hold a cache marker, beside the messages, the instructions and the tools."""
         limits = self._limits._replace(budget=self.budget_for(request.get("model")))
+        if len(stored) > (most := meter.rules.caps.messages - _OWN_MESSAGES) // 4:
+            limits = limits._replace(max_messages=min(limits.max_messages or most, most))
         pins = merge_pins(None, request.get("pins"))
         schemas = {
             name: request.get(name) for name in ("tools", "response_format", "tool_choice", "thinking")
@@ -302,11 +308,12 @@ class Memory:
             plan = yield from Planner(renderer, self._policies(renderer, workspace, request)).plan()
             report = build_report(renderer, plan, workspace.decoder)
             renderer.prune_cache()
-            pieces = [piece for block in plan.draft.blocks[1:] for piece in block.pieces]
-            beside = [*marked, *head.messages, *(request.get("tools") or ())]
-            return _Made(
-                head.messages, encode(workspace.decoder, stored, pieces, beside), renderer, plan, report
-            )
+            pieces = renderer.pieces(plan.draft)
+            if pieces and pieces[0].position is None and pieces[0].entry.role == "system":
+                del pieces[0]  # The head writes it.
+            systems = head.write([thread.entries[position].text for position in plan.draft.moved.texts])
+            beside = [*marked, *systems, *(request.get("tools") or ())]
+            return _Made(systems, encode(workspace.decoder, stored, pieces, beside), renderer, plan, report)
 
     def _policies(self, renderer: Renderer, workspace: Workspace, request: Request) -> list[Policy]:
         """In the order in which they get their room."""

@@ -12,7 +12,7 @@ from threadview.cli.demo import script
 
 
 def reply(messages):
-    return "\x1b[2JSeen." if any(script.DECISION in message.text for message in messages[:-1]) else "Unseen."
+    return "\x1b[2JSeen." if any(script.DECISION in message.text for message in messages) else "Unseen."
 
 
 @pytest.fixture

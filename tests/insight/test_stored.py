@@ -39,11 +39,11 @@ def reading(path, thread="t"):
 
 
 def texts(call):
-    return [piece.entry.text for piece in call.pieces if piece.entry.role != "system"]
+    return "\n\n".join(piece.entry.text for piece in call.pieces if piece.entry.role != "system")
 
 
 def received(model):
-    return [[message.text for message in request[1:]] for request in model.requests]
+    return ["\n\n".join(message.text for message in request[1:]) for request in model.requests]
 
 
 def exported(conversation):
@@ -115,7 +115,7 @@ def test_a_fork_shows_only_its_own_branch(path):
         )
         graph.invoke({"messages": ["Another way."]}, past.config)
     with reading(path) as thread:
-        assert [texts(call)[-1] for call in served(thread)] == [FACT, "Another way."]
+        assert [call.pieces[-1].entry.text for call in served(thread)] == [FACT, "Another way."]
         assert len(thread.served) == 2
 
 

@@ -45,8 +45,6 @@ def client(server):
 
 
 def play(server, client, model, session, history=(), store=STORED_AS["object"]):
-    if "mistral" in model:
-        pytest.xfail("The roles of a view do not alternate yet.")
     memory, history, state, pins = Memory(budget=BUDGET, model=model), list(history), None, {}
     for turn in session:
         server.plan.extend(turn.steps)

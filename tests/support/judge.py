@@ -53,15 +53,14 @@ def request_tokens(messages, tools=None):
     return 3 + tool_tokens(tools) + sum(map(message_tokens, messages))
 
 
-def problems(messages):
-    """Why a provider would refuse these messages, if it would."""
-    found = []
-    roles = [message["role"] for message in messages]
-    body = roles[1:] if roles[:1] in (["system"], ["developer"]) else roles
-    if body[:1] != ["user"]:
-        found.append("does not open with a user message")
-    if "system" in body:
-        found.append("has a second system message")
+def problems(messages, *, alternating=False):
+    """Why OpenAI would refuse these messages, if it would. `alternating` adds the rules of chat templates."""
+    found = [] if any(message["role"] != "system" for message in messages) else ["has no conversation"]
+    if alternating:
+        roles = [message["role"] for message in messages if not message.get("tool_calls")]
+        roles = [role for role in roles[roles[0] == "system" :] if role != "tool"]
+        if any(role != ("user", "assistant")[number % 2] for number, role in enumerate(roles)):
+            found.append("does not alternate")
     waiting = []
     for message in messages:
         if message["role"] == "tool":

@@ -76,7 +76,7 @@ def checked(memory, history, state=None, **request):
     before = copy.deepcopy(history)
     view = memory.view(history, state, **request)
     assert history == before
-    assert judge.problems(view.messages) == []
+    assert judge.problems(view.messages, alternating=view.report.model == "general") == []
     assert judge.request_tokens(view.messages, request.get("tools")) <= view.report.budget
     assert view.report.upper <= view.report.budget
     return view

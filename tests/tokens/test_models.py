@@ -76,7 +76,7 @@ def test_rules_follow_the_route_as_well_as_the_model():
     assert not meter_for("openai:gpt-4o").rules.result_media
     assert not meter_for("deepseek:deepseek-chat").rules.result_media
     assert meter_for("openai-responses:gpt-4o").rules.result_media
-    assert meter_for("bedrock_converse:amazon.nova-pro-v1:0").rules.ends_on_user
+    assert meter_for("bedrock_converse:amazon.nova-pro-v1:0").rules.ending.name == "USER"
     assert not re.fullmatch(meter_for("mistralai:mistral-large-latest").rules.call_id, "call_1")
 
 

@@ -87,7 +87,9 @@ class TestTheStoredHistoryIsBroken:
 
     def test_the_assistant_spoke_first(self):
         history = [S(), A(text="Welcome!"), H()]
-        assert checked(memory(), history).messages[2:] == history[1:]
+        assert checked(memory(), history).messages == history
+        opening, *rest = Memory(budget=1_000).view(history).messages[1:]
+        assert (opening["role"], rest) == ("user", history[1:])
 
 
 class TestTheCountIsWrong:

@@ -69,7 +69,7 @@ def test_fits_is_valid_remembers_and_loses_nothing(history, options):
         assert view.report.upper <= options["budget"]
         rules = [message["content"] for message in history[:at] if message["role"] == "system"]
         assert all(
-            text in view.messages[0]["content"]
+            any(text in message["content"] for message in view.messages if message["role"] == "system")
             for text in ["Be brief.", "Use port 8080.", "Ship it.", *rules]
         )
         question = max(n for n in range(at) if history[n]["role"] == "user")

@@ -1,5 +1,6 @@
 """The model calls of a conversation: replayed under a `Memory`, or as they were really served."""
 
+import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, get_args
@@ -8,6 +9,7 @@ from threadview.errors import InvalidInput
 from threadview.formats.as_chat import Message
 from threadview.insight.conversation import Checkpointed, Conversation, Taped
 from threadview.memory import Memory
+from threadview.providers.rules import late_system
 from threadview.thread.entry import Entry
 from threadview.thread.labels import Label
 from threadview.thread.piece import Note, Piece, note
@@ -24,6 +26,9 @@ _NOTES: dict[Label, Note] = {
     "model_notes": "notes",
 }
 _LABELS = tuple(f"<{name}>" for name in get_args(Label))
+_ONE_NOTE = rf"<(?P<label>{'|'.join(get_args(Label))})>\n(?>.*?\n</(?P=label)>)"
+_JOINED_NOTE = re.compile(rf"((?:{_ONE_NOTE}\n?)+?(?:\n[^<\n][^\n]*)?)\n\n", re.DOTALL)
+"""Labelled notes, maybe a line that says what they are for, and the blank line before the user's words."""
 
 
 class Call(NamedTuple):
@@ -135,10 +140,10 @@ def _placed(record: Taped, conversation: Conversation) -> list[Piece]:
         for span in record.report.fates
         if span.fate in _IN_PLACE
         for at in range(span.start, min(span.stop, len(stored)))
-        if stored[at].role != "system"
+        if stored[at].role != "system" or span.reason.startswith(late_system.IN_PLACE)
     )
     pieces = []
-    for entry in record.request:
+    for entry in (part for sent in record.request for part in _apart(sent)):
         piece = Piece(None, entry, notes=_notes_in(entry))
         for candidate in waiting:
             changed = candidate.fate != "sent" and not entry.text.startswith(_LABELS)
@@ -150,6 +155,15 @@ def _placed(record: Taped, conversation: Conversation) -> list[Piece]:
                 break
         pieces.append(piece)
     return pieces
+
+
+def _apart(entry: Entry) -> list[Entry]:
+    """Our notes at the start of a user's message, and then the message."""
+    parts, text = [], entry.text
+    while entry.role == "user" and (note := _JOINED_NOTE.match(text)):
+        parts.append(Entry("user", note[1]))
+        text = text[note.end() :]
+    return [*parts, entry._replace(text=text)]
 
 
 def _notes_in(entry: Entry) -> tuple[tuple[Note, str], ...]:

@@ -99,7 +99,9 @@ def explain(calls: Iterable[Call], text: str) -> Explanation:
 def _finding(call: Call, at: int, piece: Piece | None, added: dict[str, str], needle: Needle) -> Finding:
     entry = call.entries[at]
     *_, fate, reason = call.report.fate(at)
-    seen = entry.role == "system" or (piece is not None and needle.within(piece.entry))
+    seen = (entry.role == "system" and fate != "left out") or (
+        piece is not None and needle.within(piece.entry)
+    )
     if seen:
         reason += "; the text is in the part that was kept" if fate == "excerpted" else ""
     elif "recall" in added and (fate == "recalled" or "recalled" in reason):

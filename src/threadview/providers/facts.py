@@ -4,8 +4,6 @@ import math
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from threadview.providers.traits import Rules
-
 Span = Literal["never", "turn", "always"]
 
 
@@ -81,7 +79,6 @@ class Family:
     """Its key in `framing.json`, which `benchmarks/fit_framing.py` writes."""
     vocabulary: str
     schemas: Literal["typescript", "json", "strings"]
-    rules: Rules
     slack: Framing
     """What the bound adds to the framing."""
     resent: Resent

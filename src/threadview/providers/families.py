@@ -7,7 +7,6 @@ from dataclasses import replace
 from importlib import resources
 
 from threadview.providers.facts import Family, Framing, Images, Rates, Resent
-from threadview.providers.traits import Rules
 
 _SLACK = Framing(request=3, system=1, user=1, assistant=1, tool=1, call=2, parallel=6, tools=4, definition=2)
 
@@ -16,7 +15,6 @@ GENERAL = Family(
     "",
     "general",
     "json",
-    Rules(),
     _SLACK._replace(no_system=16, tool=16, call=10, tools=60, definition=8, schema=20, arguments_text=0.2),
     Resent("turn", "always"),
     Rates(Images(28, 1, 4096, base=256)),
@@ -24,13 +22,11 @@ GENERAL = Family(
     ._replace(definition=4, schema=10, call_name=1, arguments_text=1, schema_text=1)
     ._asdict(),
 )
-_MISTRAL = replace(GENERAL, rules=Rules(call_id=r"[a-zA-Z0-9]{9}", ordered_results=True, ends_on_user=True))
 
 _GPT_4 = Family(
     "openai/4",
     "o200k",
     "typescript",
-    Rules(lenient=True, result_media=False, maker="openai-chat"),
     _SLACK._replace(call=3, parallel=12, tools=6, parameter=1, nested=4, schema=12, schema_text=0.15),
     Resent(),
     Rates(Images(512, 170, 8, base=85, scaled=True), audio=10),
@@ -53,7 +49,7 @@ _GPT_5_6 = replace(
 )
 
 
-def _claude(tools: int, forced: int, frame: int = 7, *, keeps: bool = True, binds: bool = False) -> Family:
+def _claude(tools: int, forced: int, frame: int = 7, *, keeps: bool = True) -> Family:
     """The tool prompt as Anthropic lists it, free and forced, and what a lone message adds to its text."""
     new = frame != 7  # The frame changed with the tokenizer, in Claude 4.7.
     stated: dict[str, float] = {
@@ -67,7 +63,6 @@ def _claude(tools: int, forced: int, frame: int = 7, *, keeps: bool = True, bind
         "claude/4.7" if new else "claude/3",
         "claude-4.7" if new else "claude",
         "json",
-        Rules(call_id=r"[a-zA-Z0-9_-]{1,64}", ends_on_user=True, binds_thinking=binds, maker="anthropic"),
         _SLACK._replace(
             request=8,
             call=4,
@@ -88,7 +83,6 @@ _GEMINI_2_5 = Family(
     "gemini/2.5",
     "gemma",
     "strings",
-    Rules(ordered_results=True, calls_follow_user=True, ends_on_user=True, maker="google"),
     _SLACK._replace(call=4, field=1.5, definition=5, parameter=4, nested=20),
     Resent("never", "turn", 130, 4.75, text_too=True),
     Rates(Images(768, 258, 16), page=258),
@@ -145,9 +139,9 @@ MODELS: tuple[tuple[str, int | None, Family], ...] = (
     (r"claude-opus-4[-.]7", _MILLION, _claude(675, 804, 11)),
     (r"claude-opus-(4[-.]8|5($|@|-20))", _MILLION, _claude(290, 410, 6)),
     (r"claude-(sonnet|fable)-5($|@|-20)", _MILLION, _claude(354, 474, 6)),
-    (r"claude-(opus|sonnet)-5[-.][56]", _MILLION, _claude(286, 406, 6, binds=True)),
-    (r"claude-(fable|haiku|mythos)-5", _MILLION, _claude(354, 474, 6, binds=True)),
-    (r"claude|^anthropic:", None, _claude(675, 804, 11, binds=True)),
+    (r"claude-(opus|sonnet)-5[-.][56]", _MILLION, _claude(286, 406, 6)),
+    (r"claude-(fable|haiku|mythos)-5", _MILLION, _claude(354, 474, 6)),
+    (r"claude|^anthropic:", None, _claude(675, 804, 11)),
     (r"gemini.*-(image|tts|live)", None, _GEMINI_3_5),
     (r"gemini-(1\.5|2\.0)", 1_048_576, _GEMINI_2),
     (r"^google_vertexai:.*gemini-2\.5", 1_048_576, _VERTEX_2_5),
@@ -156,33 +150,25 @@ MODELS: tuple[tuple[str, int | None, Family], ...] = (
     (r"gemini-3(\.1)?-", 1_048_576, _GEMINI_3),
     (r"gemini-([34]|.*latest)", 1_048_576, _GEMINI_3_5),
     (r"gemini|^google_genai:", None, _GEMINI_3_5),
-    (r"^mistralai:|(mi[sx]|code|mini|magi|dev|pix)s?tral", None, _MISTRAL),
     (r"^deepseek:", None, replace(GENERAL, cache_seconds=2 * 3600)),  # Documented as "hours to days".
 )
 
 _CHAT_COMPLETIONS = ("openai", "deepseek", "fireworks", "groq", "together", "xai")
-_BEDROCK_IDS = r"[a-zA-Z0-9_.:-]{1,64}"
 
 
 def look_up(name: str) -> tuple[int | None, Family]:
     """The input window and the family of "provider:name"."""
     name = name.lower()
     window, family = next((row[1:] for row in MODELS if re.search(row[0], name)), (None, GENERAL))
-    provider, rules = name.partition(":")[0], family.rules
+    provider = name.partition(":")[0]
     if provider.endswith("-responses"):
         if family.fit.startswith("openai"):
             resent = family.resent if family.resent.envelope else _ENCRYPTED
             family = replace(family, fit=f"{family.fit}-responses", resent=resent)
-            rules = replace(rules, maker="openai")
-        # langchain-openai drops a call whose id it has already sent.
-        rules = replace(rules, lenient=False, result_media=True)
     elif provider.endswith(_CHAT_COMPLETIONS):
-        # Chat Completions has no field for OpenAI's own reasoning, and takes only text as a result.
+        # Chat Completions has no field for OpenAI's own reasoning.
         family = replace(family, resent=Resent()) if family.fit.startswith("openai") else family
-        rules = replace(rules, result_media=False)
-    elif "bedrock" in provider:
-        rules = replace(rules, lenient=False, call_id=rules.call_id or _BEDROCK_IDS, ends_on_user=True)
-    return window, replace(family, rules=rules)
+    return window, family
 
 
 def framing_of(family: Family) -> Framing:

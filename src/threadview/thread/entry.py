@@ -57,6 +57,10 @@ class Entry(NamedTuple):
     """The call that a result answers. `Thread` fills it in."""
     failed: bool = False
     """Whether a result is marked as an error."""
+    empty_blocks: bool = False
+    """Whether any of its blank blocks has not even a space."""
+    ends_on_opaque: bool = False
+    """Whether its last block is one of those in `opaque`, as in a turn that the provider paused."""
 
     @property
     def characters(self) -> int:

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 
+from threadview.thread import server_blocks
 from threadview.thread.copies import Sources
 from threadview.thread.entry import Entry
 
@@ -27,6 +28,10 @@ class Thread:
         self.systems: list[int] = []
         self.thinkers: list[int] = []
         """The steps that hold Claude's thinking blocks."""
+        self.compactions: list[int] = []
+        """The steps that hold a provider's own summary of all before them."""
+        self.halves: dict[int, server_blocks.Halves] = {}
+        """The steps that hold a server tool's call without its result, or the other way round."""
         self.results: dict[int, dict[int, int]] = {}
         """For each step with calls: the position of the result of its nth call."""
         self.caller: dict[int, int] = {}
@@ -36,6 +41,7 @@ class Thread:
         self._sources = Sources(self.entries)
         self._uses: dict[str, list[tuple[int, int]]] = {}
         """For each call id, the calls that have it: their steps, and their numbers within those."""
+        self._with_media: list[int] = []
         self._marks = [0]
         self._characters = [0]
         self._media_bytes = [0]
@@ -49,6 +55,10 @@ class Thread:
     def last(self) -> int:
         """The latest step."""
         return self.steps[-1] if self.steps else START
+
+    @property
+    def has_media(self) -> bool:
+        return bool(self._with_media)
 
     def mark(self, length: int) -> int:
         """A fingerprint of the first `length` messages, the same in every process."""
@@ -78,6 +88,10 @@ class Thread:
         before = bisect_left(self.steps, position)
         return self.steps[before - 1] if before else START
 
+    def step_after(self, position: int) -> int | None:
+        after = bisect_right(self.steps, position)
+        return self.steps[after] if after < len(self.steps) else None
+
     def append(self, entry: Entry, marked_as: Entry | None = None) -> Entry:
         """Add `entry`, and return what its message says. The fingerprint is taken from any `marked_as`."""
         position = len(self.entries)
@@ -92,17 +106,28 @@ class Thread:
             if self._drop_stale_quotes(position):
                 entry = marked_as = self.entries[position]
         elif entry.calls or entry.media or entry.opaque or entry.text.strip():
-            self.steps.append(position)
-            if entry.reasoning and entry.reasoning.thinking:
-                self.thinkers.append(position)
-            for number, call in enumerate(entry.calls):
-                self._uses.setdefault(call.id, []).append((position, number))
-                self.results[position] = {}
+            self._add_reply(position, entry)
+        if entry.media:
+            self._with_media.append(position)
         self._marks.append((marked_as or entry).digest(self._marks[-1]))
         self._characters.append(self._characters[-1] + entry.characters)
         media = sum(len(item.data) for item in entry.media) if entry.media else 0
         self._media_bytes.append(self._media_bytes[-1] + media)
         return self.stale_copies.get(position) or self.entries[position]
+
+    def _add_reply(self, position: int, entry: Entry) -> None:
+        self.steps.append(position)
+        if entry.reasoning and entry.reasoning.thinking:
+            self.thinkers.append(position)
+        for number, call in enumerate(entry.calls):
+            self._uses.setdefault(call.id, []).append((position, number))
+            self.results[position] = {}
+        if entry.opaque:
+            blocks = server_blocks.blocks_in(entry)
+            if any(map(server_blocks.is_compaction, blocks)):
+                self.compactions.append(position)
+            if any(halves := server_blocks.halves(blocks)):
+                self.halves[position] = halves
 
     def _pair(self, position: int, result: Entry) -> None:
         """Give a result to the latest step that used its id: agents reuse ids, and results can come late."""
@@ -136,6 +161,7 @@ class Thread:
             if position in self.caller:
                 self.results[self.caller.pop(position)].popitem()
             self.results.pop(position, None)
+            self.halves.pop(position, None)
             for call in self.entries[position].calls:
                 self._uses[call.id].pop()
                 if not self._uses[call.id]:
@@ -143,5 +169,12 @@ class Thread:
         del self.entries[length:]
         for totals in (self._marks, self._characters, self._media_bytes):
             del totals[length + 1 :]
-        for positions in (self.steps, self.users, self.systems, self.thinkers):
+        for positions in (
+            self.steps,
+            self.users,
+            self.systems,
+            self.thinkers,
+            self.compactions,
+            self._with_media,
+        ):
             del positions[bisect_left(positions, length) :]

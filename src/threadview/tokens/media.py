@@ -46,6 +46,12 @@ def count_media(media: Media, rates: Rates, count: Callable[[str], Count]) -> Co
     return Count(estimate, upper + FRAMING)
 
 
+@cachetools.cached(cachetools.LRUCache(4_096), lambda media: hash(media.data), threading.Lock())
+def longest_side(media: Media) -> int:
+    """Of an inline image, in pixels; 0 if it cannot be read."""
+    return max(_inspect(media).pixels or (0,)) if media.data else 0
+
+
 def _price(media: Media, found: Contents, rates: Rates, count: Callable[[str], Count], bound: int) -> float:
     if media.kind == "image" or found.pixels:
         return _image(rates.images, *(found.pixels or UNSEEN_IMAGE[bound]), media.detail)

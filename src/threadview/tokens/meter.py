@@ -10,6 +10,7 @@ import orjson
 from threadview.errors import InvalidInput
 from threadview.providers import families
 from threadview.providers.facts import Framing
+from threadview.providers.traits import rules_for
 from threadview.thread.entry import Call, Entry, Reasoning
 from threadview.tokens.counters import template_framing, text_counter
 from threadview.tokens.media import count_media
@@ -48,7 +49,7 @@ class Meter:
     def __init__(self, model: Model, counter: object = None, framing: Framing | None = None) -> None:
         window, self.family = families.look_up(model.name)
         self.name = model.name
-        self.rules = self.family.rules
+        self.rules = rules_for(model.name)
         self.cache_seconds = self.family.cache_seconds
         self.window = min(filter(None, (window, model.window)), default=None)
         self.reply = model.reply
@@ -70,6 +71,12 @@ class Meter:
 
     def reply_room(self, window: int) -> int:
         return min(self.reply, window // 2) if self.reply else min(LONGEST_REPLY, window // 4)
+
+    def thinks(self, thinking: Any) -> bool:
+        """Whether the model is set to think, by a request's `thinking` or else by its own settings."""
+        return bool(
+            self._options.thinking if thinking is None else options_of(None, None, None, thinking).thinking
+        )
 
     def text(self, text: str) -> Count:
         if (count := self._counted.get(key := hash(text))) is None:

@@ -6,21 +6,24 @@ from itertools import pairwise
 from threadview.formats import Source
 from threadview.thread.piece import Fate
 from threadview.thread.thread import Thread
-from threadview.view.block import Block
-from threadview.view.layout import Layout
+from threadview.view.layout import Draft
 from threadview.view.report import Span
 
 _SUMMARISED: tuple[Fate, str] = ("summarised", "folded into the summary")
+_INSTRUCTIONS: tuple[Fate, str] = ("sent", "the system message has its text")
+_MOVED: tuple[Fate, str] = (
+    "repaired",
+    "it cannot be sent in its place, so its text follows the instructions",
+)
+_GAVE_WAY: tuple[Fate, str] = ("left out", "later system messages took the room that there is for them")
 
 
-def fates(
-    thread: Thread, sources: Sequence[Source], layout: Layout, blocks: Sequence[Block], summarised: int
-) -> list[Span]:
+def fates(thread: Thread, sources: Sequence[Source], draft: Draft, summarised: int) -> list[Span]:
     """`summarised` is how many messages, from the first, the summary in the view covers."""
-    known: dict[int, tuple[Fate, str]] = dict.fromkeys(
-        thread.systems, ("sent", "system messages are always sent")
-    )
-    for block in blocks:
+    layout = draft.layout
+    known: dict[int, tuple[Fate, str]] = dict.fromkeys(thread.systems, _INSTRUCTIONS)
+    known |= dict.fromkeys(draft.moved.texts, _MOVED) | dict.fromkeys(draft.moved.dropped, _GAVE_WAY)
+    for block in draft.blocks:
         for piece in block.pieces:
             if piece.position is not None:
                 asked = block.part == "question" and piece.fate == "sent"
@@ -42,7 +45,7 @@ def fates(
     for position in range(layout.cut, stored):
         if position not in known:
             known[position] = ("left out", _why_unusable(thread, position))
-    limit = "`max_messages` allows" if layout.windowed else "the budget has room for"
+    limit = "`max_messages`, or the provider, allows" if layout.windowed else "the budget has room for"
     older: tuple[Fate, str] = ("left out", f"older than {limit}")
     # Between the messages that are known, a run starts after each of them and where the summary ends.
     starts: list[int] = []
@@ -60,6 +63,8 @@ def fates(
 
 
 def _why_unusable(thread: Thread, position: int) -> str:
+    if thread.compactions and position < thread.compactions[-1]:
+        return "the provider's own summary stands for it"
     if thread.entries[position].role != "tool":
         return "an empty message, which providers refuse"
     if position in thread.caller:

@@ -1,12 +1,14 @@
 """The front of every request, which is never trimmed: tools, instructions, the task and the pins."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import orjson
 
 from threadview.errors import InvalidInput
 from threadview.formats import Decoder, read
+from threadview.providers.rules import late_system, turn_order
+from threadview.providers.traits import SystemPlace
 from threadview.thread.entry import Entry, digest
 from threadview.thread.labels import bullet, label
 from threadview.thread.piece import Piece
@@ -15,8 +17,9 @@ from threadview.view.block import Block, block_of, total
 
 
 class Head(NamedTuple):
-    messages: list[Any]
-    """The instructions, with the task and the pins, as system messages of the caller's format."""
+    write: Callable[[Sequence[str]], list[Any]]
+    """Gives the system messages, in the caller's format: the instructions, these texts, the task and pins."""
+    instructions: list[str]
     pins: Mapping[str, str]
     task: str
     added: str
@@ -27,6 +30,12 @@ class Head(NamedTuple):
     """If not, the part called "tools" is only the request's own framing."""
     tail: list[tuple[Any, Entry]]
     """Messages that follow the thread for this call only. They are counted with the instructions."""
+    thinks: bool
+    """Whether the request turns the model's thinking on."""
+
+    @property
+    def messages(self) -> list[Any]:
+        return self.write(())
 
 
 def build_head(
@@ -44,9 +53,9 @@ def build_head(
         raise InvalidInput(f"`task` is a {type(task).__name__}. Pass a string, or None for no task.")
     given = {"role": "system", "content": system} if isinstance(system, str | list) else system
     found = [] if given is None else [(given, read(given, format=decoder.format))]
-    stored = [decoder.sources[position] for position in decoder.thread.systems]
+    stored = [decoder.sources[position] for position in late_system.leading(decoder.thread)]
     found += [(messages[source.start], source.entry) for source in stored]
-    # Clients that send the instructions with every turn store many copies; one is enough.
+    # The instructions may be both given and stored; one copy is enough.
     distinct: dict[str, tuple[Any, Entry]] = {}
     for message, entry in found:
         if entry.text and not entry.text.isspace():
@@ -64,11 +73,24 @@ def build_head(
     instructions, whole = system_block(*distinct, ""), system_block(*distinct, added)
     tools = meter.request(**request, has_system=bool(whole.pieces))
     after = [(message, read(message)) for message in tail]
+    if turn_order.tail_needs_reply(decoder.thread, meter.rules, [entry for _, entry in after]):
+        reply = turn_order.NO_REPLY.entry
+        after.insert(0, (decoder.format.encode(messages, [(reply, None)])[0], reply))
     transient = (meter.entry(entry, current_turn=True) for _, entry in after)
     pinned = Count(*(max(both - own, 0) for both, own in zip(whole.tokens, instructions.tokens, strict=True)))
-    systems = decoder.format.instructions([message for message, _ in distinct.values()], added, messages)
+
+    def write(moved: Sequence[str]) -> list[Any]:
+        own = [message for message, _ in distinct.values()]
+        systems = decoder.format.instructions(own, "\n\n".join(filter(None, [*moved, added])), messages)
+        if len(systems) > 1 and meter.rules.system_place is not SystemPlace.ANYWHERE:
+            rest = "\n\n".join(filter(None, [*list(distinct)[1:], *moved, added]))
+            return decoder.format.instructions(own[:1], rest, messages)
+        return systems
+
     # They are counted as one text, so a format that keeps them apart pays for more framing.
-    framing = [meter.entry(Entry("system"), current_turn=False) for _ in systems[1:]]
+    framing = (
+        [meter.entry(Entry("system"), current_turn=False) for _ in write(())[1:]] if len(distinct) > 1 else []
+    )
     parts = {
         "instructions": total([instructions.tokens, *framing, *transient]),
         "pins": pinned,
@@ -76,7 +98,10 @@ def build_head(
     }
     identity = digest(_describe([meter.name, tools.estimate, request["tools"]]), whole.digest)
     block = Block("head", whole.pieces, total(parts.values()), identity)
-    return Head(systems, pins, task or "", added, block, parts, any(request.values()), after)
+    thinks = meter.thinks(request.get("thinking"))
+    return Head(
+        write, list(distinct), pins, task or "", added, block, parts, any(request.values()), after, thinks
+    )
 
 
 def _describe(value: Any) -> bytes | str:

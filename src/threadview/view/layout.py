@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from enum import Enum, auto
 from typing import NamedTuple
 
+from threadview.providers.rules.late_system import Moved
 from threadview.thread.entry import Quote, digest
 from threadview.tokens.meter import Count
 from threadview.view.block import Block
@@ -64,6 +65,10 @@ class Draft(NamedTuple):
     """Whether all of the last view is."""
     cause: Cause | None = None
     """Why this call compacted, if it did. Of several causes, the first."""
+    moved: Moved = Moved()
+    """The system messages that are not sent in their place."""
+    rearranged: bool = False
+    """Whether a provider's rule changed something because of what else the request holds."""
 
     @property
     def compacted(self) -> bool:

@@ -54,7 +54,7 @@ def recorded(messages: Sequence[Any], state: Any, workspace: Workspace | None = 
     report = Report(
         **figures,
         stored=len(seen),
-        fates=fates(thread, workspace.decoder.sources, carried.layout, draft.blocks, summarised),
+        fates=fates(thread, workspace.decoder.sources, draft, summarised),
         recalled=quotes,
     )
     pieces = [piece for block in draft.blocks for piece in block.pieces]

@@ -1,13 +1,17 @@
 """Turn a layout into counted blocks, and measure them against the limits. It makes no choices."""
 
+import operator
 from collections.abc import Callable, Hashable
 
-from threadview.providers.rules import claude_thinking
+from threadview.providers.rules import claude_thinking, compaction_block, late_system, turn_order
+from threadview.providers.rules.late_system import Moved
 from threadview.providers.rules.step import CONTINUE
 from threadview.recall import render
 from threadview.thread.entry import Quote, digest
-from threadview.thread.piece import Note, note
+from threadview.thread.piece import Note, Piece, note
 from threadview.thread.thread import START
+from threadview.tokens.meter import Count
+from threadview.view.arrange import Arranger
 from threadview.view.block import Block, block_of, total
 from threadview.view.inputs import Inputs
 from threadview.view.layout import FRONT, Cause, Draft, Layout
@@ -24,6 +28,12 @@ class Renderer:
         self._used: dict[Hashable, Block] = {}
         self.opening_step = claude_thinking.opening_step(self._thread, self._provider)
         """A step of the current turn that the provider needs to see, besides the question and the latest."""
+        self._arranger = Arranger(inputs)
+        self._thinks = inputs.head.thinks or bool(self._thread.thinkers)
+        self._unread = 0
+        """Steps before this position cost nothing, because the provider's own summary stands for them."""
+        if self._arranger.summary is not None and compaction_block.hides_earlier(self._provider):
+            self._unread = self._thread.compactions[-1]
 
     def draft(self, layout: Layout, cause: Cause | None = None) -> Draft:
         """The view that `layout` gives, without any thinking that it would make invalid."""
@@ -34,11 +44,17 @@ class Renderer:
 
     def exact_draft(self, layout: Layout, cause: Cause | None = None) -> Draft:
         blocks = [self.inputs.head.block, self._notes(layout.summary if layout.hides else "")]
-        steps, after_gap = self._steps(layout.cut)
-        for step in steps:
-            if step in layout.recalls:
-                blocks.append(self.recall(layout.recalls[step]))
-            blocks.append(self.step(step, layout, after_gap=step == after_gap))
+        in_place = self._arranger.leaves_compaction_in_place(layout)
+        blocks += self._stored_body(layout) if in_place else self._body(layout)
+        laid_out, moved = blocks, Moved()
+        if (
+            self._arranger.reserved
+            or self._arranger.late_systems
+            or self._thread.halves
+            or self._thread.has_media
+        ):
+            blocks, moved = self._arranger.arranged(blocks, with_summary=not in_place)
+        rearranged = blocks is not laid_out and any(map(operator.is_not, blocks[1:], laid_out[1:]))
         pieces = (piece for block in blocks for piece in block.pieces)
         if claude_thinking.needs_new_turn(self._thread, self._provider, pieces):
             blocks.append(self._cached(CONTINUE, lambda: block_of("history", [CONTINUE], self.inputs.meter)))
@@ -50,27 +66,39 @@ class Renderer:
         follows = sent is not None and sent.blocks <= len(blocks) and digests[sent.blocks - 1] == sent.digest
         extends = follows and sent is not None and not sent.tail
         tokens = total(block.tokens for block in blocks)
-        return Draft(layout, blocks, digests, tokens, follows, extends, cause)
+        return Draft(layout, blocks, digests, tokens, follows, extends, cause, moved, rearranged)
 
-    def step(self, step: int, layout: Layout, *, after_gap: bool = False) -> Block:
-        thread = self._thread
+    def pieces(self, draft: Draft) -> list[Piece]:
+        """The pieces of `draft`, one for each message that is sent."""
+        pieces = [piece for block in draft.blocks for piece in block.pieces]
+        return turn_order.with_notes_joined(pieces) if self._provider.alternates else pieces
+
+    def step(self, step: int, layout: Layout, *, after_gap: bool = False, as_stored: bool = False) -> Block:
+        """`as_stored` leaves a provider's compaction block where it is."""
+        thread, arranger = self._thread, self._arranger
+        last = step == thread.last
         results = thread.results.get(step)
         # A plain tuple, because this runs for every step of every view and a `Form` is slower to make.
         form = (
             step,
             step >= thread.question,
-            step == thread.last,
+            last,
             results is not None and step < layout.mask,
             layout.caps.get(step),
             not (
                 thread.thinkers and claude_thinking.must_remove(thread, self._provider, step, layout.thinking)
             ),
             after_gap,
+            last and self._thinks,
+            late_system.held_by(thread, self._provider, step) if arranger.late_systems else (),
+            arranger.has_compaction and not as_stored and step in thread.compactions,
         )
         key = (form, len(results) if results else 0)
         if (block := self._blocks.get(key)) is None:
             block = self._blocks[key] = shape(thread, self.inputs.meter, Form(*form))
         self._used[key] = block
+        if self._unread and step < self._unread and (as_stored or step != thread.opener(self._unread)):
+            return block._replace(tokens=Count(0, 0))
         return block
 
     def recall(self, quotes: tuple[Quote, ...]) -> Block:
@@ -85,7 +113,8 @@ class Renderer:
         inputs = self.inputs
         held = layout.summary_room + self._notes("").tokens.upper
         notes = max(held, self._notes(layout.summary).tokens.upper)
-        return inputs.calibration.allowance(inputs.limits.budget) - inputs.head.block.tokens.upper - notes
+        front = inputs.head.block.tokens.upper + self._arranger.reserved
+        return inputs.calibration.allowance(inputs.limits.budget) - front - notes
 
     def free(self, draft: Draft) -> float:
         """Tokens that could be added to `draft`."""
@@ -106,19 +135,46 @@ class Renderer:
             self._blocks.clear()
             self._blocks.update(self._used)
 
-    def _steps(self, cut: int) -> tuple[list[int], int | None]:
-        """The steps to send, and the one that follows a gap in its turn, if any does."""
+    def _stored_body(self, layout: Layout) -> list[Block]:
+        opening, steps = self._steps(0)
+        return [self.step(step, layout, as_stored=True) for step in opening + steps]
+
+    def _body(self, layout: Layout) -> list[Block]:
+        cut = layout.cut
+        if self._arranger.summary is not None:
+            cut = max(cut, compaction_block.first_step(self._thread))
+        opening, steps = self._steps(cut)
+        has_gap = bool(opening and steps) and self._thread.step_before(steps[0]) != opening[-1]
+        sent = {
+            step: self.step(step, layout, after_gap=has_gap and step == steps[0]) for step in opening + steps
+        }
+        if cut and steps:
+            for step in {*(opening + steps)[:1], *steps[:has_gap]}:
+                sent[step] = self._arranger.edited(
+                    sent[step], turn_order.without_opening_turn(sent[step].pieces)
+                )
+        if has_gap:  # They would come after the system messages of the gap, which go to the front.
+            for step in opening:
+                sent[step] = self._arranger.edited(sent[step], late_system.without_systems(sent[step].pieces))
+        if not layout.recalls:
+            return list(sent.values())
+        blocks = []
+        for step, block in sent.items():
+            blocks += [self.recall(layout.recalls[step]), block] if step in layout.recalls else [block]
+        return blocks
+
+    def _steps(self, cut: int) -> tuple[list[int], list[int]]:
+        """The earlier steps that the turn at `cut` cannot be sent without, and the steps from `cut` on."""
         thread = self._thread
         steps = thread.steps_from(cut)
         if not steps:
-            return [START] if len(thread.entries) > len(thread.systems) else [], None
+            return [START] if len(thread.entries) > len(thread.systems) else [], []
         first, opener = steps[0], thread.opener(steps[0])
-        if opener == first:
-            return steps, None
-        front = [opener]
-        if opener == thread.question and self.opening_step is not None and self.opening_step != first:
-            front.append(self.opening_step)
-        return front + steps, None if thread.step_before(first) == front[-1] else first
+        if opener == first or (first == thread.steps[0] and not self._provider.opens_on_user):
+            return [], steps
+        if opener == thread.question and self.opening_step is not None and self.opening_step < first:
+            return [opener, self.opening_step], steps
+        return [opener], steps
 
     def _notes(self, summary: str) -> Block:
         def make() -> Block:
@@ -147,6 +203,6 @@ class Renderer:
             # Only a reply stored directly after the last call's messages is known to have come from its view.
             return not draft.extends or thinkers[-1] > sent.stored
         # With no record of what the model saw, trust only a thread that is sent just as it is stored.
-        late_system = bool(self._thread.systems) and self._thread.systems[-1] > thinkers[0]
+        moved = bool(draft.moved.texts) and draft.moved.texts[-1] > thinkers[0]
         added = bool(inputs.head.added or inputs.model_notes)
-        return inputs.state.given or layout.hides or late_system or added
+        return inputs.state.given or layout.hides or moved or added or draft.rearranged

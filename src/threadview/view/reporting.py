@@ -1,6 +1,7 @@
 """Work out a view's report."""
 
 from threadview.formats import Decoder
+from threadview.providers.rules import late_system
 from threadview.thread.entry import Entry
 from threadview.view.fates import fates
 from threadview.view.inputs import Inputs
@@ -22,6 +23,7 @@ def build_report(renderer: Renderer, plan: Plan, decoder: Decoder) -> Report:
     raw = dict.fromkeys(PARTS, 0.0) | {name: tokens.estimate for name, tokens in inputs.head.parts.items()}
     if not inputs.head.has_schemas:
         raw["instructions"], raw["tools"] = raw["instructions"] + raw["tools"], 0
+    raw["instructions"] += draft.blocks[0].tokens.estimate - inputs.head.block.tokens.estimate
     for block in draft.blocks[1:]:
         raw[block.part] += block.tokens.estimate
     parts = {name: round(tokens * scale) for name, tokens in raw.items()}
@@ -34,7 +36,7 @@ def build_report(renderer: Renderer, plan: Plan, decoder: Decoder) -> Report:
         model=inputs.meter.name,
         budget=inputs.limits.budget,
         stored=len(thread.entries),
-        sent=sum(len(block.pieces) for block in draft.blocks) + len(inputs.head.tail),
+        sent=len(renderer.pieces(draft)) + len(inputs.head.tail),
         estimate=estimate,
         upper=upper,
         parts=parts,
@@ -42,13 +44,15 @@ def build_report(renderer: Renderer, plan: Plan, decoder: Decoder) -> Report:
         compacted=draft.compacted and layout.hides,
         reused=min(round(_reused(renderer, draft) * scale), estimate),
         whole=_whole(inputs) if layout.hides else estimate,
-        fates=fates(thread, decoder.sources, layout, draft.blocks, summarised),
+        fates=fates(thread, decoder.sources, draft, summarised),
         recalled=list(layout.recalls.get(thread.question, ())),
         summary=outcome.summary_work,
         warnings=list(outcome.warnings),
         thread=thread.name,
         whole_before=inputs.state.last.get("whole", 0),
     )
+    if dropped := len(draft.moved.dropped):
+        report.warnings.append(f"The oldest system messages were left out to make room: {dropped:,} of them.")
     if not decoder.format.one_entry_each:
         renumber(report, decoder.sources)
     return report
@@ -80,7 +84,7 @@ def _whole(inputs: Inputs) -> int:
     sample = [entry for entry in new[:: len(new) // _SAMPLE_MESSAGES + 1] if entry.role != "system"]
     sample = [entry._replace(text=entry.text[:_SAMPLE_CHARACTERS]) for entry in sample]
     tokens = sum(inputs.meter.entry(entry, current_turn=False).estimate for entry in sample)
-    systems = [thread.entries[position] for position in thread.systems if position >= start]
+    systems = [thread.entries[position] for position in late_system.leading(thread) if position >= start]
     size = thread.characters(start, len(thread.entries)) + _FRAMING * len(new) - _size(systems)
     return round(known + tokens * size / (_size(sample) or 1))
 

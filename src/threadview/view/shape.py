@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from threadview.providers import rules
-from threadview.providers.rules import claude_thinking
+from threadview.providers.rules import claude_thinking, compaction_block
 from threadview.providers.rules.step import Step
 from threadview.thread.piece import Piece
 from threadview.thread.thread import START, Thread
@@ -25,22 +25,30 @@ class Form(NamedTuple):
     """Whether Claude's thinking blocks stay."""
     after_gap: bool = False
     """Whether the steps between its turn's question and this one are left out."""
+    thinks: bool = False
+    """For the last step: whether the model may be set to think."""
+    systems: tuple[int, ...] = ()
+    """The system messages that follow it."""
+    without_compaction: bool = False
+    """Whether it has a provider's compaction block that is not sent here."""
 
 
 def shape(thread: Thread, meter: Meter, form: Form) -> Block:
-    step = Step(thread, form.step, meter.rules, form.last)
+    step = Step(thread, form.step, meter.rules, form.last, form.thinks, form.systems)
     stored = [] if form.step == START else [Piece(form.step, thread.entries[form.step])]
     pieces = rules.apply(rules.REPAIRS, stored, step)
     if not form.thinking:
         pieces[0] = claude_thinking.removed(pieces[0])
+    if form.without_compaction and not (pieces := compaction_block.removed(pieces)):
+        return block_of("history", [], meter)
     if form.masked or form.cap is not None:
         shortener = Shortener(meter, _question(thread, form.step), form.current_turn)
         pieces = shortener.mask(pieces) if form.masked else pieces
         pieces = pieces if form.cap is None else shortener.fit(pieces, form.cap)
     if form.after_gap and len(pieces) > 1:
         pieces[1] = _marked_gap(pieces[1])
+    is_question = form.current_turn and pieces[0].entry.role == "user"
     pieces = rules.apply(rules.CONNECTIONS, pieces, step)
-    is_question = form.current_turn and pieces[0].entry.role == "user" and len(pieces) == 1
     return block_of("question" if is_question else "history", pieces, meter, current_turn=form.current_turn)
 
 

@@ -46,7 +46,10 @@ class View:
     state: dict[str, Any]
     """Plain JSON, to pass to the next call for this thread."""
     pieces: list[Piece]
-    """What is sent, entry by entry: where each came from, and the text that it has now."""
+    """What is sent, entry by entry: where each came from, and the text that it has now.
+
+    Our notes are entries of their own here, even where they are sent inside the user's message.
+    """
 
     def __init__(
         self,

@@ -6,7 +6,7 @@ from typing import Any
 
 from threadview.formats.content.spelling import Block, Kind, Spelling
 from threadview.formats.content.texts import share_text
-from threadview.thread.entry import Call, Entry
+from threadview.thread.entry import Call, Entry, to_json
 
 
 def edit_content(content: Any, before: Entry, after: Entry, spelling: Spelling) -> Any:
@@ -74,8 +74,14 @@ class _Editor:
             case Kind.REASONING:
                 edited = None if unsigned else block
             case _:
-                edited = block if self._after.opaque else None
+                edited = block if self._keeps_opaque(block) else None
         return self._spelling.unsigned(edited, kind) if unsigned and edited is not None else edited
+
+    def _keeps_opaque(self, block: Block) -> bool:
+        kept = self._after.opaque
+        if not kept or kept == self._before.opaque:
+            return bool(kept)
+        return to_json(self._spelling.opaque(block, Kind.OTHER) or {}) in kept
 
     def _text(self, block: Block, kind: Kind) -> Block | None:
         spelling = self._spelling

@@ -23,6 +23,7 @@ def _read_blocks(entry: Entry, content: Sequence[Any], spelling: Spelling) -> En
     opaque: list[Block] = []
     calls, reasoning = list(entry.calls), entry.reasoning
     listed = {call.id for call in calls}  # LangChain has a call both in its content and in `tool_calls`.
+    kind = None
     for block in map(spelling.fields, content):
         kind = spelling.kind(block)
         if kind in (Kind.TEXT, Kind.DOCUMENT):
@@ -44,6 +45,8 @@ def _read_blocks(entry: Entry, content: Sequence[Any], spelling: Spelling) -> En
         reasoning=reasoning,
         opaque=to_json(opaque) if opaque else "",
         blank_blocks=not all(text.strip() for text in texts),
+        empty_blocks="" in texts,
+        ends_on_opaque=kind is Kind.OTHER,
     )
 
 

@@ -1,8 +1,10 @@
 """What providers demand of a request: one rule a file, whose docstring gives the provider's behaviour.
 
-A rule is a function `apply(pieces, step)` that returns the messages of one step, repaired if need be. To add
-one, write its file and list it below. Claude's thinking depends on the whole request, so the renderer calls
-`claude_thinking` itself.
+Most rules are a function `apply(pieces, step)` that returns the messages of one step, repaired if need be. To
+add one, write its file and list it below. The facts about each provider are in `providers/traits.py`.
+
+Some rules depend on the whole request. `view/arrange.py` calls `compaction_block`, `late_system`,
+`server_tools` and `media_limits`, and the renderer calls `claude_thinking`.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,12 +14,13 @@ from threadview.providers.rules import (
     blank_text,
     call_arguments,
     call_ids,
-    calls_follow_user,
     ends_on_user,
     foreign_blocks,
+    late_system,
     opens_on_user,
     result_media,
     result_order,
+    turn_order,
 )
 from threadview.providers.rules.step import Step
 from threadview.thread.piece import Piece
@@ -36,7 +39,7 @@ REPAIRS: Sequence[Rule] = (
 )
 """Applied in this order to the step's first message, before the step is shortened."""
 
-CONNECTIONS: Sequence[Rule] = (calls_follow_user.apply, ends_on_user.apply)
+CONNECTIONS: Sequence[Rule] = (turn_order.apply, late_system.apply, ends_on_user.apply)
 """Applied after it is shortened. They add the turns that must stand round it."""
 
 

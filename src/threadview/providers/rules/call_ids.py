@@ -1,7 +1,7 @@
 """Call ids must be unique, and of a form that depends on the provider.
 
 Anthropic refuses an id that an earlier step used, and Mistral any that is not nine letters and digits.
-OpenAI's Chat Completions needs them to differ only within one message.
+OpenAI's Chat Completions needs them to differ only within one message, and takes 40 characters at most.
 """
 
 import re
@@ -25,7 +25,7 @@ def apply(pieces: list[Piece], step: Step) -> list[Piece]:
 
 
 def _is_acceptable(call_id: str, step: Step) -> bool:
-    if not step.provider.lenient and step.thread.first_use(call_id) < step.position:
+    if step.provider.unique_ids and step.thread.first_use(call_id) < step.position:
         return False
     return not step.provider.call_id or re.fullmatch(step.provider.call_id, call_id) is not None
 

@@ -3,7 +3,8 @@
 Recent models sign a block over everything before it, so any change there makes all later blocks invalid.
 Blocks may be removed from the front or everywhere, but gaps are refused, and so is putting one back.
 
-Older models bind nothing. In manual mode they need the current turn to open with its thinking.
+Older models bind nothing. In manual mode, which ends with Claude 4.6, they need
+the current turn to open with its thinking.
 """
 
 from bisect import bisect_left
@@ -37,7 +38,7 @@ def removed(piece: Piece) -> Piece:
 
 def opening_step(thread: Thread, provider: Rules) -> int | None:
     """The step that must stay with the question, because the current turn has to open with its thinking."""
-    if provider.binds_thinking or not thread.thinkers:
+    if not (provider.opens_with_thinking and thread.thinkers):
         return None
     steps = thread.steps_from(thread.question + 1)
     return steps[0] if steps and has_thinking(thread, steps[0]) else None
@@ -45,7 +46,7 @@ def opening_step(thread: Thread, provider: Rules) -> int | None:
 
 def needs_new_turn(thread: Thread, provider: Rules, sent: Iterable[Piece]) -> bool:
     """Whether the turn's opening thinking is not among `sent`, so that a user message must start anew."""
-    if provider.binds_thinking:
+    if not provider.opens_with_thinking:
         return False
     steps = thread.steps_from(thread.question + 1)
     if not steps or not thread.entries[steps[0]].reasoning or not thread.entries[steps[-1]].calls:

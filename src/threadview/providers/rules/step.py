@@ -17,3 +17,7 @@ class Step(NamedTuple):
     provider: Rules
     last: bool
     """Whether the request ends with this step."""
+    thinks: bool = False
+    """Whether the model may be set to think. It is given only for the last step."""
+    systems: tuple[int, ...] = ()
+    """The system messages that are sent at the end of the step."""

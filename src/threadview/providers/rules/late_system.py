@@ -1,0 +1,136 @@
+"""A system message in mid-thread keeps its place where the provider allows, which keeps the prompt cache.
+
+OpenAI takes one anywhere. Recent Claude models take one after the user's turn or a result, if the assistant
+speaks next, so one that was stored before the user's message is sent after it. Other providers take none.
+
+One that is not sent in place is *moved*: its text follows the instructions, with the latest last. One that
+changes the tools (`tool_addition`, `additional_tools`) cannot go there, so it goes to the first place that
+can hold it.
+"""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from threadview.providers.rules.step import CONTINUE, Step
+from threadview.providers.traits import Rules, SystemPlace
+from threadview.thread.entry import Entry
+from threadview.thread.piece import Piece
+from threadview.thread.thread import START, Thread
+
+IN_PLACE = "a system message, in its place"
+
+
+class Moved(NamedTuple):
+    """The positions of the system messages that are not in their place, by what became of them."""
+
+    texts: Sequence[int] = ()
+    tool_changes: Sequence[int] = ()
+    dropped: Sequence[int] = ()
+    """The oldest, for which there was no room."""
+
+
+def leading(thread: Thread) -> list[int]:
+    """The system messages that open the thread, and so are its instructions."""
+    stop = bisect_left(thread.systems, thread.steps[0]) if thread.steps else len(thread.systems)
+    return [position for position in thread.systems[:stop] if thread.entries[position].text.strip()]
+
+
+def late(thread: Thread) -> list[int]:
+    """All other system messages."""
+    instructions = set(leading(thread))
+    return [position for position in thread.systems if position not in instructions]
+
+
+def held_by(thread: Thread, provider: Rules, step: int) -> tuple[int, ...]:
+    """The system messages that are sent at the end of `step`."""
+    if provider.system_place is SystemPlace.FRONT or step == START:
+        return ()
+    start, following = step, thread.step_after(step)
+    if provider.system_place is SystemPlace.AFTER_USER:
+        if following is not None and thread.entries[following].role == "user":
+            return ()
+        while thread.entries[start].role == "user" and (earlier := thread.step_before(start)) != START:
+            start = earlier
+    stop = len(thread.entries) if following is None else following
+    between = thread.systems[bisect_left(thread.systems, start) : bisect_left(thread.systems, stop)]
+    return tuple(position for position in between if _says_something(thread.entries[position]))
+
+
+def apply(pieces: list[Piece], step: Step) -> list[Piece]:
+    if not step.systems:
+        return pieces
+    if step.provider.system_place is SystemPlace.AFTER_USER and pieces[-1].entry.role == "assistant":
+        pieces = [*pieces, CONTINUE]
+    last = max(piece.position or 0 for piece in pieces)
+    return [*pieces, *(_in_place(step.thread, position, last) for position in step.systems)]
+
+
+def _in_place(thread: Thread, position: int, after: int) -> Piece:
+    piece = Piece(position, thread.entries[position], reason=IN_PLACE)
+    if piece.entry.blank_blocks:
+        piece = piece.repaired("it had blank text", blank_blocks=False)
+    return piece if position > after else piece.repaired("it was moved to where the provider takes it")
+
+
+def moved(
+    thread: Thread,
+    provider: Rules,
+    positions: Sequence[int],
+    instructions: Sequence[str],
+    room: float,
+    size: Callable[[Entry], float],
+) -> Moved:
+    """What becomes of the system messages at `positions`, which have `room` tokens between them."""
+    takes_tools = provider.system_place is not SystemPlace.FRONT
+    changes = [position for position in positions if takes_tools and thread.entries[position].opaque]
+    latest: dict[str, int] = {}
+    for position in sorted(set(positions).difference(changes)):
+        if (text := thread.entries[position].text).strip():
+            latest[text] = position
+    texts = sorted(latest.values())
+    texts = texts[_repeated(instructions, [thread.entries[position].text for position in texts]) :]
+    kept: set[int] = set(texts[-1:])  # The latest instruction never gives way.
+    for position in [*texts[-1:], *reversed(changes), *reversed(texts[:-1])]:
+        if (room := room - size(thread.entries[position])) < 0:
+            break
+        kept.add(position)
+    return Moved(
+        [position for position in texts if position in kept],
+        [position for position in changes if position in kept],
+        [position for position in (*texts, *changes) if position not in kept],
+    )
+
+
+def _repeated(instructions: Sequence[str], texts: list[str]) -> int:
+    """How many of `texts`, from the first, only say again what the instructions end with."""
+    lengths = range(min(len(instructions), len(texts)), 0, -1)
+    return next((length for length in lengths if list(instructions[-length:]) == texts[:length]), 0)
+
+
+def with_tool_changes(
+    steps: list[Sequence[Piece]], thread: Thread, provider: Rules, positions: Sequence[int]
+) -> list[Sequence[Piece]]:
+    """Put the tool changes at `positions` at the first place in `steps` that can hold them."""
+    if not positions or not steps:
+        return steps
+    reason = "it changes the tools, so it is sent though older turns are not"
+    changes = [Piece(position, thread.entries[position], reason=reason) for position in positions]
+    if provider.system_place is SystemPlace.ANYWHERE:
+        return [[*changes, *steps[0]], *steps[1:]]
+    openers = [step[0].entry.role if step else "user" for step in steps[1:]] + ["assistant"]
+    for number, (step, next_role) in enumerate(zip(steps, openers, strict=True)):
+        own = without_systems(step)
+        if own and own[-1].entry.role != "assistant" and next_role == "assistant":
+            return [*steps[:number], [*own, *changes, *step[len(own) :]], *steps[number + 1 :]]
+    return steps
+
+
+def without_systems(pieces: Sequence[Piece]) -> Sequence[Piece]:
+    if not pieces or pieces[-1].entry.role != "system":
+        return pieces
+    return [piece for piece in pieces if piece.entry.role != "system"]
+
+
+def _says_something(entry: Entry) -> bool:
+    return bool(entry.opaque or entry.text.strip())

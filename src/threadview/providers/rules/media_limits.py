@@ -1,0 +1,101 @@
+"""Providers limit the bytes and the images of a request, and Anthropic the size of each image.
+
+When a request would pass a limit, its oldest attachments go until it is at half of it. They then stay gone
+while the thread grows, so that the prompt cache breaks once and not on every call. That needs no state: the
+same messages always reach the limit at the same places.
+"""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from threadview.providers.traits import UNCAPPED, Caps
+from threadview.thread.entry import Media
+from threadview.thread.piece import Piece
+
+_REASON = "its attachments would pass the provider's limit on images or bytes"
+_BYTES_PER_TOKEN = 6  # Of text in JSON, with room for escapes.
+
+
+class _Attachment(NamedTuple):
+    position: int | None
+    number: int
+    """Within its message."""
+    bytes: int
+    is_image: bool
+    is_large: bool
+
+
+class _Load:
+    """The attachments that are kept so far, oldest first, and their totals."""
+
+    def __init__(self, caps: Caps) -> None:
+        self._caps = caps
+        self.kept: deque[_Attachment] = deque()
+        self._bytes = self._images = self._large = 0
+
+    def add(self, attachment: _Attachment) -> None:
+        self.kept.append(attachment)
+        self._count(attachment, 1)
+
+    def drop_oldest(self) -> _Attachment:
+        self._count(attachment := self.kept.popleft(), -1)
+        return attachment
+
+    def exceeds(self, share: float, other_bytes: float) -> bool:
+        """Whether the attachments take more than `share` of what some limit leaves for them."""
+        caps = self._caps
+        images = min(caps.images, caps.few_images) if self._large else caps.images
+        return self._images > images * share or self._bytes > max(caps.bytes - other_bytes, 0) * share
+
+    def _count(self, attachment: _Attachment, sign: int) -> None:
+        self._bytes += sign * attachment.bytes
+        self._images += sign * attachment.is_image
+        self._large += sign * attachment.is_large
+
+
+def within(
+    steps: list[Sequence[Piece]], tokens: Sequence[float], caps: Caps, longest_side: Callable[[Media], float]
+) -> list[Sequence[Piece]]:
+    """`steps` with only the attachments that the provider takes. `tokens` is the request up to each one."""
+    load = _Load(caps)
+    dropped: dict[int | None, set[int]] = {}
+    for step, tokens_so_far in zip(steps, tokens, strict=True):
+        for piece in step:
+            for number, media in enumerate(piece.entry.media):
+                side = longest_side(media) if media.kind == "image" and caps.side != UNCAPPED.side else 0
+                size = len(media.data) * 4 // 3 if isinstance(media.data, bytes) else len(media.data)
+                if side > caps.side or size > caps.bytes:
+                    dropped.setdefault(piece.position, set()).add(number)
+                    continue
+                load.add(
+                    _Attachment(piece.position, number, size, media.kind == "image", side > caps.side_of_many)
+                )
+        for attachment in _shed(load, step, tokens_so_far * _BYTES_PER_TOKEN):
+            dropped.setdefault(attachment.position, set()).add(attachment.number)
+    if not dropped:
+        return steps
+    return [
+        [_without(piece, dropped.get(piece.position)) for piece in step]
+        if any(piece.position in dropped for piece in step)
+        else step
+        for step in steps
+    ]
+
+
+def _shed(load: _Load, newest: Sequence[Piece], other_bytes: float) -> list[_Attachment]:
+    """The newest step's own attachments go only as far as they must."""
+    gone: list[_Attachment] = []
+    if load.exceeds(1, other_bytes):
+        own = {piece.position for piece in newest}
+        while load.kept and load.exceeds(1 if load.kept[0].position in own else 0.5, other_bytes):
+            gone.append(load.drop_oldest())
+    return gone
+
+
+def _without(piece: Piece, numbers: set[int] | None) -> Piece:
+    if not numbers:
+        return piece
+    media = tuple(item for number, item in enumerate(piece.entry.media) if number not in numbers)
+    text = f"{piece.entry.text}\n[{len(numbers)} attachment(s) left out]".lstrip("\n")
+    return piece.repaired(_REASON, text=text, media=media)

@@ -1,0 +1,64 @@
+"""Claude may call a server tool in one message, and give its result in the next.
+
+Anthropic refuses either half without the other, except a call that is still running when the request ends.
+The messages may form a chain as long as the thread, so where a view parts two halves, it sends neither.
+"""
+
+from collections.abc import Sequence
+
+from threadview.providers.rules.step import CONTINUE
+from threadview.thread import server_blocks
+from threadview.thread.piece import Piece
+from threadview.thread.thread import Thread
+
+_REASON = "the other half of a server tool's call and result is not sent"
+
+
+def paired(steps: list[Sequence[Piece]], thread: Thread) -> list[Sequence[Piece]]:
+    lone = _lone_halves([piece for step in steps for piece in step], thread)
+    if not lone:
+        return steps
+    steps = [
+        _without(step, lone) if any(piece.position in lone for piece in step) else step for step in steps
+    ]
+    last = steps[-1]
+    if last and last[-1].position in lone:  # It may no longer look paused.
+        return paired([*steps[:-1], [*last, CONTINUE]], thread)
+    return steps
+
+
+def _lone_halves(pieces: list[Piece], thread: Thread) -> dict[int | None, set[str]]:
+    """For each message that has any, the ids of the halves that must go."""
+    lone: dict[int | None, set[str]] = {}
+    caller, running = None, frozenset[str]()
+    for piece in pieces:
+        if piece.entry.role in ("tool", "system"):
+            continue
+        calls, results = _halves(piece, thread)
+        if running - results:
+            lone.setdefault(caller, set()).update(running - results)
+        if results - running:
+            lone.setdefault(piece.position, set()).update(results - running)
+        caller, running = piece.position, calls
+    return lone
+
+
+def _halves(piece: Piece, thread: Thread) -> server_blocks.Halves:
+    if piece.position is None or piece.position not in thread.halves:
+        return server_blocks.Halves(frozenset(), frozenset())
+    if piece.entry.opaque is thread.entries[piece.position].opaque:
+        return thread.halves[piece.position]
+    return server_blocks.halves(server_blocks.blocks_in(piece.entry))
+
+
+def _without(step: Sequence[Piece], lone: dict[int | None, set[str]]) -> list[Piece]:
+    return [_stripped(piece, lone[piece.position]) if piece.position in lone else piece for piece in step]
+
+
+def _stripped(piece: Piece, ids: set[str]) -> Piece:
+    entry = piece.entry
+    opaque = server_blocks.opaque_with(
+        entry, lambda block: (server_blocks.call_id(block) or server_blocks.result_id(block)) not in ids
+    )
+    text = entry.text if entry.text or entry.calls or opaque else "[a server tool's use left out]"
+    return piece.repaired(_REASON, opaque=opaque, text=text)
