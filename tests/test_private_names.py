@@ -3,10 +3,12 @@
 import ast
 import sqlite3
 from contextlib import closing
+from copy import copy as shallow_copy
 from importlib import import_module
 from pathlib import Path
 
 import pytest
+from google import genai
 from langchain.chat_models import init_chat_model
 from langchain_core.messages import HumanMessage
 from langchain_core.runnables import RunnableParallel, RunnablePassthrough
@@ -59,6 +61,14 @@ def test_openai_says_which_api_it_calls():
 def test_gemini_says_whether_it_calls_vertex():
     model = ChatGoogleGenerativeAI(model="gemini-2.5-flash", api_key="made-up", vertexai=False)
     assert vars(model).get(private_names.USES_VERTEX) is False, moved("ChatGoogleGenerativeAI._use_vertexai")
+
+
+def test_a_gemini_clients_modules_can_be_replaced():
+    with genai.Client(api_key="made-up", vertexai=False) as client:
+        assert private_names.gemini_api_client(client).api_key == "made-up", moved("Client._api_client")
+        copied, aio = shallow_copy(client), shallow_copy(client.aio)
+        private_names.set_gemini_modules(copied, "sync", aio, "async")
+        assert (copied.models, copied.aio.models) == ("sync", "async"), moved("Client._models or _aio")
 
 
 def test_a_delta_snapshot_is_stored_as_itself():

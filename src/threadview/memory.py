@@ -3,12 +3,15 @@
 import math
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Literal, NamedTuple, TypedDict, Unpack, cast
+from functools import partial
+from typing import Any, Literal, NamedTuple, TypedDict, TypeVar, Unpack, cast
 
 from threadview.background import Steps, arun, run
+from threadview.clients import Viewer, wrap
 from threadview.errors import InvalidInput
 from threadview.formats import MESSAGES, Format, encode, format_named, format_of
 from threadview.recall import Embedder, Measure
+from threadview.relay.states import States
 from threadview.summary import Summarizer
 from threadview.summary.folding import Folds
 from threadview.thread.pins import Pins, merge_pins
@@ -32,6 +35,8 @@ from threadview.view.telemetry import add_span
 from threadview.view.view import Observer, View
 from threadview.view.workspace import CACHE_MB, Workspace, Workspaces
 
+Client = TypeVar("Client")
+
 
 class Additions(TypedDict, total=False):
     """What a call adds to a thread or to a request body."""
@@ -44,6 +49,8 @@ class Additions(TypedDict, total=False):
     """The model being called. The `Memory`'s own `model`, if it has one, comes first."""
     thread: str | None
     """A name for the thread, for reports and the monitor."""
+    caller: str | None
+    """Whose thread it is. Callers share nothing that is cached, even for threads that read the same."""
 
 
 _OWN_MESSAGES = 16
@@ -120,6 +127,7 @@ class Memory:
             raise InvalidInput(f"`cache_mb` is {cache_mb!r}. Pass a number above 0, such as {CACHE_MB}.")
         self.budget, self.model, self.counter, self.recall = budget, model, counter, recall
         self._workspaces = Workspaces(cache_mb)
+        self._states = States()
         self._embedder = None if embeddings is None else Embedder(embeddings)
         if summarizer is not None and not isinstance(summarizer, Summarizer):
             summarizer = Summarizer(summarizer)
@@ -181,6 +189,16 @@ class Memory:
         add_span("threadview.view", view.report, started)
         return view
 
+    def wrap(self, client: Client, *, pins: Pins | None = None, task: str | None = None) -> Client:
+        """A copy of an `openai`, `anthropic` or `google-genai` client that sends each model call as a view.
+
+        Go on passing the whole thread. Each thread is known by its content, and its state is kept in this
+        `Memory`. The original client is left as it was.
+        """
+        view_request = partial(self.view_request, pins=pins, task=task)
+        aview_request = partial(self.aview_request, pins=pins, task=task)
+        return cast(Client, wrap(client, Viewer(view_request, aview_request, self._states)))
+
     def search(
         self,
         messages: Sequence[Any],
@@ -209,8 +227,9 @@ class Memory:
             return lookup.read_page(workspace.thread.entries, message, start, *self._page(workspace, state))
 
     def clear(self) -> None:
-        """Drop the cached copies, indexes and summaries of all threads."""
+        """Drop the cached copies, indexes and summaries of all threads, and wrapped clients' states."""
         self._workspaces.clear()
+        self._states.clear()
         if self._embedder is not None:
             self._embedder.clear()
         if self._folds is not None:
@@ -285,7 +304,9 @@ class Memory:
         schemas = {
             name: request.get(name) for name in ("tools", "response_format", "tool_choice", "thinking")
         }
-        with self._workspaces.borrow(stored, request.get("thread"), format) as workspace:
+        with self._workspaces.borrow(
+            stored, request.get("thread"), format, request.get("caller")
+        ) as workspace:
             workspace.count_with(meter)
             thread = workspace.thread
             carried = State.load(state, thread)

@@ -44,6 +44,16 @@ def uses_responses_api(model: Any, settings: Mapping[str, Any]) -> bool:
     return bool(model._use_responses_api(settings))
 
 
+def gemini_api_client(client: Any) -> Any:
+    """What the modules of a `genai.Client` send their requests through."""
+    return client._api_client
+
+
+def set_gemini_modules(client: Any, models: Any, aio: Any, aio_models: Any) -> None:
+    """Set a `genai.Client`'s `models`, `aio` and `aio.models`, which are read-only properties."""
+    client._models, client._aio, aio._models = models, aio, aio_models
+
+
 def delta_snapshot_type() -> Any:
     """The named tuple in whose `value` LangGraph stores the whole of a `DeltaChannel`."""
     from langgraph.checkpoint.serde.types import _DeltaSnapshot

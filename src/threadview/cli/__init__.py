@@ -18,6 +18,8 @@ COMMANDS = {
     "threads": "List, show, export and delete stored threads.",
     "count": "Count the input tokens of a request.",
     "budget": "Work out how much of a context window is left for history.",
+    "proxy": "Give any client views, through a base URL.",
+    "run": "Run a command with a proxy of its own, and say what was saved.",
     "chat": "Talk to an agent that remembers within a budget.",
     "demo": "Watch the memory at work in a short conversation.",
     "env": "Show, allow or ignore this folder's .env.",

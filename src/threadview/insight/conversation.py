@@ -132,7 +132,8 @@ class Conversation:
     def contents(self) -> dict[str, Any]:
         """A stored thread as plain JSON."""
         messages = list(map(_exported, self.messages, self.entries))
-        beside = {"pins": self.pins, "task": self.task, "notes": self.notes}
+        beside: dict[str, Any] = {"pins": self.pins, "task": self.task, "notes": self.notes}
+        beside |= {key: value for key in ("model", "system", "tools") if (value := getattr(self, key))}
         return {"name": self.name, "updated": self.updated, **beside, "messages": messages}
 
     def export(self) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from threadview.insight.dialects import is_message, unwrap
 from threadview.insight.formats import messages_of
 from threadview.insight.plain import PlainSerializer
 from threadview.private_names import OVERWRITE
-from threadview.view.graph_state import PASSED_OVER, state_in
+from threadview.view.graph_state import PASSED_OVER, REQUEST_KEY, TOOLS_KEY, state_in
 
 _PAGE = 50
 """Checkpoints a query. A stock saver's each hold the whole thread, and PostgreSQL's fetches them at once."""
@@ -41,10 +41,14 @@ class StoredThreads:
             if saved is None:
                 raise InvalidInput("there is no such thread. `threadview threads list` shows those there are")
             messages = self._messages(saved, saved.pending_writes or ())
-        last = _call(saved.checkpoint["channel_values"])
+        channels = saved.checkpoint["channel_values"]
+        last, request = _call(channels), channels.get(REQUEST_KEY, {})
         return Conversation(
             messages,
             thread,
+            model=request.get("model"),
+            system=request.get("system"),
+            tools=channels.get(TOOLS_KEY) or None,
             pins=last.pins,
             task=last.task,
             notes=last.notes,

@@ -195,7 +195,7 @@ class Folds:
         self.stalled = False
         """Whether it has missed a deadline, and has not met one since."""
         self._lock = threading.Lock()
-        self._cache = LRUCache[int, Fold](_REMEMBERED)
+        self._cache = LRUCache[tuple[str | None, int], Fold](_REMEMBERED)
         caches.register(self)
 
     @property
@@ -205,8 +205,8 @@ class Folds:
 
     def latest(self, thread: Thread, after: int) -> Fold | None:
         with self._lock:
-            marks = map(thread.mark, range(len(thread.entries), after, -1))
-            folds = (self._cache[mark] for mark in marks if mark in self._cache)
+            keys = (_key(thread, stop) for stop in range(len(thread.entries), after, -1))
+            folds = (self._cache[key] for key in keys if key in self._cache)
             return next((fold for fold in folds if not fold.orphaned), None)
 
     def start(
@@ -219,10 +219,10 @@ class Folds:
         last: Fold | None,
     ) -> Fold:
         """Fold `work` into `summary`. `last` is what `latest` had found."""
-        key = thread.mark(work[-1].stop)
+        key = _key(thread, work[-1].stop)
         with self._lock:
-            if last is not None and last.retry and self._cache.get(thread.mark(last.stop)) is last:
-                del self._cache[thread.mark(last.stop)]
+            if last is not None and last.retry and self._cache.get(_key(thread, last.stop)) is last:
+                del self._cache[_key(thread, last.stop)]
             if key not in self._cache or self._cache[key].orphaned:
                 self._cache[key] = Fold(self, summary, work, bounds, past, thread)
             return self._cache[key]
@@ -237,3 +237,7 @@ class Folds:
         with self._lock:
             self._cache.clear()
         preferences.forget_sentences()
+
+
+def _key(thread: Thread, stop: int) -> tuple[str | None, int]:
+    return thread.owner, thread.mark(stop)

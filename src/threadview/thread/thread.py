@@ -22,6 +22,8 @@ class Thread:
     def __init__(self) -> None:
         self.name: str | None = None
         """What the latest caller called it, by which caches forget it when it is deleted."""
+        self.owner: str | None = None
+        """Who sent it, where one process serves several callers. Caches keep theirs apart."""
         self.entries: list[Entry] = []
         self.steps: list[int] = []
         self.users: list[int] = []

@@ -64,16 +64,21 @@ class Workspaces:
 
     @contextmanager
     def borrow(
-        self, messages: Sequence[Any], name: str | None = None, format: Format = MESSAGES
+        self,
+        messages: Sequence[Any],
+        name: str | None = None,
+        format: Format = MESSAGES,
+        owner: str | None = None,
     ) -> Iterator[Workspace]:
         """The workspace leaves the cache while in use, so that two calls never share one."""
         # A key samples messages up to a power of two: far enough in to tell threads apart, and short of the
         # end, which changes. The last two keys are those that the thread had when it was shorter.
         level = (len(messages) * 3 // 4).bit_length()
-        keys = [_key(format, messages, (1 << max(level - back, 0)) // 2) for back in range(3)]
+        keys = [_key(owner, format, messages, (1 << max(level - back, 0)) // 2) for back in range(3)]
         with self._lock:
             cached, last_used = self._cache.take(keys)
         workspace = cached or Workspace(format)
+        workspace.thread.owner = owner
         workspace.update(messages, name)
         yield workspace
         with self._lock:
@@ -89,9 +94,9 @@ class Workspaces:
             self._cache.drop(lambda workspace: True)
 
 
-def _key(format: Format, messages: Sequence[Any], depth: int) -> int:
+def _key(owner: str | None, format: Format, messages: Sequence[Any], depth: int) -> int:
     samples = [messages[position] for position in (0, depth // 2, depth * 3 // 4, depth) if messages]
-    return hash((format.name, depth, *map(_sample, samples)))
+    return hash((owner, format.name, depth, *map(_sample, samples)))
 
 
 def _sample(message: Any) -> tuple[object, ...]:

@@ -115,7 +115,8 @@ def check(body):
 def _check_message(message):
     role, blocks = message["role"], blocks_of(message["content"])
     require(role in ("user", "assistant", "system"), f"Unexpected role '{role}'.")
-    require(message.keys() <= {"role", "content"}, f"messages: Extra inputs are not permitted: {[*message]}.")
+    allowed = {"role", "content", *(("clear_at", "output_config") if role == "system" else ())}
+    require(message.keys() <= allowed, f"messages: Extra inputs are not permitted: {[*message]}.")
     require(message["content"], "messages: content must be non-empty.")
     # Claude writes blocks of one space between citations, and takes them back.
     spaces = role == "assistant" and any(block.get("text", "other").strip() for block in blocks)

@@ -1,0 +1,54 @@
+"""What every wrapped client does with a model call."""
+
+import logging
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from threadview.relay.call import Body, Call, MakeView
+from threadview.relay.endpoints import Endpoint
+from threadview.relay.fingerprints import caller_of
+from threadview.relay.states import States
+from threadview.session import blocking, finish
+from threadview.view.request_view import RequestView
+
+logger = logging.getLogger("threadview")
+
+T = TypeVar("T")
+
+
+class Wrapped:
+    """Marks the classes of wrapped clients."""
+
+
+@dataclass(frozen=True)
+class Viewer:
+    view_request: Callable[..., RequestView]
+    aview_request: MakeView
+    states: States
+
+    def call(
+        self, endpoint: Endpoint, body: Body, credentials: Iterable[str], send: Callable[[Body], T]
+    ) -> tuple[Call, T]:
+        """The call, to be given its bill, and the reply."""
+        return finish(self._call(blocking(self.view_request), endpoint, body, credentials, blocking(send)))
+
+    async def acall(
+        self, endpoint: Endpoint, body: Body, credentials: Iterable[str], send: Callable[[Body], Awaitable[T]]
+    ) -> tuple[Call, T]:
+        return await self._call(self.aview_request, endpoint, body, credentials, send)
+
+    async def _call(
+        self,
+        make_view: MakeView,
+        endpoint: Endpoint,
+        body: Body,
+        credentials: Iterable[str],
+        send: Callable[[Body], Awaitable[Any]],
+    ) -> tuple[Call, Any]:
+        call = Call(make_view, self.states, endpoint, caller_of(credentials))
+        try:
+            return call, await call.send(body, send)
+        finally:
+            if call.passed:
+                logger.warning("The request was sent whole, with no budget. %s", call.passed)

@@ -1,0 +1,107 @@
+"""The ASGI application: model calls get a view, and everything else passes through."""
+
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import asdict, dataclass, field
+from urllib.parse import parse_qs
+
+import aiohttp
+
+from threadview.memory import Memory
+from threadview.proxy.asgi import Client, HungUp, Message, Receive, Send, end_to_end
+from threadview.proxy.log import Totals, log_call, logger, printable
+from threadview.proxy.model_call import ModelCall
+from threadview.proxy.refusals import Refusal
+from threadview.proxy.routing import check_path, maker_of
+from threadview.proxy.upstream import Upstream
+from threadview.relay.call import Body, Call
+from threadview.relay.endpoints import Endpoint, endpoint_of
+from threadview.relay.fingerprints import caller_of, credentials_in
+from threadview.relay.states import States
+
+HEALTH = "/threadview/health"
+
+
+@dataclass
+class Proxy:
+    memory: Memory
+    states: States
+    upstreams: Mapping[int, str] = field(default_factory=dict)
+    """The base URL for each port that the proxy listens on. Without one, each protocol goes to its maker."""
+    dry_run: bool = False
+    record: Callable[[Call, Body], None] | None = None
+    """Given each call that was answered, and its whole request."""
+    totals: Totals = field(default_factory=Totals)
+    connections: Upstream = field(default_factory=Upstream)
+    """Enter this, with `async with`, before the first request."""
+
+    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+        client = Client(scope, receive, send)
+        if client.path == HEALTH:
+            await client.answer(200, {"status": "ok", "dry_run": self.dry_run, **asdict(self.totals)})
+        elif endpoint := endpoint_of(client.method, client.path):
+            await self._model_call(client, endpoint)
+        else:
+            ending = await _ending(client, None, self._pass_through(client))
+            logger.debug("%s %s | %s", client.method, printable(client.path), printable(ending))
+
+    async def _model_call(self, client: Client, endpoint: Endpoint) -> None:
+        started = time.monotonic()
+        call = Call(
+            self.memory.aview_request,
+            self.states,
+            endpoint,
+            self._caller(client),
+            forgiven=Exception,
+            dry_run=self.dry_run,
+        )
+        ending = await _ending(client, endpoint.format, self._serve(call, client))
+        log_call(call, ending, time.monotonic() - started, dry_run=self.dry_run)
+
+    async def _serve(self, call: Call, client: Client) -> None:
+        served = ModelCall(call, client, self.connections, self._base(client), dry_run=self.dry_run)
+        try:
+            await served.serve(self.states)
+        finally:
+            self.totals.add(call)
+            if self.record and call.saved:
+                self.record(call, served.body)
+
+    async def _pass_through(self, client: Client) -> None:
+        if "websocket" in client.headers.get("upgrade", "").lower():
+            # Calls over a WebSocket would escape the budget. On this status, Codex falls back to HTTP.
+            raise Refusal(426, "WebSockets are not passed on. Use HTTP.")
+        body = client.chunks() if client.has_body else None
+        async with await self.connections.send(self._base(client), client, body) as response:
+            await client.begin(response.status, end_to_end(response.raw_headers))
+            async for chunk in response.content.iter_any():
+                await client.write(chunk)
+
+    def _base(self, client: Client) -> str:
+        check_path(client.path)
+        chosen = self.upstreams.get(client.port)
+        return chosen or maker_of(client.method, client.path, client.query, client.headers)
+
+    def _caller(self, client: Client) -> str:
+        """Proxies that share a database share states only if they have the same upstream and budget."""
+        keys = parse_qs(client.query).get("key", []) if client.query else []
+        ours = [self.upstreams.get(client.port, ""), str(self.memory.budget)]
+        return caller_of([*ours, *credentials_in(client.headers), *keys])
+
+
+async def _ending(client: Client, format: str | None, serving: Awaitable[None]) -> str:
+    """Serve the client and end its response. Returns how that went, for the log."""
+    try:
+        await client.while_connected(serving)
+    except Refusal as refusal:
+        await client.answer(refusal.status, refusal.body(format))
+        return f"{refusal.status} ({refusal})"
+    except HungUp:
+        return f"{client.status or 'no answer'} (the client hung up)"
+    except aiohttp.ClientError:
+        if client.status is None:
+            await client.answer(502, Refusal(502, "The provider's answer broke off.").body(format))
+        # A response that has begun is left unfinished, so the server breaks it off as the provider did.
+        return f"{client.status} (the provider's answer broke off)"
+    await client.end()
+    return str(client.status)

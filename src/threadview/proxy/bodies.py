@@ -1,0 +1,60 @@
+"""Request bodies: from bytes and back, with nothing changed on the way."""
+
+import json
+from typing import Any, NoReturn
+
+import orjson
+import pydantic_core
+
+from threadview.errors import UnreadableBody
+from threadview.proxy.refusals import Refusal
+
+LARGEST = 128 * 2**20
+DEEPEST = 200
+"""The limit of pydantic's parser."""
+
+
+def too_large() -> Refusal:
+    return Refusal(
+        413,
+        f"The request is larger than {LARGEST // 2**20} MiB. Upload large files to the provider, and refer "
+        "to them by id.",
+    )
+
+
+def parse(raw: bytes) -> dict[str, Any]:
+    try:
+        # Not orjson, which rounds integers beyond 64 bits: a tool's arguments must go on as they came.
+        body = pydantic_core.from_json(raw, allow_inf_nan=False, cache_strings="keys")
+    except ValueError as error:
+        if "recursion limit" in str(error):
+            raise _too_deep() from None
+        body = _parse_leniently(raw)
+    if not isinstance(body, dict):
+        raise UnreadableBody("The body is not a JSON object.")
+    return body
+
+
+def encode(body: dict[str, Any]) -> bytes:
+    try:
+        return orjson.dumps(body)
+    except orjson.JSONEncodeError:  # A huge integer or a lone surrogate.
+        return json.dumps(body, separators=(",", ":")).encode()
+
+
+def _parse_leniently(raw: bytes) -> Any:
+    """JavaScript clients cut long text in the middle of a character, which only this parser accepts."""
+    try:
+        return json.loads(raw, parse_constant=_not_json)
+    except RecursionError:
+        raise _too_deep() from None
+    except ValueError:
+        raise UnreadableBody("The body is not JSON.") from None
+
+
+def _not_json(constant: str) -> NoReturn:
+    raise ValueError(constant)
+
+
+def _too_deep() -> Refusal:
+    return Refusal(400, f"The request is nested more than {DEEPEST} levels deep. Flatten it.")

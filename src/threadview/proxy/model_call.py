@@ -1,0 +1,86 @@
+"""One model call through the proxy, from the client's bytes to the provider's last event."""
+
+from contextlib import closing
+
+import aiohttp
+
+from threadview.errors import ContextTooLarge, UnreadableBody
+from threadview.proxy import bodies
+from threadview.proxy.asgi import Client, Headers, end_to_end
+from threadview.proxy.log import printable
+from threadview.proxy.refusals import Refusal
+from threadview.proxy.upstream import Upstream
+from threadview.relay.call import Body, Call
+from threadview.relay.states import States
+
+HEADER = b"x-threadview"
+
+
+class _Refused(Exception):
+    """An error from the provider. It is held back, in case it says that the request was too long."""
+
+    def __init__(self, response: aiohttp.ClientResponse, body: bytes) -> None:
+        super().__init__(body.decode(errors="replace"))
+        self.status_code, self.headers, self.body = response.status, response.raw_headers, body
+
+
+class ModelCall:
+    def __init__(self, call: Call, client: Client, upstream: Upstream, base: str, *, dry_run: bool) -> None:
+        self.call = call
+        self.body: Body = {}
+        """As the client sent it."""
+        self._client, self._upstream, self._base, self._dry_run = client, upstream, base, dry_run
+        self._raw = b""
+
+    async def serve(self, states: States) -> None:
+        """Answer the client, all but for ending the response."""
+        self._raw = await self._client.body()
+        try:
+            response = await self._accepted()
+        except ContextTooLarge as error:
+            raise Refusal(400, str(error).replace("`budget`", "--budget"), "budget_too_small") from None
+        except _Refused as refusal:
+            await self._client.begin(refusal.status_code, end_to_end(refusal.headers) + self._headers())
+            await self._client.write(refusal.body)
+            return
+        self._raw = b""  # A stream may go on for minutes.
+        async with response:
+            await self._client.begin(response.status, end_to_end(response.raw_headers) + self._headers())
+            await self._pass_back(response, states)
+
+    async def _pass_back(self, response: aiohttp.ClientResponse, states: States) -> None:
+        """The state is written before the reply is complete, since the next call may reach another proxy."""
+        with closing(self.call.bill_reader(response.content_type)) as reader:
+            async for chunk in response.content.iter_any():
+                reader.feed(chunk)
+                if response.content.at_eof():
+                    reader.close()
+                if reader.is_closed:
+                    await states.written()
+                await self._client.write(chunk)
+        await states.written()
+
+    async def _accepted(self) -> aiohttp.ClientResponse:
+        try:
+            if self._client.headers.get("content-encoding", "identity") != "identity":
+                raise UnreadableBody("The body is compressed. Turn off the client's request compression.")
+            self.body = bodies.parse(self._raw)
+        except UnreadableBody as error:
+            self.call.passed = str(error)
+            return await self._send(self.body)
+        return await self.call.send(self.body, self._send)
+
+    async def _send(self, body: Body) -> aiohttp.ClientResponse:
+        data = self._raw if body is self.body else bodies.encode(body)
+        response = await self._upstream.send(self._base, self._client, data, readable=not self.call.passed)
+        if response.ok:
+            return response
+        async with response:
+            raise _Refused(response, await response.read())
+
+    def _headers(self) -> Headers:
+        if self.call.view is None:
+            return [(HEADER, f"passed; {printable(self.call.passed or '')}".strip().encode())]
+        report = self.call.view.report
+        figures = f"thread={self.call.thread}; tokens={report.estimate}; whole={report.whole}"
+        return [(HEADER, f"{'dry-run' if self._dry_run else 'view'}; {figures}".encode())]

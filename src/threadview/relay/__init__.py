@@ -1,0 +1,1 @@
+"""Views for callers that send the whole thread each time and keep no state: wrapped clients and the proxy."""

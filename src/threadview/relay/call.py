@@ -1,0 +1,133 @@
+"""One call of a caller that keeps no state: find the state, view, send, and save the state again."""
+
+import logging
+import secrets
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+from threadview.errors import ContextTooLarge, ThreadviewError, UnreadableBody
+from threadview.formats import format_named, is_overflow
+from threadview.relay.bills import BillReader, Outcome
+from threadview.relay.endpoints import Endpoint
+from threadview.relay.fingerprints import Fingerprints, fingerprints
+from threadview.relay.states import Saved, States
+from threadview.session import RETRY_SHARES, exchange
+from threadview.view.request_view import RequestView
+
+logger = logging.getLogger("threadview")
+
+T = TypeVar("T")
+Body = dict[str, Any]
+MakeView = Callable[..., Awaitable[RequestView]]
+"""`Memory.aview_request`, or `Memory.view_request` made `blocking`."""
+
+
+class _NoView(Exception):
+    """The request has to be passed on whole, for the reason given."""
+
+
+class Call:
+    """Use it once: `send`, then give the bill to `record` or the response's bytes to a `bill_reader`.
+
+    Args:
+        caller: From `caller_of`. Callers share no state.
+        forgiven: The errors in making a view after which the request is passed on whole.
+        dry_run: Make the view and keep its state, but send the request as it came.
+    """
+
+    def __init__(
+        self,
+        make_view: MakeView,
+        states: States,
+        endpoint: Endpoint,
+        caller: str,
+        *,
+        forgiven: type[Exception] = UnreadableBody,
+        dry_run: bool = False,
+    ) -> None:
+        self._make_view, self._states, self._caller = make_view, states, caller
+        self._forgiven, self._dry_run = forgiven, dry_run
+        self.endpoint, self.format = endpoint, format_named(endpoint.format)
+        self.view: RequestView | None = None
+        """The latest view that was made."""
+        self.passed: str | None = None
+        """Why the request was passed on whole, if it was."""
+        self.previous: Saved | None = None
+        """The call that this one continues."""
+        self.saved: Saved | None = None
+        """Set once the provider has accepted the view."""
+        self.outcome = Outcome()
+        self.thread, self.number = "", 1
+        self._prints = Fingerprints([], "")
+
+    async def send(self, body: Body, send: Callable[[Body], Awaitable[T]]) -> T:
+        """The provider's reply. `send` is given `body` itself when nothing in it has to change."""
+        try:
+            await self._recognise(body)
+            view, reply = await exchange(
+                self.previous and self.previous.state,
+                lambda state: self._view(body, state),
+                lambda view: send(body if self._dry_run or view.request == body else view.request),
+                lambda error: not self._dry_run and is_overflow(error),
+            )
+        except _NoView as reason:
+            self.view, self.passed = None, str(reason)
+        else:
+            # Saved now, since the bill may never come. A call that was refused leaves nothing.
+            self._save(view.state)
+            return reply
+        return await send(body)
+
+    def bill_reader(self, content_type: str) -> BillReader:
+        return BillReader(self.format, content_type, self.record)
+
+    def record(self, outcome: Outcome) -> None:
+        self.outcome = outcome
+        if self.view is None or self._dry_run:  # A dry run's bill is for the whole request.
+            return
+        if outcome.overflowed:  # Too late for a retry, but the client's own will be smaller.
+            self._save(self.view.overflowed(RETRY_SHARES[0]))
+        elif outcome.usage:
+            self._save(self.view.record(outcome.usage))
+
+    async def _recognise(self, body: Body) -> None:
+        try:
+            if field := self.format.held_history(body):
+                raise _NoView(f"The provider holds the history, because the request has `{field}`.")
+            request = self.format.request(body)
+            self._prints = fingerprints(request, self.endpoint.model or request.model, self._caller)
+        except _NoView:
+            raise
+        except self._forgiven as error:
+            raise _NoView(_reason(error)) from None
+        self.previous = await self._states.find(self._prints)
+        self.thread, self.number = self._states.place(self._prints, self.previous)
+
+    async def _view(self, body: Body, state: object) -> RequestView:
+        try:
+            self.view = await self._make_view(
+                body,
+                state,
+                format=self.endpoint.format,
+                model=self.endpoint.model and self.format.model(None, self.endpoint.model),
+                thread=self.thread,
+                caller=self._caller,
+            )
+        except self._forgiven as error:
+            if isinstance(error, ContextTooLarge) and not self._dry_run:
+                raise
+            raise _NoView(_reason(error)) from None
+        return self.view
+
+    def _save(self, state: dict[str, Any]) -> None:
+        call_id = self.saved.id if self.saved else f"{time.time_ns():020}-{secrets.token_hex(4)}"
+        self.saved = Saved(self.thread, self.number, call_id, len(self._prints.prefixes), state)
+        self._states.save(self._prints, self.saved)
+
+
+def _reason(error: Exception) -> str:
+    """Only our own errors are quoted. Any other might hold some of the conversation."""
+    if isinstance(error, ThreadviewError):
+        return str(error)
+    return f"The request could not be read ({type(error).__name__})."

@@ -1,0 +1,86 @@
+"""Knowing a thread by its content and its caller.
+
+A request continues an earlier one when it begins with the same messages. So each prefix of its messages gets
+a key, and the state that a call leaves is saved under the key of its whole request.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import orjson
+from xxhash import xxh3_128_hexdigest
+
+from threadview.formats import Request
+from threadview.thread.entry import to_json
+
+_CACHE_MARKERS = ("cache_control", "prompt_cache_breakpoint")
+_CREDENTIAL = re.compile("auth|key$|token$|secret|organization|project|account", re.IGNORECASE)
+_PER_CALL = re.compile("idempotency", re.IGNORECASE)
+_INSTRUCTING = ("system", "developer")
+
+
+class Fingerprints(NamedTuple):
+    prefixes: list[str]
+    """The keys of the first message, the first two, and so on. No two callers share a key."""
+    setup: str
+    """Stands for the model, the instructions and the tools, which tell a side request from its thread."""
+
+
+def credentials_in(headers: Mapping[str, object]) -> list[str]:
+    """The headers that say who is calling. They are known by their names, since each gateway has its own."""
+    names = [name for name in headers if _CREDENTIAL.search(name) and not _PER_CALL.search(name)]
+    return sorted(f"{name.lower()}: {value}" for name in names if isinstance(value := headers[name], str))
+
+
+def caller_of(credentials: Iterable[str]) -> str:
+    """A name for whoever holds these credentials, from which they cannot be recovered."""
+    return hashlib.sha256(to_json(list(credentials)).encode(errors="surrogatepass")).hexdigest()
+
+
+def fingerprints(request: Request, model: object, caller: str) -> Fingerprints:
+    messages = request.messages
+    start = next((at for at, message in enumerate(messages) if not _instructs(message)), len(messages))
+    prefixes, key = [], caller
+    for message in messages[start:]:
+        key = xxh3_128_hexdigest(key.encode() + _encoded(_plain(message)))
+        prefixes.append(key)
+    instructions = [_plain(request.system), *map(_plain, messages[:start])]
+    setup = _encoded([model, instructions, _plain_content(request.tools)])
+    return Fingerprints(prefixes, xxh3_128_hexdigest(setup))
+
+
+def _instructs(message: Any) -> bool:
+    return isinstance(message, dict) and message.get("role") in _INSTRUCTING
+
+
+def _plain(item: Any) -> Any:
+    """A message or a block without its cache markers, which clients move to the newest message each call."""
+    if not isinstance(item, dict):
+        return item
+    if _is_marked(item):
+        item = {key: value for key, value in item.items() if key not in _CACHE_MARKERS}
+    content = item.get("content")
+    return {**item, "content": _plain_content(content)} if isinstance(content, list) else item
+
+
+def _plain_content(content: Any) -> Any:
+    """Text cannot carry a marker, so clients make a block of it for one call, and then text again."""
+    if not isinstance(content, list):
+        return content
+    blocks = [_plain(block) for block in content]
+    if len(blocks) == 1 and isinstance(blocks[0], dict) and blocks[0].keys() == {"type", "text"}:
+        return blocks[0]["text"]
+    return blocks
+
+
+def _is_marked(item: Mapping[str, Any]) -> bool:
+    return not item.keys().isdisjoint(_CACHE_MARKERS)
+
+
+def _encoded(value: Any) -> bytes:
+    try:
+        return orjson.dumps(value, default=repr, option=orjson.OPT_SORT_KEYS)
+    except orjson.JSONEncodeError:  # A huge integer or a lone surrogate.
+        return to_json([value]).encode(errors="surrogatepass")

@@ -1,0 +1,43 @@
+"""What `--record` keeps, read back by the commands."""
+
+import json
+
+import pytest
+
+from tests.support.proxy import FORMATS, Agent, proxied
+from tests.support.served import run
+from threadview.proxy.databases import open_states
+from threadview.proxy.recording import recording
+from threadview.relay.states import LIFETIME, States
+
+STEPS = 20
+
+
+def answer(*arguments):
+    result = run(*map(str, arguments), "--json")
+    assert result.exit_code == 0, result.output
+    return json.loads(result.stdout)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_the_commands_read_a_recorded_thread(server, location, tmp_path, format):
+    agent = Agent(format)
+    with (
+        open_states(location, LIFETIME) as database,
+        recording(location) as keep,
+        proxied(server.url, 3_000, states=States(database), record=keep) as url,
+    ):
+        agent.work(url, STEPS)
+    (thread,) = answer("threads", "--db", location)
+    assert thread["title"] == agent.task
+    exported = tmp_path / "thread.json"
+    assert run("threads", "export", thread["id"], "--db", location, "--output", str(exported)).exit_code == 0
+    assert agent.key not in exported.read_text()
+    for source in [(thread["id"], "--db", location), (exported,)]:
+        (replay,) = answer("replay", *source)["replays"]
+        assert replay["source"] == "served"
+        assert [call["billed"] for call in replay["calls"]] == [each.prompt.tokens for each in server.log]
+        last = answer("explain", *source, "--find", "# file 3")
+        assert (last["call"], last["source"]) == (STEPS, "served")
+        assert {span["fate"] for span in last["report"]["fates"]} > {"sent"}
+        assert agent.instructions in run("fit", *map(str, source)).output
