@@ -83,8 +83,8 @@ def test_the_recorded_bill_is_summed_from_the_replies():
 def test_sending_everything_costs_what_was_billed_for_it(options, caching, seconds):
     result = tried(session(**options))
     assert result.scores["everything"].dollars == pytest.approx(result.recorded.dollars, rel=0.01)
-    assert result.billing.unseen == pytest.approx(8_000, abs=50)
-    assert (result.billing.caching, result.billing.cache_seconds) == (caching, seconds)
+    assert result.billing.terms.unseen == pytest.approx(8_000, abs=50)
+    assert (result.billing.terms.caching, result.billing.terms.cache_seconds) == (caching, seconds)
 
 
 def test_without_bills_a_pause_or_another_model_empties_the_cache():
@@ -92,8 +92,8 @@ def test_without_bills_a_pause_or_another_model_empties_the_cache():
     for message in conversation.messages:
         message.pop("usage", None)
     conversation.messages[-1]["model"] = "claude-opus-4-5"
-    assert tried(conversation).billing.warm[1:] == [True, False, True, False]
-    assert tried(conversation, cache_seconds=3_600).billing.warm[1:] == [True, True, True, False]
+    assert tried(conversation).billing.terms.warm[1:] == [True, False, True, False]
+    assert tried(conversation, cache_seconds=3_600).billing.terms.warm[1:] == [True, True, True, False]
     assert tried(conversation).recorded.dollars is None
 
 
@@ -101,7 +101,8 @@ def test_bills_that_say_nothing_of_the_cache_do_not_show_that_it_was_off():
     conversation = session()
     for message in conversation.messages:
         message.get("usage", {}).pop("cached_tokens", None)
-    assert tried(conversation).billing.caching
+    assert tried(conversation).billing.terms.caching
+    assert not Comparison([conversation]).trial(2_000).is_against_bill
 
 
 def test_a_long_run_gets_a_budget_and_a_short_one_is_too_short():
@@ -137,6 +138,17 @@ def test_one_command_gives_the_bill_the_saving_and_the_budget(tmp_path):
     assert f"in the agent, set {found['advice']['live_budget']:,}" in shown
     assert "no use of the prompt cache" in shown and "cache_control" in shown
     assert "does not measure task success" in shown
+
+
+def test_another_model_reprices_the_replay_and_not_the_recorded_bill(tmp_path):
+    conversation = session(hit=lambda step: False)
+    for message in conversation.messages:
+        message.pop("model", None)
+    replaying = ["replay", saved(tmp_path, conversation), "--budget", 2_000]
+    own, other = (run_json(*replaying, *more)["replays"][0] for more in ([], ["--model", "gpt-4o-mini"]))
+    assert other["recorded"] == own["recorded"]
+    assert other["methods"]["everything"]["dollars"] < own["methods"]["everything"]["dollars"] / 10
+    assert other["billing"]["caching"] and not own["billing"]["caching"]
 
 
 def test_own_prices_replace_the_table_s(tmp_path):

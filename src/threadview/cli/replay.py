@@ -130,14 +130,15 @@ def _replayed(
     page: bool,
 ) -> list["Trial"]:
     """At the `chosen` budgets or, without any, at those that seem worth trying."""
-    from threadview.insight.calls import call_points
-    from threadview.insight.comparison import Comparison
+    from threadview.insight.calls import count
+    from threadview.insight.comparison import LADDER, Comparison
 
     for conversation in conversations:
         warn_of_unseen(conversation)
     comparison = Comparison(conversations, settings.memory, pricing)
+    calls_each = sum(count(each, settings.memory(each, LADDER[-1])) for each in conversations)
     budgets = list(dict.fromkeys(chosen)) or comparison.budgets()
-    length = len(budgets) * sum(len(call_points(conversation)) for conversation in conversations)
+    length = len(budgets) * calls_each
     trials = []
     with progress_bar(length, f"Replaying at {counted(len(budgets), 'budget')}") as advance:
 

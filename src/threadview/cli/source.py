@@ -83,6 +83,7 @@ class Source:
                 found,
                 messages=found.messages + question,
                 model=self.model or found.model or found.last_served[1],
+                recorded_model=found.model or found.last_served[1],
                 system=self.system or found.system,
                 tools=read_tools(self.tools) if self.tools else found.tools,
                 pins=merge_pins(found.pins, dict(map(_pin, self.pins))),

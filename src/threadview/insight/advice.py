@@ -34,7 +34,9 @@ class Advice(NamedTuple):
         """The budget to set in the agent. It also covers what the bills show and the files lack."""
         if self.trial is None:
             return None
-        billed = max(each.billing.unseen + each.billing.scale * each.budget for each in self.trial.replays)
+        billed = max(
+            each.billing.terms.unseen + each.billing.terms.scale * each.budget for each in self.trial.replays
+        )
         return self.trial.budget if billed < 1.1 * self.trial.budget else math.ceil(billed / 1_000) * 1_000
 
     @property

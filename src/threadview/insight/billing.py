@@ -44,8 +44,21 @@ class Charge(NamedTuple):
     dollars: float | None
 
 
+class Terms(NamedTuple):
+    """How a request of estimated tokens becomes a bill."""
+
+    unseen: int
+    """The tokens of each request that the conversation lacks."""
+    scale: float
+    """The billed tokens to an estimated one."""
+    caching: bool
+    cache_seconds: int
+    warm: list[bool]
+    """For each call, whether the cache still held the call before."""
+
+
 class Billing:
-    """The terms on which the calls before the replies at `points` are billed."""
+    """The real bills of the calls before the replies at `points`, and the `terms` for a replay of them."""
 
     def __init__(
         self,
@@ -57,48 +70,35 @@ class Billing:
     ) -> None:
         """`whole` is the estimate of all that each call could see, and `replies` that of its reply."""
         self._pricing = pricing
-        self.model = meter_for(pricing.model or conversation.model).name
+        meter = meter_for(pricing.model or conversation.model)
+        recorded_meter = meter_for(conversation.recorded_model or conversation.model)
+        self.model = meter.name
         self.bills = [conversation.usage(point) for point in points]
-        self._models = [self._priced(conversation.model_of(point)) for point in points]
+        self.uncompacted = _before_compaction(self.bills)
+        """How many calls came before the agent first shortened its own thread."""
+        self._models = [_priced(conversation.model_of(point), recorded_meter.name) for point in points]
         self._outputs = [
             bill.output if bill and bill.output else reply
             for bill, reply in zip(self.bills, replies, strict=True)
         ]
         # A last question that was never answered is in no bill, so it must not be set against them.
         self._unmade = len(points) - 1 if points[-1] >= len(conversation.messages) and any(self.bills) else -1
-        self.uncompacted = _before_compaction(self.bills)
-        """How many calls came before the agent first shortened its own thread."""
-        # The bills of a thread that threadview served are of its views, not of the whole thread.
-        comparable = [] if conversation.served else self.bills[: self.uncompacted]
-        self.unseen, self.scale = _fit(comparable, whole)
-        """A request of N estimated tokens is billed as `unseen + scale * N`."""
-        self.caching = _had_caching(self.bills)
         pauses = cache.pauses(conversation.entries, points)
-        hits = _observed_hits(self.bills, self.unseen) if self.caching else [None] * len(points)
-        usual = meter_for(self.model).cache_seconds
-        outlived = _outlived(usual, hits, pauses)
-        self.cache_seconds = pricing.cache_seconds or (max(usual, HOUR) if outlived else usual)
-        believes_bills = pricing.cache_seconds is None and not conversation.served
-        self.warm = [
-            hit if hit is not None and believes_bills else pause <= self.cache_seconds and model == before
-            for hit, pause, model, before in zip(
-                hits, pauses, self._models, [self._models[0], *self._models], strict=False
-            )
-        ]
-        """For each call, whether the cache still held the call before."""
-
-    def prices(self, model: str | None = None, tokens: float = 0) -> Prices | None:
-        hour_cache = self.cache_seconds >= HOUR
-        return self._pricing.prices or prices_for(model or self.model, tokens, hour_cache=hour_cache)
+        self._real = self._real_terms(whole, pauses, recorded_meter.cache_seconds, bool(conversation.served))
+        self.terms = self._real
+        if meter.family.fit != recorded_meter.family.fit:
+            # Another provider counts and caches in its own way.
+            seconds = pricing.cache_seconds or meter.cache_seconds
+            self.terms = Terms(self._real.unseen, 1.0, True, seconds, [pause <= seconds for pause in pauses])
 
     def charge(self, call: int, tokens: int, reused: int, *, caching: bool | None = None) -> Charge:
         """For call number `call`, from 0, had it sent `tokens` and repeated the first `reused` of them."""
-        model = self.model if self._pricing.model else self._models[call]
-        billed = self.unseen + self.scale * tokens
-        shared = self.unseen + self.scale * reused if reused or call else 0
-        caches = (self.caching if caching is None else caching) and billed >= shortest_cached(model)
-        cached = shared if caches and self.warm[call] and shared >= shortest_cached(model) else 0
-        if (prices := self.prices(model, billed)) is None:
+        terms, model = self.terms, self.model if self._pricing.model else self._models[call]
+        billed = terms.unseen + terms.scale * tokens
+        shared = terms.unseen + terms.scale * reused if call else 0
+        caches = (terms.caching if caching is None else caching) and billed >= shortest_cached(model)
+        cached = shared if caches and terms.warm[call] and shared >= shortest_cached(model) else 0
+        if (prices := self._prices(model, billed, terms)) is None:
             return Charge(billed, cached, None)
         written = billed - cached if caches else 0
         dollars = prices.dollars(billed, cached=cached, written=written, output=self._outputs[call])
@@ -108,18 +108,37 @@ class Billing:
         """The real bill of call number `call`, from 0, if the conversation has it."""
         if (bill := self.bills[call]) is None:
             return None
-        if (prices := self.prices(self._models[call], bill.input)) is None:
-            return Charge(bill.input, bill.cached, None)
+        model, billed, cached = self._models[call], bill.input, min(bill.cached, bill.input)
+        if (prices := self._prices(model, billed, self._real)) is None:
+            return Charge(billed, cached, None)
         # Many logs keep no count of writes. With the cache in use, all that was not read was written.
-        written = bill.cache_write or (bill.input - bill.cached if self.caching and bill.tells_cache else 0)
-        cached = bill.cached
-        dollars = prices.dollars(bill.input, cached=cached, written=written, output=self._outputs[call])
-        return Charge(bill.input, cached, dollars)
+        caches = self._real.caching and bill.tells_cache and billed >= shortest_cached(model)
+        written = bill.cache_write or (billed - cached if caches else 0)
+        dollars = prices.dollars(billed, cached=cached, written=written, output=self._outputs[call])
+        return Charge(billed, cached, dollars)
 
-    def _priced(self, model: str | None) -> str:
-        """A reply's own model, unless it is one that has no price, such as an agent's placeholder."""
-        name = meter_for(model).name if model else self.model
-        return name if name == self.model or prices_for(name) else self.model
+    def _prices(self, model: str, tokens: float, terms: Terms) -> Prices | None:
+        return self._pricing.prices or prices_for(model, tokens, hour_cache=terms.cache_seconds >= HOUR)
+
+    def _real_terms(self, whole: Sequence[int], pauses: Sequence[float], usual: int, served: bool) -> Terms:
+        """The bills of a thread that threadview `served` are of its views, so they say less."""
+        unseen, scale = _fit([] if served else self.bills[: self.uncompacted], whole)
+        caching = _had_caching(self.bills)
+        unknown: list[bool | None] = [None] * len(pauses)
+        hits = _observed_hits(self.bills, unseen) if caching else unknown
+        given = self._pricing.cache_seconds
+        seconds = given or (max(usual, HOUR) if _outlived(usual, hits, pauses) else usual)
+        warm = []
+        for call, hit in enumerate(unknown if served or given else hits):
+            is_same_model = self._models[call] == self._models[max(call - 1, 0)]
+            warm.append((is_same_model and pauses[call] <= seconds) if hit is None else hit)
+        return Terms(unseen, scale, caching, seconds, warm)
+
+
+def _priced(model: str | None, default: str) -> str:
+    """A reply's own model, unless it is one that has no price, such as an agent's placeholder."""
+    name = meter_for(model).name if model else default
+    return name if name == default or prices_for(name) else default
 
 
 def _before_compaction(bills: Sequence[Usage | None]) -> int:

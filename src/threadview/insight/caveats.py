@@ -42,12 +42,17 @@ def _of_bills(trial: Trial) -> Iterator[str]:
             f"Only {recorded.calls:,} of the {recorded.replies:,} replies carry a bill, so Saved is against "
             "sending everything."
         )
+    elif recorded.dollars is not None and not recorded.tells_cache:
+        yield (
+            "The recorded bill does not say what was cached, so it is priced as if nothing was. Saved is "
+            "against sending everything."
+        )
     elif trial.is_against_bill:
         shortened = any(each.billing.uncompacted < len(each.reports) for each in trial.replays)
         yield "Saved is against the recorded bill" + (
             ", in which the agent shortened the thread itself." if shortened else "."
         )
-    if (unseen := max(each.billing.unseen for each in trial.replays)) > _NOTABLE_TOKENS:
+    if (unseen := max(each.billing.terms.unseen for each in trial.replays)) > _NOTABLE_TOKENS:
         size = f"{'about' if len(trial.replays) == 1 else 'up to'} {round(unseen, -2):,}"
         yield (
             f"Each call was billed for {size} tokens that the file lacks, usually instructions and tools. "
@@ -56,11 +61,11 @@ def _of_bills(trial: Trial) -> Iterator[str]:
 
 
 def _of_cache(trial: Trial) -> Iterator[str]:
-    if any(each.billing.cache_seconds == HOUR for each in trial.replays):
+    if any(each.billing.terms.cache_seconds == HOUR for each in trial.replays):
         yield "The prompt cache is priced as one that lasts an hour" + _where(
-            trial, sum(each.billing.cache_seconds == HOUR for each in trial.replays)
+            trial, sum(each.billing.terms.cache_seconds == HOUR for each in trial.replays)
         )
-    uncached = [each for each in trial.replays if not each.billing.caching]
+    uncached = [each for each in trial.replays if not each.billing.terms.caching]
     if not uncached:
         return
     text = "The bills show no use of the prompt cache" + _where(trial, len(uncached))

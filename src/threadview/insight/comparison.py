@@ -50,7 +50,9 @@ class Trial:
     @property
     def is_against_bill(self) -> bool:
         """Whether savings are measured against the recorded bill, and not sending everything."""
-        return self.recorded.is_whole and bool(self.recorded.dollars) and not self.replays[0].last.served
+        recorded = self.recorded
+        is_comparable = recorded.is_whole and recorded.tells_cache and bool(recorded.dollars)
+        return is_comparable and not self.replays[0].last.served
 
     @property
     def baseline(self) -> float | None:

@@ -60,6 +60,8 @@ class Conversation:
     """The other threads of a recording, when none was chosen."""
     history: Callable[[], Sequence[Checkpointed | Taped]] = tuple
     """Loads `served`, which takes a walk through every checkpoint."""
+    recorded_model: str | None = None
+    """The model that wrote the replies, when `model` is another to try in its place."""
 
     @cached_property
     def entries(self) -> list[Entry]:
@@ -124,7 +126,7 @@ class Conversation:
     def model_of(self, position: int) -> str | None:
         """The model that wrote the reply at `position`, or else the conversation's."""
         named = self._reply(position).get("model")
-        return named if named and isinstance(named, str) else self.model
+        return named if named and isinstance(named, str) else self.recorded_model or self.model
 
     def _reply(self, position: int) -> Message:
         return self.messages[position] if position < len(self.messages) else {}

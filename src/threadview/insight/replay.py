@@ -58,16 +58,15 @@ class Replay:
 
     def to_dict(self) -> dict[str, Any]:
         figures = ("stored", "sent", "estimate", "billed", "reused", "parts", "strategy", "compacted")
+        terms = ("unseen", "scale", "caching", "cache_seconds")
         return {
             "name": self.conversation.name,
             "budget": self.budget,
             "source": "served" if self.last.served else "replay",
             "methods": {method: score.to_dict() for method, score in self.scores.items()},
             "recorded": asdict(self.recorded),
-            "billing": {
-                name: getattr(self.billing, name)
-                for name in ("model", "unseen", "scale", "caching", "cache_seconds")
-            },
+            "billing": {"model": self.billing.model}
+            | {name: getattr(self.billing.terms, name) for name in terms},
             "ungrounded": [step.to_dict() for step in self.ungrounded],
             "calls": [
                 {"call": number, **{name: getattr(report, name) for name in figures}, "everything": whole}
@@ -188,7 +187,7 @@ def _rescaled(outcome: Outcome, everything: Outcome, report: Report) -> Outcome:
 def _score(outcomes: Sequence[Outcome], budgets: Sequence[int], billing: Billing, held: Held) -> Score:
     sent = [(call, each.tokens, each.reused) for call, each in enumerate(outcomes)]
     with_cache = [billing.charge(*request, caching=True) for request in sent]
-    charges = with_cache if billing.caching else [billing.charge(*request) for request in sent]
+    charges = with_cache if billing.terms.caching else [billing.charge(*request) for request in sent]
     return Score(
         peak=max(each.tokens for each in outcomes),
         total=sum(each.tokens for each in outcomes),
@@ -211,4 +210,5 @@ def _recorded(billing: Billing, replies: int) -> RecordedBill:
         tokens=round(sum(charge.tokens for charge in charges)),
         cached=round(sum(charge.cached for charge in charges)),
         dollars=known_sum(charge.dollars for charge in charges),
+        tells_cache=not charges or any(bill.tells_cache for bill in billing.bills if bill),
     )

@@ -76,6 +76,8 @@ class RecordedBill:
     tokens: int = 0
     cached: int = 0
     dollars: float | None = None
+    tells_cache: bool = True
+    """False if a conversation's bills have no count of cached tokens, so that `dollars` may be too high."""
 
     @property
     def is_whole(self) -> bool:
@@ -89,6 +91,7 @@ class RecordedBill:
             self.tokens + other.tokens,
             self.cached + other.cached,
             known_sum([self.dollars, other.dollars]),
+            self.tells_cache and other.tells_cache,
         )
 
 
