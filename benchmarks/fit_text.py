@@ -279,7 +279,7 @@ def fit(name, tables, labelled, truth):
     kinds = np.array([kind for kind, _ in labelled])
     common = {"prose": 6, "code": 3, "json": 6, "logs": 6, "data": 2, "language": 1}
     importance = np.array([common.get(kind, 0.2) for kind in kinds])
-    unweighted = text.Vocabulary({**tables, f"{name}.weights": np.zeros(SIZE)}, name)
+    unweighted = text.Vocabulary({**tables, f"{name}.weights": np.zeros((SIZE, 2))}, name)
     rows = design(unweighted, [sample for _, sample in labelled])
     both = sparse.hstack([rows[:, :HEAD], rows[:, HEAD:SIZE] + rows[:, SIZE:]])
     estimate = fit_estimate(both, truth, importance)
@@ -291,7 +291,7 @@ def fit(name, tables, labelled, truth):
         for kind in dict.fromkeys(kinds)
     )
     print(f"{name}, median error and margin:", ", ".join(figures), flush=True)
-    return (estimate + 1j * upper).astype(np.complex64)
+    return np.stack([estimate, upper], axis=1).astype(np.float32)
 
 
 def main():

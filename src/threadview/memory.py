@@ -297,7 +297,7 @@ class Memory:
         marked: Sequence[Any] = (),
     ) -> Steps[_Made]:
         """`marked` is what may hold a cache marker, beside the messages, the instructions and the tools."""
-        limits = self._limits._replace(budget=self.budget_for(request.get("model")))
+        limits = self._limits._replace(budget=self.budget_for(request.get("model")), asked=self.budget)
         if len(stored) > (most := meter.rules.caps.messages - _OWN_MESSAGES) // 4:
             limits = limits._replace(max_messages=min(limits.max_messages or most, most))
         pins = merge_pins(None, request.get("pins"))
@@ -307,9 +307,11 @@ class Memory:
         with self._workspaces.borrow(
             stored, request.get("thread"), format, request.get("caller")
         ) as workspace:
-            workspace.count_with(meter)
             thread = workspace.thread
             carried = State.load(state, thread)
+            calibration = Calibration.load(carried.calibration, meter)
+            meter = meter.knowing(request.get("tools"), calibration.charges)
+            workspace.count_with(meter)
             head = build_head(
                 stored,
                 workspace.decoder,
@@ -321,7 +323,7 @@ class Memory:
                 schemas,
                 request.get("tail", ()),
             )
-            calibration = Calibration.load(carried.calibration, meter)
+            calibration = calibration.beside(head.block.tokens.upper)
             room = calibration.allowance(limits.budget) - head.block.tokens.upper
             notes = render_notes(request.get("notes") or {}, room, meter.measure)
             inputs = Inputs(thread, meter, limits, head, carried, calibration, notes)

@@ -60,7 +60,7 @@ def test_the_anchor_is_not_used_once_reasoning_has_left_the_bill():
     assert learn(1000, Count(1000, 1400)).count(LONGER, extends=True) == (1100, 1210)
 
 
-def test_a_refusal_lowers_the_allowance_for_good():
+def test_a_refusal_lowers_the_allowance():
     refused = learn(700, Count(700, 770), FRESH.overflowed(RAW))
     assert refused.allowance(100_000) == 825
     assert not refused.fits(RAW, 100_000, extends=True)

@@ -49,12 +49,12 @@ def pdf(pages, words):
         ("gpt-4o", (2048, 4096), 1105),
         ("gpt-4o-mini", (100, 100), 8500),
         ("gpt-4.1-mini", (1024, 1024), 1659),
-        ("claude-sonnet-4-5", (280, 560), 200),
-        ("claude-sonnet-4-5", (3000, 2000), 1568),
-        ("claude-opus-5", (3000, 2000), 4784),
+        ("claude-sonnet-4-5", (280, 560), 204),
+        ("claude-sonnet-4-5", (3000, 2000), 1572),
+        ("claude-opus-5", (3000, 2000), 4788),
         ("gemini-2.5-flash", (384, 384), 258),
-        ("gemini-2.5-flash", (960, 540), 1548),
-        ("gemini-3.8-flash", (3000, 2000), 1120),
+        ("gemini-2.5-flash", (960, 540), 258),
+        ("gemini-3.8-flash", (3000, 2000), 1080),
     ],
 )
 def test_images_are_priced_by_their_dimensions(model, size, tokens):
@@ -63,7 +63,7 @@ def test_images_are_priced_by_their_dimensions(model, size, tokens):
 
 @pytest.mark.parametrize("form", ["JPEG", "GIF", "WEBP"])
 def test_other_image_formats(form):
-    assert cost(image(280, 56, form), "claude-sonnet-4-5") == 20
+    assert cost(image(280, 56, form), "claude-sonnet-4-5") == 24
 
 
 def test_low_detail_pays_only_the_base():
@@ -83,7 +83,8 @@ def test_an_image_that_cannot_be_seen_is_bounded_as_a_large_one():
 
 @pytest.mark.parametrize("pages", [2, 30])
 def test_a_pdf_costs_its_pages_and_their_text(pages):
-    assert cost(pdf(pages, 200), "gemini-3.8-flash") == pytest.approx(pages * (560 + 200), rel=0.02)
+    assert cost(pdf(pages, 200), "gemini-3.8-flash") == pytest.approx(pages * 520)
+    assert cost(pdf(pages, 200), "openai-responses:gpt-4o") == pytest.approx(pages * 200, rel=0.1)
 
 
 def test_a_damaged_pdf_is_priced_by_its_size():
@@ -98,7 +99,7 @@ def test_base64_in_a_providers_own_block_is_not_prose():
     data = image(280, 56)["image_url"]["url"].partition(",")[2]
     bedrock = {"image": {"format": "png", "source": {"bytes": base64.b64decode(data)}}}
     for block in (bedrock, {"type": "image_generation_call", "result": data}):
-        assert cost(block, "claude-sonnet-4-5") == 20
+        assert cost(block, "claude-sonnet-4-5") == 24
 
 
 def test_a_document_given_as_text_is_not_priced_by_the_page():

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import Literal, NamedTuple
 
 Span = Literal["never", "turn", "always"]
@@ -53,6 +54,19 @@ class Resent(NamedTuple):
     """Visible reasoning is billed as text in every turn, apart from the hidden kind."""
 
 
+class Cut(Enum):
+    """How a provider divides an image into the squares that it bills."""
+
+    PATCHES = auto()
+    """As the image is."""
+    TILES = auto()
+    """After fitting it into 2,048 pixels, with a short side of at most 768 (OpenAI's older models)."""
+    CROPS = auto()
+    """Into squares that shrink with the image (Gemini 2)."""
+    GRID = auto()
+    """Into as many squares as it may have, whatever its size (Gemini 3)."""
+
+
 class Images(NamedTuple):
     """An image costs `base`, and `each` for every square of `side` pixels up to `most` of them."""
 
@@ -60,14 +74,29 @@ class Images(NamedTuple):
     each: float
     most: int
     base: int = 0
-    scaled: bool = False
-    """It is first fitted into 2,048 pixels, with a short side of at most 768."""
+    cut: Cut = Cut.PATCHES
+
+
+class Pages(NamedTuple):
+    """What a PDF costs. Each pair is an estimate and a bound."""
+
+    text: tuple[float, float] = (1, 1.25)
+    """For each token of its text. A provider's extraction keeps more of the layout than ours."""
+    picture: tuple[float, float] | None = None
+    """For the picture of a page, unless that is priced as any other image."""
+    always_pictured: bool = True
+    """If not, a page that holds only text is billed without its picture."""
+    once: tuple[float, float] = (0, 0)
+    """For the words that the provider puts round the document."""
 
 
 class Rates(NamedTuple):
+    """What media costs."""
+
     images: Images
-    page: int = 0
-    """A PDF page besides its text; 0 if it is priced as an image."""
+    pages: Pages = Pages()
+    text_file: tuple[float, float] = (0, 0)
+    """The estimate and the bound for the words that the provider puts round a file of text."""
     audio: int = 32
     video: int = 300
     """Like `audio`, for each second."""
@@ -85,5 +114,7 @@ class Family:
     rates: Rates
     stated: dict[str, float] = field(default_factory=dict, hash=False)
     """Framing that is documented, and so is not fitted."""
+    defers_tools: bool = False
+    """Whether a tool with `defer_loading` stays out of the prompt until a message loads it."""
     cache_seconds: int = 300
     """How long the provider keeps an unused prompt in its cache by default. Five minutes where unknown."""

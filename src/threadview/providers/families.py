@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 from importlib import resources
 
-from threadview.providers.facts import Family, Framing, Images, Rates, Resent
+from threadview.providers.facts import Cut, Family, Framing, Images, Pages, Rates, Resent
 
 _SLACK = Framing(request=3, system=1, user=1, assistant=1, tool=1, call=2, parallel=6, tools=4, definition=2)
 
@@ -29,16 +29,16 @@ _GPT_4 = Family(
     "typescript",
     _SLACK._replace(call=3, parallel=12, tools=6, parameter=1, nested=4, schema=12, schema_text=0.15),
     Resent(),
-    Rates(Images(512, 170, 8, base=85, scaled=True), audio=10),
+    Rates(Images(512, 170, 8, base=85, cut=Cut.TILES), Pages(always_pictured=False), audio=10),
     cache_seconds=600,
 )
-_GPT_5 = replace(_GPT_4, fit="openai/5", rates=Rates(Images(512, 140, 8, base=70, scaled=True), audio=10))
 
 
 def _images(family: Family, images: Images) -> Family:
     return replace(family, rates=family.rates._replace(images=images))
 
 
+_GPT_5 = replace(_images(_GPT_4, Images(512, 140, 8, base=70, cut=Cut.TILES)), fit="openai/5")
 _GPT_5_4 = _images(_GPT_5, Images(32, 1.2, 2500))
 _GPT_5_5 = _images(_GPT_5, Images(32, 1.2, 10_000))
 _ENCRYPTED = Resent("turn", "turn", 900, 6.0)
@@ -74,8 +74,9 @@ def _claude(tools: int, forced: int, frame: int = 7, *, keeps: bool = True) -> F
             schema_text=0.35,
         ),
         Resent("always" if keeps else "turn", "always" if keeps else "turn", 300, 4.5),
-        Rates(Images(28, 1, 4784 if new else 1568)),
+        Rates(Images(28, 1, 4784 if new else 1568, base=4), Pages(once=(0, 60))),
         stated | {"thinking": 0} if new else stated,
+        defers_tools=True,
     )
 
 
@@ -85,14 +86,14 @@ _GEMINI_2_5 = Family(
     "strings",
     _SLACK._replace(call=4, field=1.5, definition=5, parameter=4, nested=20),
     Resent("never", "turn", 130, 4.75, text_too=True),
-    Rates(Images(768, 258, 16), page=258),
+    Rates(Images(768, 258, 16, cut=Cut.CROPS), Pages(text=(0, 0), picture=(258, 258))),
     {"request": 0, "system": 1, "user": 1, "assistant": 1},
 )
 _GEMINI_3 = replace(
     _GEMINI_2_5,
     fit="gemini/3",
     resent=Resent("turn", "always", 130, 4.75, text_too=True),
-    rates=Rates(Images(1, 0, 0, base=1120), page=560, audio=25, video=100),
+    rates=Rates(Images(1, 1, 1120, cut=Cut.GRID), Pages(text=(0, 1)), audio=25, video=100),
 )
 _GEMINI_3_5 = replace(_GEMINI_3, fit="gemini/3.5", resent=_GEMINI_3.resent._replace(billed="always"))
 _BARE = _SLACK._replace(call=4, field=3, definition=4, parameter=2, nested=4, schema=10, schema_text=0.6)
@@ -107,7 +108,7 @@ MODELS: tuple[tuple[str, int | None, Family], ...] = (
     (r"gpt-3\.?5", 16_385, replace(_GPT_4, vocabulary="cl100k")),
     (r"gpt-4-(turbo|1106|0125)", 128_000, replace(_GPT_4, vocabulary="cl100k")),
     (r"gpt-4(-|$)", 8_192, replace(_GPT_4, vocabulary="cl100k")),
-    (r"gpt-4o-mini", 128_000, _images(_GPT_4, Images(512, 5667, 8, base=2833, scaled=True))),
+    (r"gpt-4o-mini", 128_000, _images(_GPT_4, Images(512, 5667, 8, base=2833, cut=Cut.TILES))),
     # Some recordings of this one were billed about 220 more whenever they had tools.
     (r"responses:gpt-4o", 128_000, replace(_GPT_4, slack=_GPT_4.slack._replace(tools=225))),
     (r"gpt-4o|gpt-4\.5", 128_000, _GPT_4),
@@ -120,7 +121,7 @@ MODELS: tuple[tuple[str, int | None, Family], ...] = (
         replace(_GPT_5, slack=_GPT_5.slack._replace(user=6, assistant=6)),
     ),
     (r"openai[^:/]*[:/]o4-mini", 200_000, _images(_GPT_5, Images(32, 1.72, 1536))),
-    (r"openai[^:/]*[:/]o[13](-|$)", 200_000, _images(_GPT_5, Images(512, 150, 8, base=75, scaled=True))),
+    (r"openai[^:/]*[:/]o[13](-|$)", 200_000, _images(_GPT_5, Images(512, 150, 8, base=75, cut=Cut.TILES))),
     (r"gpt-5[.\d]*-chat", 128_000, _GPT_5_4),
     (r"gpt-5(\.[1-4])?-mini", 272_000, _images(_GPT_5, Images(32, 1.62, 1536))),
     (r"gpt-5(\.[1-4])?-nano", 272_000, _images(_GPT_5, Images(32, 2.46, 1536))),
@@ -164,11 +165,17 @@ def look_up(name: str) -> tuple[int | None, Family]:
     if provider.endswith("-responses"):
         if family.fit.startswith("openai"):
             resent = family.resent if family.resent.envelope else _ENCRYPTED
-            family = replace(family, fit=f"{family.fit}-responses", resent=resent)
+            family = replace(family, fit=f"{family.fit}-responses", resent=resent, defers_tools=True)
     elif provider.endswith(_CHAT_COMPLETIONS):
         # Chat Completions has no field for OpenAI's own reasoning.
         family = replace(family, resent=Resent()) if family.fit.startswith("openai") else family
     return window, family
+
+
+def ollama_cloud_window(name: str) -> int:
+    """The window of a model in Ollama's cloud. Nearly all have at least the default."""
+    larger = {"deepseek-v3": 163_840, "qwen3-coder": 262_144}
+    return next((window for start, window in larger.items() if name.startswith(start)), 131_072)
 
 
 def framing_of(family: Family) -> Framing:

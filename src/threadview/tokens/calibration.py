@@ -1,8 +1,11 @@
 """Learn from each bill how far a meter's counts are from the provider's."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from threadview.tokens.ceiling import Ceiling
+from threadview.tokens.media import Charges, charged
 from threadview.tokens.meter import Count, Meter
 
 HEADROOM = 1.04
@@ -11,6 +14,8 @@ FORGETTING = 0.25
 """The share of a widening that each lower bill takes back."""
 SMALL = 256
 """Below this, a large excess is more likely a hidden prompt than a costlier tokenizer."""
+SEVERAL_PASSES = 1.5
+"""With a tool that the provider runs itself, a bill this many times the bound is taken as a sum of passes."""
 
 
 class Calibration(NamedTuple):
@@ -32,21 +37,40 @@ class Calibration(NamedTuple):
     """The anchor: the last bill, or 0, and the raw count of its request."""
     doubt: float = 0.0
     """What the bound adds to a low bill until a second one shows that the server is not truncating."""
-    ceiling: float = 0.0
-    """The largest raw bound to send, once the provider has refused a request; else 0."""
+    ceiling: Ceiling = Ceiling()
+    charges: Charges = ()
+    """What files that could not be read turned out to cost. `Meter.knowing` adds them to its counts."""
+    outsized: bool = False
+    """Whether the last bill was many times its bound. One such bill is a fluke; two in a row are believed."""
 
     @classmethod
     def load(cls, data: object, meter: Meter) -> "Calibration":
+        """What `dump` gave, or a fresh calibration if that is damaged or is for another model."""
         fresh = cls(f"{meter.name} with a counter" if meter.exact else meter.name)
-        if not isinstance(data, list | tuple) or len(data) != len(fresh) or data[0] != fresh.model:
+        if not isinstance(data, list | tuple) or len(data) not in (9, 10) or data[0] != fresh.model:
             return fresh
-        if not all(isinstance(number, int | float) and 0 <= number < 1e9 for number in data[1:]):
+        try:
+            *figures, ceiling = _numbers(data[1:9])
+            rare = data[9] if len(data) == 10 else {}
+            stored = cls(fresh.model, *figures)._replace(
+                ceiling=Ceiling(ceiling, *_numbers(rare.get("refusal", ()))),
+                charges=tuple([(str(key), Count(*_numbers(cost))) for key, *cost in rare.get("charges", ())]),
+                outsized=bool(rare.get("outsized")),
+            )
+        except (AttributeError, TypeError, ValueError):
             return fresh
-        stored = cls(*data)
         return stored if stored.scale > 0 and 1 <= stored.bound <= 5 else fresh
 
     def dump(self) -> list[Any]:
-        return list(self)
+        """As JSON: the model and eight numbers, then an object with what few threads have, if any."""
+        rare: dict[str, Any] = {}
+        if self.ceiling.refused or self.ceiling.calls:
+            rare["refusal"] = list(self.ceiling[1:])
+        if self.charges:
+            rare["charges"] = [[key, *cost] for key, cost in self.charges]
+        if self.outsized:
+            rare["outsized"] = True
+        return [*self[:8], self.ceiling.tokens, *([rare] if rare else [])]
 
     def count(self, raw: Count, *, extends: bool) -> tuple[int, int]:  # type: ignore[override]
         """The estimate and the bound of a request. `extends`: the last one learned from is its prefix."""
@@ -61,15 +85,51 @@ class Calibration(NamedTuple):
 
     def allowance(self, budget: int) -> float:
         """The largest raw bound that fits `budget` without the help of the anchor."""
-        return min((budget - self.extra) / self.bound, self.ceiling or math.inf)
+        return min((budget - self.extra) / self.bound, self.ceiling.tokens or math.inf)
 
     def fits(self, raw: Count, budget: int, *, extends: bool) -> bool:
         """Whether the request is within the budget and below any size that the provider has refused."""
-        return self.count(raw, extends=extends)[1] <= budget and raw.upper <= (self.ceiling or math.inf)
+        return self.count(raw, extends=extends)[1] <= budget and raw.upper <= (
+            self.ceiling.tokens or math.inf
+        )
 
-    def learn(self, raw: Count, billed: int | None, *, meter: Meter) -> "Calibration":
-        if billed is None or not _credible(raw, billed, meter):
-            return self._replace(billed=0)
+    def is_capped(self, budget: int) -> bool:
+        """Whether an earlier refusal allows less than `budget` does."""
+        return 0 < self.ceiling.tokens < (budget - self.extra) / self.bound
+
+    def rules_out(self, raw: Count, budget: int) -> bool:
+        """Whether a request is too large to try, even when nothing smaller can be made.
+
+        Only a new call can undo an inflated bill or an old refusal, so those must not stop it.
+        """
+        return raw.upper > budget + 1e-6 or (self.ceiling.is_new and raw.upper >= self.ceiling.refused)
+
+    def beside(self, fixed: float) -> "Calibration":
+        """The calibration for a request whose instructions, pins and tools take `fixed` tokens."""
+        return self._replace(ceiling=self.ceiling.beside(fixed)) if self.ceiling.tokens else self
+
+    def learn(
+        self, raw: Count, billed: int | None, *, meter: Meter, unread: Sequence[str] = ()
+    ) -> "Calibration":
+        """After a call that was accepted. `unread`: its `unread_files` that no earlier bill has covered."""
+        known = self._replace(ceiling=self.ceiling.after_a_call()) if self.ceiling.tokens else self
+        if billed is None:
+            return known._replace(billed=0)
+        if unread and billed > self.count(raw, extends=False)[1]:
+            # The files are to blame, so the rest of the thread keeps its room.
+            excess = Count(1, HEADROOM) * (billed - raw.estimate)
+            known, raw = known._replace(charges=charged(self.charges, unread, excess)), raw + excess
+        outsized = billed > raw.upper * 4 + 600
+        if (outsized and not self.outsized) or not _is_whole(raw, billed, meter):
+            return known._replace(billed=0, outsized=outsized)
+        return known._anchored(raw, billed, outsized)
+
+    def overflowed(self, raw: Count, fixed: float = 0.0, keep: float = 0.75) -> "Calibration":
+        """After a refusal as too long: allow `keep` of what the request had beyond its `fixed` part."""
+        ceiling = self.ceiling.lowered(fixed + (raw.upper - fixed) * keep, raw.upper)
+        return self._replace(billed=0, ceiling=ceiling)
+
+    def _anchored(self, raw: Count, billed: int, outsized: bool) -> "Calibration":
         needed = billed * HEADROOM if billed > raw.upper else raw.upper
         factor = min(needed / raw.upper, 1.5 if raw.upper < SMALL else 4.0)
         bound = max(factor, self.bound - (self.bound - factor) * FORGETTING)
@@ -78,17 +138,31 @@ class Calibration(NamedTuple):
         follows = self.billed and abs(change) > 1 and (billed - self.billed) / change >= 0.7 * ratio
         doubt = 0.0 if follows or ratio > 0.98 else raw.estimate - billed
         scale = self.scale + (min(ratio, 4.0) - self.scale) * raw.estimate / (raw.estimate + SMALL)
-        return Calibration(self.model, scale, bound, extra, billed, *raw, doubt, self.ceiling)
-
-    def overflowed(self, raw: Count, fixed: float = 0.0, keep: float = 0.75) -> "Calibration":
-        """After a refusal as too long: allow `keep` of what the request had beyond its `fixed` part."""
-        return self._replace(billed=0, ceiling=fixed + (raw.upper - fixed) * keep)
+        return Calibration(
+            self.model, scale, bound, extra, billed, *raw, doubt, self.ceiling, self.charges, outsized
+        )
 
 
-def _credible(raw: Count, billed: int, meter: Meter) -> bool:
-    """Whether the bill is for this whole request, not cut, short of cached tokens, or a sum of many calls."""
+def looks_summed(billed: int, upper: int, meter: Meter, unread: Sequence[str]) -> bool:
+    """Whether a bill seems to add up several passes of the model, though its usage does not say so.
+
+    A provider that runs a tool itself reads the prompt again after each use. Where a file that could not be
+    read explains the bill as well, the file is blamed, because that keeps the next call within its budget.
+    """
+    return meter.has_server_tools and billed > upper * SEVERAL_PASSES and not unread
+
+
+def _numbers(values: Sequence[Any]) -> Sequence[Any]:
+    for value in values:
+        if not 0 <= value < 1e10:
+            raise ValueError(value)
+    return values
+
+
+def _is_whole(raw: Count, billed: int, meter: Meter) -> bool:
+    """Whether the bill is for the whole request, and not for a truncated one or for its uncached part."""
     if meter.hard_limit and meter.window and max(billed, raw.upper) >= meter.window:
         return billed > raw.upper and billed <= meter.window
     # A known tokenizer leaves little doubt; an unknown one may well be thriftier than the general count.
     least = 0.6 if meter.family.fit or meter.exact else 0.3
-    return 0 < raw.estimate * least <= billed <= raw.upper * 4 + 600
+    return 0 < raw.estimate * least <= billed

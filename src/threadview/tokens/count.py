@@ -54,6 +54,7 @@ def count_request(meter: Meter, messages: Iterable[Any], **options: Any) -> Coun
         )
     entries = [read(message, position) for position, message in enumerate(messages)]
     question = next((at for at in reversed(range(len(entries))) if entries[at].role == "user"), -1)
+    meter = meter.knowing(options.get("tools"))
     parts = [meter.entry(entry, current_turn=at > question) for at, entry in enumerate(entries)]
     parts.append(meter.request(**options, has_system=bool(entries) and entries[0].role == "system"))
     return Count(*map(sum, zip(*parts, strict=True)))

@@ -6,7 +6,7 @@ from typing import Any
 
 from threadview.errors import InvalidInput
 from threadview.providers.facts import Framing
-from threadview.tokens.text import Count
+from threadview.tokens.units import Count
 
 # Real tokenizers take quadratic time, or overflow their stack, on a very long run of one character.
 _CHUNK = 50_000

@@ -1,7 +1,7 @@
 """Count the parts of a request for one model."""
 
+import copy
 import functools
-import json
 from collections.abc import Callable
 from typing import Any
 
@@ -11,40 +11,28 @@ from threadview.errors import InvalidInput
 from threadview.providers import families
 from threadview.providers.facts import Framing
 from threadview.providers.traits import rules_for
-from threadview.thread.entry import Call, Entry, Reasoning
+from threadview.thread.entry import Call, Entry
+from threadview.tokens.blocks import count_blocks
 from threadview.tokens.counters import template_framing, text_counter
-from threadview.tokens.media import count_media
+from threadview.tokens.media import Charges, count_media, key_of
 from threadview.tokens.models import Model, identify
-from threadview.tokens.render import render, render_format
-from threadview.tokens.schemas import Options, Same, definitions, options_of
-from threadview.tokens.text import Count, vocabulary
+from threadview.tokens.reasoning import count_reasoning
+from threadview.tokens.schemas import Options, Same, options_of
+from threadview.tokens.text import vocabulary
+from threadview.tokens.tools import ToolPrices, Toolset
+from threadview.tokens.units import NOTHING, Count
 
 __all__ = ["Count", "Meter", "meter_for"]
 
 REMEMBERED = 16_384
 """Counts that a meter keeps, by hash and not by text: names and recalled passages come again and again."""
 LONGEST_REPLY = 16_384
-BUILT_IN_TOOL = 700 + 1500j
-"""A guess at the instructions that come with a provider's own tool, which are not published."""
-
-
-def _pair(count: Count) -> complex:
-    return complex(*count)
-
-
-def _times(left: complex, right: complex) -> complex:
-    return complex(left.real * right.real, left.imag * right.imag)
-
-
-def _size(arguments: str) -> int:
-    try:
-        return len(parsed) if isinstance(parsed := orjson.loads(arguments), dict) else 1
-    except ValueError:
-        return 1
+NAME = Count(1, 2)
+"""What a speaker's name adds beside its own text."""
 
 
 class Meter:
-    """Inside, a count is a complex number, estimate + upper * 1j, so that one sum adds both."""
+    """Counts text, messages and tools as one model's provider bills them. Get one from `meter_for`."""
 
     def __init__(self, model: Model, counter: object = None, framing: Framing | None = None) -> None:
         window, self.family = families.look_up(model.name)
@@ -54,22 +42,43 @@ class Meter:
         self.window = min(filter(None, (window, model.window)), default=None)
         self.reply = model.reply
         self.exact = counter is not None
-        # Ollama cuts a longer prompt without saying so.
-        truncates = self.name.startswith("ollama:") and self.window
-        self.hard_limit = truncates - self.reply_room(truncates) if truncates else None
+        self.hard_limit = (
+            self.window - self.reply_room(self.window) if self.window and model.truncates else None
+        )
+        """The most input that is safe with a server that cuts a longer prompt without saying so."""
+        self.has_server_tools = False
+        """Whether the request offers a tool that the provider runs itself. See `knowing`."""
         self._options = model.options
         self._count: Callable[[str], Count] = self._estimate if counter is None else text_counter(counter)
         framing, slack = template_framing(
             counter, self._count, framing or families.framing_of(self.family), self.family.slack
         )
         self._cost = {
-            name: complex(cost, max(cost + extra, 0))
+            name: Count(cost, max(cost + extra, 0))
             for name, cost, extra in zip(Framing._fields, framing, slack, strict=True)
         }
+        self._tools = ToolPrices(self.family, self._cost, self.text)
+        self._deferred: dict[str, Count] = {}
+        self._charges: dict[str, Count] = {}
         self._counted: dict[int, Count] = {}
         self._request = functools.lru_cache(maxsize=32)(self._count_request)
+        self._toolset = functools.lru_cache(maxsize=32)(self._count_tools)
+        self._variant = functools.lru_cache(maxsize=64)(self._make_variant)
+
+    def knowing(self, tools: Any = None, charges: Charges = ()) -> "Meter":
+        """The meter for the messages of one request, whose cost can depend on more than themselves.
+
+        A message may load one of the request's deferred `tools`, or link to a file whose cost earlier bills
+        have shown (`charges`). The same facts give the same object, so that counts can be kept.
+        """
+        if not (tools or charges or self._options.tools):
+            return self
+        given = options_of(tools, None, None, None).tools
+        _, deferred, on_server = self._toolset((self._options.tools or ()) if given is None else given)
+        return self._variant(deferred, on_server, charges) if deferred or on_server or charges else self
 
     def reply_room(self, window: int) -> int:
+        """The part of a window to leave for the reply."""
         return min(self.reply, window // 2) if self.reply else min(LONGEST_REPLY, window // 4)
 
     def thinks(self, thinking: Any) -> bool:
@@ -87,24 +96,25 @@ class Meter:
 
     def measure(self, text: str) -> float:
         """The bound on a text's tokens, which is what room is held against."""
-        return self.text(text).upper
+        return (self._counted.get(hash(text)) or self.text(text)).upper
 
     def entry(self, entry: Entry, *, current_turn: bool) -> Count:
         """One message. `current_turn` says that it comes after the last user message."""
-        total = self._cost[entry.role] + complex(*self.text(entry.text))
+        # Every view runs this, so it adds plain numbers, which is faster than adding counts.
+        estimate, upper = self._cost[entry.role]
+        parts = [self.text(entry.text)]
         if entry.role == "tool":  # Its name is counted with its call.
-            total += self._fields(entry.text)
+            parts.append(self._fields(entry.text))
         elif entry.name:
-            total += _pair(self.text(entry.name)) + (1 + 2j)
+            parts += self.text(entry.name), NAME
         if entry.calls:
-            total += self._calls(entry.calls)
-        if entry.opaque:
-            total += _pair(self.text(entry.opaque))
-        if entry.reasoning is not None:
-            total += self._reasoning(entry.reasoning, current_turn)
-        for media in entry.media:
-            total += _pair(count_media(media, self.family.rates, self.text))
-        return Count(max(total.real, 0.0), total.imag)
+            parts.append(self._calls(entry.calls))
+        if entry.opaque or entry.reasoning or entry.media:
+            parts += self._beyond_text(entry, current_turn)
+        for likely, most in parts:
+            estimate += likely
+            upper += most
+        return Count(estimate if estimate > 0 else 0.0, upper)
 
     def request(
         self,
@@ -121,35 +131,52 @@ class Meter:
     def _estimate(self, text: str) -> Count:
         return vocabulary(self.family.vocabulary).count(text)
 
-    def _fields(self, text: str) -> complex:
-        return self._cost["field"] and self._cost["field"] * text.count('":')
+    def _make_variant(
+        self, deferred: tuple[tuple[str, Count], ...], on_server: bool, charges: Charges
+    ) -> "Meter":
+        variant = copy.copy(self)
+        variant._deferred, variant.has_server_tools, variant._charges = (
+            dict(deferred),
+            on_server,
+            dict(charges),
+        )
+        return variant
 
-    def _calls(self, calls: tuple[Call, ...]) -> complex:
+    def _fields(self, text: str) -> Count:
+        """What the fields of JSON add or save, for a provider that rewrites them in a form of its own."""
+        cost = self._cost["field"]
+        return NOTHING if cost == NOTHING else cost * text.count('":')
+
+    def _calls(self, calls: tuple[Call, ...]) -> Count:
         cost = self._cost
-        total = cost["parallel"] + cost["parallel_call"] * len(calls) if len(calls) > 1 else 0j
+        estimate, upper = cost["parallel"] + cost["parallel_call"] * len(calls) if len(calls) > 1 else NOTHING
+        each, argument, name_rate, text_rate = (
+            cost["call"],
+            cost["argument"],
+            cost["call_name"],
+            cost["arguments_text"],
+        )
         for call in calls:
-            total += cost["call"] + cost["argument"] * _size(call.arguments) + self._fields(call.arguments)
-            total += _times(cost["call_name"], _pair(self.text(call.name)))
-            total += _times(cost["arguments_text"], _pair(self.text(call.arguments)))
-        return total
+            name, text, fields = self.text(call.name), self.text(call.arguments), self._fields(call.arguments)
+            size = _number_of_arguments(call.arguments)
+            estimate += each.estimate + argument.estimate * size + fields.estimate
+            estimate += name_rate.estimate * name.estimate + text_rate.estimate * text.estimate
+            upper += each.upper + argument.upper * size + fields.upper
+            upper += name_rate.upper * name.upper + text_rate.upper * text.upper
+        return Count(estimate, upper)
 
-    def _reasoning(self, reasoning: Reasoning, current_turn: bool) -> complex:
-        rule = self.family.resent
-        spans = ("always", "turn") if current_turn else ("always",)
-        if rule.may_be_billed not in spans and not rule.text_too:
-            return 0j
-        text = _pair(self.text(reasoning.text))
-        if reasoning.tokens and (rule.envelope or reasoning.signature or not reasoning.text):
-            # Some models report reasoning tokens rounded down to a multiple of 64.
-            rounded = 64 * (reasoning.tokens % 64 == 0)
-            hidden = complex(reasoning.tokens + rounded / 2, reasoning.tokens * 1.02 + rounded + 8)
-        else:
-            signed = max(0, reasoning.signature - rule.envelope) / rule.characters
-            hidden = complex(signed, signed * 1.35 + 40 * bool(reasoning.signature and rule.envelope))
-        if not rule.text_too:
-            hidden = complex(max(hidden.real, text.real), max(hidden.imag, text.imag + 6))
-        billed = complex(hidden.real * (rule.billed in spans), hidden.imag * (rule.may_be_billed in spans))
-        return billed + text * rule.text_too
+    def _beyond_text(self, entry: Entry, current_turn: bool) -> list[Count]:
+        parts = []
+        if entry.opaque:
+            parts.append(count_blocks(entry.opaque, self.text, self._tools, self._deferred))
+        if entry.reasoning is not None:
+            rule = self.family.resent
+            parts.append(count_reasoning(entry.reasoning, rule, self.text, current_turn=current_turn))
+        for media in entry.media:
+            parts.append(count_media(media, self.family.rates, self.text, in_result=entry.role == "tool"))
+            if self._charges:
+                parts.append(self._charges.get(key_of(media), NOTHING))
+        return parts
 
     def _count_request(self, given: Options, has_system: bool) -> Count:
         tools, response, forced, thinking = (
@@ -157,36 +184,38 @@ class Meter:
         )
         cost = self._cost
         total = cost["request"] + cost["no_system"] * (not has_system) + cost["thinking"] * bool(thinking)
-        try:
-            if isinstance(tools, tuple) and tools:
-                total += cost["tools"] + cost["forced"] * bool(forced) + sum(map(self._tool, tools))
-                total += cost["tools_no_system"] * (not has_system)
-            if isinstance(response, bytes):
-                total += self._response(response)
-        except (AttributeError, RecursionError, TypeError) as error:
-            raise InvalidInput(
-                f"A tool or the response format is malformed or nested too deeply ({error}). "
-                "Give each as a JSON schema in the provider's form."
-            ) from error
-        return Count(total.real, total.imag)
-
-    def _tool(self, tool: bytes) -> complex:
-        cost, total = self._cost, 0j
-        for definition in definitions(json.loads(tool)):
-            if definition.parameters is None:
-                total += BUILT_IN_TOOL + _pair(self.text(tool.decode()))
-                continue
-            text, parameters, nested = render(self.family.schemas, definition)
-            total += _pair(self.text(text)) + cost["definition"]
-            total += cost["parameter"] * parameters + cost["nested"] * nested
+        if isinstance(tools, tuple) and tools:
+            total += cost["tools"] + cost["forced"] * bool(forced) + self._toolset(tools).loaded
+            total += cost["tools_no_system"] * (not has_system)
+        if isinstance(response, bytes):
+            try:
+                total += self._tools.response(response)
+            except _MALFORMED as error:
+                raise _malformed("The response format", error) from error
         return total
 
-    def _response(self, response: bytes) -> complex:
-        definition = definitions(json.loads(response))[0]
-        if not definition.parameters:  # JSON mode adds nothing to the prompt.
-            return 0j
-        text = _pair(self.text(render_format(self.family.schemas, definition)))
-        return self._cost["schema"] + _times(self._cost["schema_text"], text)
+    def _count_tools(self, tools: tuple[bytes, ...]) -> Toolset:
+        try:
+            return self._tools.toolset(tools)
+        except _MALFORMED as error:
+            raise _malformed("A tool", error) from error
+
+
+_MALFORMED = (AttributeError, LookupError, RecursionError, TypeError)
+
+
+def _malformed(what: str, error: Exception) -> InvalidInput:
+    return InvalidInput(
+        f"{what} is malformed or nested too deeply ({error}). "
+        "Give it as a JSON schema in the provider's form."
+    )
+
+
+def _number_of_arguments(arguments: str) -> int:
+    try:
+        return len(parsed) if isinstance(parsed := orjson.loads(arguments), dict) else 1
+    except ValueError:
+        return 1
 
 
 def meter_for(model: str | object | None, counter: object | None = None) -> Meter:

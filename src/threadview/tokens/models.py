@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from threadview import private_names
 from threadview.errors import InvalidInput
+from threadview.providers.families import ollama_cloud_window
 from threadview.tokens.schemas import Options, options_of
 
 OLLAMA_WINDOW = 4096
@@ -29,6 +30,7 @@ _BARE_NAMES = re.compile(
     r"(?P<openai>(chat)?gpt-(?!oss)|o\d(-|$))|(?P<anthropic>claude)|(?P<google_genai>(models/)?gemini)"
     r"|(?P<bedrock>(\w+\.)?(anthropic|amazon|meta|mistral)\.)"
 )
+_OLLAMA_CLOUD = re.compile(r"https://(www\.)?ollama\.com(/|$)")
 # Bindings and retries, fallbacks, configurable fields, and structured output.
 _WRAPPED = ("bound", "runnable", "default", "first")
 _REPLY = ("num_predict", "max_tokens", "max_completion_tokens", "max_output_tokens")
@@ -41,6 +43,8 @@ class Model(NamedTuple):
     """The longest reply that it is set to write."""
     options: Options = Options()
     """The tools and settings that it sends with every request."""
+    truncates: bool = False
+    """Whether its server cuts a prompt that is too long, instead of refusing it."""
 
 
 def identify(model: object) -> Model:
@@ -78,8 +82,7 @@ def _unwrap(fields: Mapping[str, Any]) -> object:
     return next((inner for inner in candidates if inner is not None and hasattr(inner, "invoke")), None)
 
 
-def _describe(name: str, provider: str, settings: Mapping[str, Any]) -> Model:
-    name = name.strip()
+def _provider_and_name(name: str, provider: str, settings: Mapping[str, Any]) -> tuple[str, str]:
     if not provider and (bare := _BARE_NAMES.match(name.lower())):
         provider = bare.lastgroup or ""
     elif not provider and ":" in name:
@@ -89,19 +92,35 @@ def _describe(name: str, provider: str, settings: Mapping[str, Any]) -> Model:
         provider = "google_vertexai"
     if provider.endswith("openai") and settings.get("use_responses_api"):
         provider += "-responses"
+    return provider, name
+
+
+def _describe(name: str, provider: str, settings: Mapping[str, Any]) -> Model:
+    provider, name = _provider_and_name(name.strip(), provider, settings)
     window = _positive((settings.get("profile") or {}).get("max_input_tokens"))
-    if provider == "ollama":
+    truncates = provider == "ollama" and not _is_ollama_cloud(name, settings)
+    if truncates:
         # Options given with the call replace the model's own.
         settings = (
             {**settings, "num_ctx": None, **settings["options"]} if settings.get("options") else settings
         )
         window = _positive(settings.get("num_ctx")) or OLLAMA_WINDOW
+    elif provider == "ollama":
+        window = window or ollama_cloud_window(name)
     schema = settings.get("response_format") or (settings.get("output_config") or {}).get("format")
     return Model(
         f"{provider}:{name}" if provider else name or "general",
         window,
         next(filter(None, (_positive(settings.get(key)) for key in _REPLY)), None),
         options_of(settings.get("tools"), schema, settings.get("tool_choice"), settings.get("thinking")),
+        truncates,
+    )
+
+
+def _is_ollama_cloud(name: str, settings: Mapping[str, Any]) -> bool:
+    """Ollama's cloud runs a model with its whole window, and refuses a longer prompt."""
+    return name.lower().endswith((":cloud", "-cloud")) or bool(
+        _OLLAMA_CLOUD.match(str(settings.get("base_url")))
     )
 
 

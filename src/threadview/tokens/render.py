@@ -29,8 +29,9 @@ def render(style: str, tool: Definition) -> Rendered:
         strings = [tool.name, tool.description, *(string for node, _ in nodes for string in _strings(node))]
         text = " ".join(filter(None, strings))
     else:
-        text = json.dumps(dict(sorted(tool._asdict().items())), ensure_ascii=False)
-    objects = [(len(fields), depth) for node, depth in nodes if (fields := _properties(node))]
+        fields = {"description": tool.description, "name": tool.name, "parameters": tool.parameters}
+        text = json.dumps(fields, ensure_ascii=False)
+    objects = [(len(own), depth) for node, depth in nodes if (own := _properties(node))]
     return Rendered(text, sum(size for size, _ in objects), sum(depth for _, depth in objects))
 
 

@@ -57,7 +57,8 @@ def _as_json(value: Any) -> bytes:
     schema = fields.get("args_schema")
     # Converting takes a millisecond, so it is redone only when something that it reads has changed.
     version = _as_json(schema) if isinstance(schema, Mapping) else Same(schema)
-    return _converted(Same(value), fields.get("name"), fields.get("description"), version)
+    deferred = bool((fields.get("extras") or {}).get("defer_loading"))
+    return _converted(Same(value), deferred, fields.get("name"), fields.get("description"), version)
 
 
 def _dump(value: dict[str, Any]) -> bytes:
@@ -68,11 +69,11 @@ def _dump(value: dict[str, Any]) -> bytes:
 
 
 @functools.lru_cache(maxsize=1024)
-def _converted(tool: Same, *_version: object) -> bytes:
+def _converted(tool: Same, deferred: bool, *_version: object) -> bytes:
     from langchain_core.utils.function_calling import convert_to_openai_tool
 
     try:
-        return _dump(convert_to_openai_tool(tool.value))
+        return _dump(convert_to_openai_tool(tool.value) | ({"defer_loading": True} if deferred else {}))
     except Exception as error:  # It runs the user's annotations and validators, which may raise anything.
         raise InvalidInput(
             f"Cannot read a schema from {tool.value!r:.80}. Give each tool or response format as a dict, "
@@ -84,22 +85,67 @@ class Definition(NamedTuple):
     name: str
     description: str
     parameters: dict[str, Any] | None
-    """`None` for a tool that the provider defines, such as web search."""
+    """`None` for a tool that the provider defines, such as web search. Its `name` is then its type."""
+    deferred: bool = False
+    """Whether it asks to stay out of the prompt until a tool search loads it."""
+    extras: str = ""
+    """The JSON of anything else that goes into the prompt: examples, a grammar, the schema of its result."""
+
+
+_WRAPPERS = ("function", "json_schema", "toolSpec", "custom")
+_DECLARATIONS = ("functionDeclarations", "function_declarations")
+_SCHEMAS = (
+    "parameters",
+    "input_schema",
+    "inputSchema",
+    "schema",
+    "parametersJsonSchema",
+    "parameters_json_schema",
+)
+_EXTRAS = ("input_examples", "format", "response", "responseJsonSchema", "response_json_schema")
 
 
 def definitions(tool: dict[str, Any]) -> list[Definition]:
     """What one tool or response format declares, in the spelling of any provider."""
-    if declared := tool.get("function_declarations") or tool.get("functionDeclarations"):
-        return [definition for inner in declared for definition in definitions(inner)]
-    for key in ("function", "json_schema", "toolSpec", "custom"):
-        if isinstance(tool.get(key), dict):
-            return definitions({"type": "function", **tool[key]})
-    if "properties" in tool or tool.get("type") in ("object", "array"):
+    found = _declared(tool)
+    return (
+        [definition._replace(deferred=True) for definition in found] if tool.get("defer_loading") else found
+    )
+
+
+def _declared(tool: dict[str, Any]) -> list[Definition]:
+    if wrapper := next((key for key in _WRAPPERS if isinstance(tool.get(key), dict)), None):
+        return definitions({"type": "function", **tool[wrapper]})
+    if tool.get("type") == "namespace":  # OpenAI's group of tools.
+        group = Definition(str(tool.get("name", "")), str(tool.get("description", "")), {})
+        return [group, *_each(tool.get("tools") or ())]
+    if tool.keys() & _DECLARATIONS:  # Gemini lists its own tools beside these, each under a key.
+        own = [
+            Definition(key, "", None) for key in tool if key not in _DECLARATIONS and tool[key] is not None
+        ]
+        return _each(inner for key in _DECLARATIONS for inner in tool.get(key) or ()) + own
+    if tool.keys() & {"properties", "anyOf", "$ref"} or str(tool.get("type")).lower() in _JSON_TYPES:
         rest = {key: value for key, value in tool.items() if key not in ("title", "description")}
         return [Definition(str(tool.get("title", "")), str(tool.get("description", "")), rest)]
-    keys = ("parameters", "input_schema", "schema", "parameters_json_schema", "inputSchema", "format")
-    schema = next((tool[key] for key in keys if isinstance(tool.get(key), dict)), None)
-    if schema is None and "name" in tool and tool.get("type", "function") in ("function", "custom"):
-        schema = {}
-    name, description = str(tool.get("name") or ""), str(tool.get("description") or "")
-    return [Definition(name, description, schema and schema.get("json", schema))]
+    return [_single(tool)]
+
+
+_JSON_TYPES = ("object", "array", "string", "number", "integer", "boolean")
+
+
+def _each(tools: Iterable[dict[str, Any]]) -> list[Definition]:
+    return [definition for tool in tools for definition in definitions(tool)]
+
+
+def _single(tool: dict[str, Any]) -> Definition:
+    schema = next((tool[key] for key in _SCHEMAS if isinstance(tool.get(key), dict)), None)
+    is_function = "name" in tool and tool.get("type") in (None, "function", "custom")
+    if schema is None and not is_function:
+        return Definition(str(tool.get("type") or next(iter(tool), "")), "", None)
+    extras = [tool[key] for key in _EXTRAS if tool.get(key)]
+    return Definition(
+        str(tool.get("name") or ""),
+        str(tool.get("description") or ""),
+        schema.get("json", schema) if schema else {},  # Bedrock wraps the schema once more.
+        extras=to_json(extras) if extras else "",
+    )

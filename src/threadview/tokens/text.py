@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadview.tokens import characters
+from threadview.tokens.units import Count
 
 SLOT_BITS = 19
 CHUNK = 8192
@@ -22,13 +23,6 @@ CELLS = len(characters.SCRIPTS) * characters.STATES
 _SLOT_SHIFT, _KEY_SHIFT = np.array(64 - SLOT_BITS), np.array(64 - SLOT_BITS - 16)
 _BASE, _MIX = 0x2545F4914F6CDD1D, 0x1E3779B97F4A7C15
 _BITS = np.array([[1], [2], [4]], np.uint8)
-
-
-class Count(NamedTuple):
-    """Tokens before calibration. The counts of a request's parts add up to the count of the request."""
-
-    estimate: float
-    upper: float
 
 
 class Features(NamedTuple):
@@ -84,7 +78,7 @@ def slots_and_keys(hashes: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArra
 
 
 class Vocabulary:
-    """One tokenizer's tables. A weight is a complex number, so one sum gives the estimate and the bound."""
+    """One tokenizer's tables. Each row of weights has two columns: for the estimate and for the bound."""
 
     def __init__(self, tables: Any, name: str) -> None:
         self._splitter = _splitter()
@@ -93,19 +87,22 @@ class Vocabulary:
         self._keys[filled], self._counts[filled] = tables["keys"], tables[f"{name}.counts"]
         self._shifts = tables["shifts"].astype(np.int64)
         self._alone = tables[f"{name}.alone"]
-        weights = tables[f"{name}.weights"].astype(complex)
-        self._known = complex(weights[0])
+        weights = tables[f"{name}.weights"].astype(float)
+        self._known = Count(*weights[0].tolist())
         self._joins, self._cells = np.split(weights[1:], [characters.JOINS])
 
     def count(self, text: str) -> Count:
-        total = 0j
+        estimate = upper = 0.0
         for start in range(0, len(text), CHUNK):
             known, joins, cells, alone = self.features(text[start : start + CHUNK])
-            total += known * self._known + np.add.reduce(self._joins.take(joins)).item()
-            if cells is not None:
-                total += np.add.reduce(self._cells.take(cells) * alone).item()
-                total += min(len(cells) / 8, 1.5) * 1j  # In a short text errors have no chance to cancel.
-        return Count(total.real, total.imag)
+            sums = np.bincount(joins, minlength=characters.JOINS).dot(self._joins)
+            if cells is not None and alone is not None:
+                sums += alone.astype(float).dot(self._cells.take(cells, axis=0))
+                upper += min(len(cells) / 8, 1.5)  # In a short text errors have no chance to cancel.
+            likely, most = sums.tolist()
+            estimate += likely + known * self._known.estimate
+            upper += most + known * self._known.upper
+        return Count(estimate, upper)
 
     def features(self, text: str) -> Features:
         splitter = self._splitter

@@ -18,6 +18,8 @@ class Limits(NamedTuple):
     keep: float | None = None
     """`None` leaves it to the planner."""
     oversize: Literal["excerpt", "refuse"] = "excerpt"
+    asked: int | None = None
+    """The budget that the user set. `budget` is less if the server would truncate that much."""
 
 
 @dataclass(frozen=True, slots=True)

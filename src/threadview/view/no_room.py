@@ -13,6 +13,8 @@ _FRAMING = 8  # A part this small is not worth naming.
 def no_room(inputs: Inputs, smallest: Draft) -> ContextTooLarge:
     """`smallest` is the request with everything that may be trimmed taken out."""
     head, budget = inputs.head, inputs.limits.budget
+    if smallest.tokens.upper <= budget and inputs.calibration.ceiling.is_new:
+        return _after_refusal(inputs, smallest.tokens.upper, "no smaller view can be made", "Send less")
     needed = _budget_for(inputs, smallest.tokens.upper, bool(smallest.layout.summary_room))
     sizes = {name: math.ceil(tokens.upper) for name, tokens in head.parts.items()}
     parts = [f"{name} ({size:,})" for name, size in sizes.items() if size > _FRAMING]
@@ -41,6 +43,9 @@ def no_room(inputs: Inputs, smallest: Draft) -> ContextTooLarge:
 def refused(inputs: Inputs, room: float, question: Count) -> ContextTooLarge:
     budget = inputs.limits.budget
     fixed = inputs.calibration.allowance(budget) - room
+    if inputs.calibration.is_capped(budget) and fixed + question.upper <= budget:
+        problem = f"the question, of up to {math.ceil(question.upper):,} tokens, does not fit a smaller view"
+        return _after_refusal(inputs, fixed + question.upper, problem, 'Send less, use oversize="excerpt"')
     needed = _budget_for(inputs, fixed + question.upper, fixed > inputs.head.block.tokens.upper + 1)
     return ContextTooLarge(
         f"the question takes up to {math.ceil(question.upper):,} tokens, and a budget of {budget:,} leaves "
@@ -48,6 +53,16 @@ def refused(inputs: Inputs, room: float, question: Count) -> ContextTooLarge:
         'oversize="excerpt".',
         needed,
         budget,
+    )
+
+
+def _after_refusal(inputs: Inputs, needed: float, problem: str, remedy: str) -> ContextTooLarge:
+    """The provider's limit is the cause, so a larger budget would not help."""
+    return ContextTooLarge(
+        f"the provider refused a request of this thread as too long, and {problem}. "
+        f"{remedy}, or use a model with a larger window.",
+        math.ceil(needed),
+        math.floor(inputs.calibration.ceiling.tokens),
     )
 
 

@@ -13,7 +13,7 @@ from threadview.view.policies.policy import Need, Outcome, Policy
 from threadview.view.render import Renderer
 
 _PASSES = 10
-_NO_ROOM_LEFT = "Earlier bills leave no room in the budget, so the smallest view was sent."
+_NO_ROOM_LEFT = "Earlier bills or refusals leave no room, so the smallest view was sent."
 
 
 class Plan(NamedTuple):
@@ -108,9 +108,7 @@ class Planner:
             if over <= 0 or (not reserve and not old.summary_room and renderer.within_budget(draft)):
                 return draft
             room -= over + 2**attempt
-        # Only a new bill can undo an inflated one, so refusing on its word would jam the thread for good.
-        without_bills = self._inputs.calibration._replace(bound=1, extra=0)
         budget = self._inputs.limits.budget
-        if renderer.within_budget(draft) or without_bills.fits(draft.tokens, budget, extends=False):
+        if renderer.within_budget(draft) or not self._inputs.calibration.rules_out(draft.tokens, budget):
             return draft
         raise no_room(self._inputs, draft)

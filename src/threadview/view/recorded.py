@@ -42,6 +42,7 @@ def recorded(messages: Sequence[Any], state: Any, workspace: Workspace | None = 
         return None
     figures = {name: carried.last[name] for name in RECORDED}
     meter = meter_for(figures["model"])
+    meter = meter.knowing(charges=Calibration.load(carried.calibration, meter).charges)
     workspace.count_with(meter)
     head = build_head(seen, workspace.decoder, meter, workspace.blocks, None, {}, None, {"tools": None})
     inputs = Inputs(thread, meter, Limits(figures["budget"]), head, carried, Calibration.load(None, meter))

@@ -1,5 +1,7 @@
 """Work out a view's report."""
 
+from collections.abc import Iterator
+
 from threadview.formats import Decoder
 from threadview.providers.rules import late_system
 from threadview.thread.entry import Entry
@@ -47,7 +49,7 @@ def build_report(renderer: Renderer, plan: Plan, decoder: Decoder) -> Report:
         fates=fates(thread, decoder.sources, draft, summarised),
         recalled=list(layout.recalls.get(thread.question, ())),
         summary=outcome.summary_work,
-        warnings=list(outcome.warnings),
+        warnings=[*_limits_in_force(inputs), *outcome.warnings],
         thread=thread.name,
         whole_before=inputs.state.last.get("whole", 0),
     )
@@ -56,6 +58,21 @@ def build_report(renderer: Renderer, plan: Plan, decoder: Decoder) -> Report:
     if not decoder.format.one_entry_each:
         renumber(report, decoder.sources)
     return report
+
+
+def _limits_in_force(inputs: Inputs) -> Iterator[str]:
+    """A warning for each thing that holds the view below the budget that the user set."""
+    budget, asked, calibration = inputs.limits.budget, inputs.limits.asked, inputs.calibration
+    if asked is not None and asked > budget:
+        yield (
+            f"The budget was lowered from {asked:,} to {budget:,}, because Ollama would cut a longer prompt "
+            "without saying so. To use more, pass a chat model with a larger `num_ctx`."
+        )
+    if calibration.is_capped(budget):
+        yield (
+            f"The provider refused an earlier request as too long, so this view was held to "
+            f"{calibration.ceiling.tokens:,.0f} tokens. The limit rises again as calls are accepted."
+        )
 
 
 def _reused(renderer: Renderer, draft: Draft) -> float:

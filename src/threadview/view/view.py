@@ -5,7 +5,10 @@ from typing import Any, Protocol
 
 from threadview.formats import read_usage
 from threadview.providers.caching import why_no_hits
+from threadview.thread.entry import Entry
 from threadview.thread.piece import Piece
+from threadview.tokens.calibration import looks_summed
+from threadview.tokens.media import unread_files
 from threadview.view.planner import Plan
 from threadview.view.render import Renderer
 from threadview.view.report import Report
@@ -68,6 +71,9 @@ class View:
         self._cache_misses: int = inputs.state.last.get("cache_misses", 0)
         self._fixed = head.block.tokens.upper
         self._meter, self._calibration = inputs.meter, inputs.calibration
+        self._billed_before = (
+            inputs.state.sent.stored if inputs.state.sent and inputs.calibration.billed else 0
+        )
         self._tokens, self._monitor = draft.tokens, monitor
         room = renderer.room(draft.layout) - sum(
             block.tokens.upper for block in draft.blocks if block.part == "question"
@@ -97,14 +103,13 @@ class View:
             return self.state
         report.add_bill(bill)
         billed = bill.input
+        unread = unread_files(self._not_yet_billed()) if billed > report.upper else []
+        summed = bill.summed or looks_summed(billed, report.upper, self._meter, unread)
         if report.over_budget:
-            warning = (
-                f"The call was billed {billed:,} input tokens, over its budget of {report.budget:,}; "
-                f"the estimate was {report.estimate:,}."
-            )
-            report.warnings.append(warning)
-            logger.warning(warning)
-        calibration = self._calibration.learn(self._tokens, billed, meter=self._meter)
+            self._warn_of_bill(billed, summed=summed)
+        calibration = self._calibration.learn(
+            self._tokens, None if summed else billed, meter=self._meter, unread=unread
+        )
         self.state = self.state | {
             "calibration": calibration.dump(),
             "last": self.state["last"] | {"billed": billed} | self._count_cache_misses(),
@@ -133,11 +138,27 @@ class View:
     def overflowed(self, keep: float = 0.7) -> dict[str, Any]:
         """The state to go on with after the provider refused this view as too long.
 
-        Later views of the thread take at most `keep` of the room that this one's messages took.
+        The next views of the thread take at most `keep` of the room that this one's messages took. After
+        some accepted calls that limit rises again.
         """
         return self.state | {
             "calibration": self._calibration.overflowed(self._tokens, self._fixed, keep).dump()
         }
+
+    def _not_yet_billed(self) -> list[Entry]:
+        """The entries of this view that the last call's bill did not cover."""
+        start = self._billed_before
+        return [piece.entry for piece in self.pieces if piece.position is None or piece.position >= start]
+
+    def _warn_of_bill(self, billed: int, *, summed: bool) -> None:
+        report = self.report
+        cause = " The provider ran its own tools, and billed the request again after each." if summed else ""
+        warning = (
+            f"The call was billed {billed:,} input tokens, over its budget of {report.budget:,}; "
+            f"the estimate was {report.estimate:,}.{cause}"
+        )
+        report.warnings.append(warning)
+        logger.warning(warning)
 
     def __repr__(self) -> str:
         return f"<View: {self.report}>"

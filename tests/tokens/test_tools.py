@@ -1,0 +1,73 @@
+"""Tools that are deferred, and the providers' own spellings of tools and schemas."""
+
+import pytest
+from langchain_core.tools import tool
+
+from threadview import Memory, count_tokens
+
+CLAUDE, RESPONSES = "claude-sonnet-4-5", "openai-responses:gpt-5.4"
+QUESTION = {"role": "user", "content": "Hi"}
+SCHEMA = {"type": "object", "properties": {"city": {"type": "string", "description": "word " * 300}}}
+
+
+def estimate(messages=(QUESTION,), **options):
+    return count_tokens(messages, **options).estimate
+
+
+def deferred(count):
+    return [{"name": f"t{n}", "input_schema": SCHEMA, "defer_loading": True} for n in range(count)]
+
+
+@pytest.mark.parametrize("model", [CLAUDE, RESPONSES])
+def test_deferred_tools_cost_nothing_until_they_are_loaded(model):
+    assert estimate(model=model, tools=deferred(200)) == estimate(model=model, tools=deferred(1))
+
+
+def test_a_provider_that_cannot_defer_bills_them_all():
+    assert estimate(model="openai:gpt-4o", tools=deferred(20)) > 6000
+
+
+def test_a_langchain_tool_is_deferred_by_its_extras():
+    def make(**extras):
+        return tool("find", description="word " * 300, extras=extras)(lambda: "")
+
+    assert (
+        estimate(model=CLAUDE, tools=[make()])
+        > estimate(model=CLAUDE, tools=[make(defer_loading=True)]) + 300
+    )
+
+
+def test_a_reference_costs_the_tool_that_it_loads():
+    def thread(*names):
+        found = [{"type": "tool_reference", "tool_name": name} for name in names]
+        result = {"type": "tool_search_tool_result", "content": {"tool_references": found}}
+        return [QUESTION, {"role": "assistant", "content": [result]}, QUESTION]
+
+    memory, tools = Memory(budget=5000, model=CLAUDE), deferred(200)
+    one, three = (
+        memory.view(thread(*names), tools=tools).report.estimate for names in (["t1"], ["t1", "t2", "t3"])
+    )
+    assert three - one == pytest.approx(2 * 360, rel=0.1)
+    assert one == estimate(thread("t1"), model=CLAUDE, tools=tools)
+
+
+@pytest.mark.parametrize("key", ["parameters", "parametersJsonSchema", "parameters_json_schema"])
+def test_geminis_spellings_of_parameters(key):
+    tools = [{"functionDeclarations": [{"name": "weather", key: SCHEMA}]}]
+    assert 300 < estimate(model="gemini-2.5-flash", tools=tools) < 360
+
+
+@pytest.mark.parametrize(
+    "definition",
+    [
+        {"type": "custom", "name": "sql", "format": {"type": "grammar", "definition": "word " * 300}},
+        {
+            "type": "namespace",
+            "name": "maps",
+            "tools": [{"type": "function", "name": "a", "parameters": SCHEMA}],
+        },
+        {"name": "weather", "input_schema": {}, "input_examples": [{"city": "word " * 300}]},
+    ],
+)
+def test_every_part_of_a_definition_is_counted(definition):
+    assert 300 < estimate(model=RESPONSES, tools=[definition]) < 400
