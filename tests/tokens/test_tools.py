@@ -40,8 +40,13 @@ def test_a_langchain_tool_is_deferred_by_its_extras():
 def test_a_reference_costs_the_tool_that_it_loads():
     def thread(*names):
         found = [{"type": "tool_reference", "tool_name": name} for name in names]
-        result = {"type": "tool_search_tool_result", "content": {"tool_references": found}}
-        return [QUESTION, {"role": "assistant", "content": [result]}, QUESTION]
+        call = {"type": "server_tool_use", "id": "s1", "name": "tool_search_tool_bm25", "input": {}}
+        result = {
+            "type": "tool_search_tool_result",
+            "tool_use_id": "s1",
+            "content": {"tool_references": found},
+        }
+        return [QUESTION, {"role": "assistant", "content": [call, result]}, QUESTION]
 
     memory, tools = Memory(budget=5000, model=CLAUDE), deferred(200)
     one, three = (
