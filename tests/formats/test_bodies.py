@@ -330,3 +330,14 @@ def test_gemini_s_responses_without_ids_find_their_calls_by_name():
     ]
     added, kept = Memory(budget=900).view_request({"contents": contents}).messages[-1]["parts"]
     assert kept is answer and added["functionResponse"].keys() == {"name", "response"}
+
+
+def test_a_system_message_keeps_its_settings_and_a_temporary_one_stays_gone():
+    effort = S("Reminder.") | {"output_config": {"effort": "high"}}
+    temporary = S("Only for now.") | {"clear_at": "next_user_message"}
+    body = claude([H(), effort, A(), H(), temporary, A(), *chat(80), H()], model="claude-opus-5-5")
+    request = Memory(budget=1_000).view_request(body).request
+    check(PROTOCOLS["anthropic"], request)
+    assert effort in request["messages"] and "Only for now." not in json.dumps(request)
+    bare = claude([H(), {"role": "system", "output_config": {"effort": "low"}}], model="claude-opus-5-5")
+    assert Memory(budget=1_000).view_request(bare).request == bare

@@ -199,3 +199,17 @@ def test_the_images_beside_an_ollama_message_are_counted_and_can_be_left_out():
     roomy = Memory(budget=900_000)
     assert roomy.view([pictured]).report.estimate > roomy.view([bare]).report.estimate + 600
     assert len(Memory(budget=500).view([pictured]).messages[0]["images"]) < 60
+
+
+def test_langchain_s_patch_outputs_are_never_sent_without_their_calls():
+    history = [HumanMessage("Patch it all.")]
+    for n in range(40):
+        operation = {"type": "create_file", "path": "a.py", "diff": prose(60, n)}
+        history.append(AIMessage([{"type": "apply_patch_call", "call_id": f"c{n}", "operation": operation}]))
+        history.append(
+            HumanMessage([{"type": "apply_patch_call_output", "call_id": f"c{n}", "status": "completed"}])
+        )
+    sent = Memory(budget=1_200, model="openai-responses:gpt-5.4").view(history).messages
+    blocks = [block for message in sent if isinstance(message.content, list) for block in message.content]
+    ids = [block["call_id"] for block in blocks if "call_id" in block]
+    assert 0 < len(ids) < 80 and ids[::2] == ids[1::2]

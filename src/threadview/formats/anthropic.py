@@ -12,7 +12,8 @@ from threadview.formats.format import Body, BodyFormat, Outgoing, Request, Sourc
 from threadview.formats.objects import field, fields_of
 from threadview.formats.turns import turns, whole_runs
 from threadview.formats.usage import Usage, tokens
-from threadview.thread.entry import Entry
+from threadview.thread.entry import Entry, to_json
+from threadview.thread.server_blocks import blocks_in
 
 _OWN_FIELDS = (
     "system",
@@ -101,6 +102,8 @@ class Anthropic(BodyFormat):
         role, content = field(messages[start], "role"), field(messages[start], "content")
         if role not in ("user", "assistant", "system"):
             raise InvalidInput(f"its role is {role!r}, not user, assistant or system")
+        if role == "system":
+            return [Source(_read_system(fields_of(messages[start])), start, stop)]
         if content is None or field(messages[start], "tool_calls"):
             raise InvalidInput('it has no "content", or has "tool_calls" as in OpenAI\'s format')
         content = _joined(messages, start, stop)
@@ -150,6 +153,15 @@ class Anthropic(BodyFormat):
         # Its counts are zero when the tool that ran, such as code execution, is not charged by the request.
         summed = not passes and usage.get("server_tool_use") is not None
         return Usage(total, cached, written, tokens(usage, "output_tokens"), summed)
+
+
+def _read_system(fields: Mapping[str, Any]) -> Entry:
+    """Its settings, such as the effort, count as a block, so that it is not reduced to its text."""
+    settings = {key: fields[key] for key in ("output_config", "clear_at") if fields.get(key)}
+    entry = read_content(Entry("system"), fields.get("content"), TYPED)
+    if settings in ({}, {"clear_at": "never"}):
+        return entry
+    return entry._replace(opaque=to_json([*blocks_in(entry), {"type": "settings", **settings}]))
 
 
 def _read_result(block: Any) -> Entry:

@@ -9,6 +9,9 @@ from threadview.thread.entry import Entry, to_json
 Block = Mapping[str, Any]
 
 _CALLS = ("server_tool_use", "mcp_tool_use", "server_tool_call")
+# OpenAI's calls that LangChain does not list as calls, and whose answers it keeps in the next user message.
+_UNLISTED_CALLS = ("apply_patch_call", "tool_search_call", "mcp_approval_request")
+_UNLISTED_ANSWERS = ("apply_patch_call_output", "tool_search_output", "mcp_approval_response")
 
 
 class Halves(NamedTuple):
@@ -30,11 +33,15 @@ def opaque_with(entry: Entry, wanted: Callable[[Block], bool]) -> str:
 
 def call_id(block: Block) -> str | None:
     """The id of a server tool's call, as Anthropic and LangChain spell it."""
+    if block.get("type") in _UNLISTED_CALLS and block.get("execution") != "server":
+        return str(block.get("call_id") or block.get("id"))
     return str(block.get("id")) if block.get("type") in _CALLS else None
 
 
 def result_id(block: Block) -> str | None:
     """The id of the call that a server tool's result answers."""
+    if block.get("type") in _UNLISTED_ANSWERS and block.get("execution") != "server":
+        return str(block.get("call_id") or block.get("approval_request_id"))
     is_result = str(block.get("type")).endswith("_tool_result")
     return str(block.get("tool_use_id") or block.get("tool_call_id")) if is_result else None
 
@@ -42,6 +49,11 @@ def result_id(block: Block) -> str | None:
 def is_compaction(block: Block) -> bool:
     """Whether this is a provider's own summary of all before it. A failed one is empty, and does nothing."""
     return block.get("type") == "compaction" and bool(block.get("content") or block.get("encrypted_content"))
+
+
+def is_temporary(entry: Entry) -> bool:
+    """Whether this is a system message that Claude is shown only until the user speaks again."""
+    return any(block.get("clear_at") == "next_user_message" for block in blocks_in(entry))
 
 
 def halves(blocks: list[Block]) -> Halves:

@@ -101,6 +101,8 @@ class Thread:
         if entry.role == "user":
             self.users.append(position)
             self.steps.append(position)
+            if entry.opaque and any(halves := server_blocks.halves(server_blocks.blocks_in(entry))):
+                self.halves[position] = halves
         elif entry.role == "system":
             self.systems.append(position)
         elif entry.role == "tool":

@@ -16,6 +16,7 @@ from threadview.providers.rules.step import CONTINUE, Step
 from threadview.providers.traits import Rules, SystemPlace
 from threadview.thread.entry import Entry
 from threadview.thread.piece import Piece
+from threadview.thread.server_blocks import is_temporary
 from threadview.thread.thread import START, Thread
 
 IN_PLACE = "a system message, in its place"
@@ -82,6 +83,8 @@ def moved(
     size: Callable[[Entry], float],
 ) -> Moved:
     """What becomes of the system messages at `positions`, which have `room` tokens between them."""
+    expired = [at for at in positions if thread.entries[at].opaque and is_temporary(thread.entries[at])]
+    positions = sorted(set(positions).difference(expired))
     takes_tools = provider.system_place is not SystemPlace.FRONT
     changes = [position for position in positions if takes_tools and thread.entries[position].opaque]
     latest: dict[str, int] = {}
@@ -98,7 +101,7 @@ def moved(
     return Moved(
         [position for position in texts if position in kept],
         [position for position in changes if position in kept],
-        [position for position in (*texts, *changes) if position not in kept],
+        [position for position in (*expired, *texts, *changes) if position not in kept],
     )
 
 
