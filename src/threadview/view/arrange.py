@@ -52,8 +52,8 @@ class Arranger:
         if with_summary and self.summary is not None:
             head = _joined(head, self.summary, [*head.pieces, *self.summary.pieces])
         steps: list[Sequence[Piece]] = [block.pieces for block in body]
-        if thread.halves and provider.maker == "anthropic" and steps:
-            steps = server_tools.paired(steps, thread)
+        if thread.halves and provider.maker in ("anthropic", "openai") and steps:
+            steps = server_tools.paired(steps, thread, provider)
         steps = late_system.with_tool_changes(steps, thread, provider, moved.tool_changes)
         if thread.has_media and provider.caps is not UNCAPPED:
             tokens = list(accumulate(block.tokens.upper for block in [head, notes, *body]))[FRONT:]

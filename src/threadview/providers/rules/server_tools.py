@@ -2,11 +2,13 @@
 
 Anthropic refuses either half without the other, except a call that is still running when the request ends.
 The messages may form a chain as long as the thread, so where a view parts two halves, it sends neither.
+The same goes for OpenAI's patch, tool search and approval calls in LangChain, where a user message answers.
 """
 
 from collections.abc import Sequence
 
 from threadview.providers.rules.step import CONTINUE
+from threadview.providers.traits import Rules
 from threadview.thread import server_blocks
 from threadview.thread.piece import Piece
 from threadview.thread.thread import Thread
@@ -14,8 +16,11 @@ from threadview.thread.thread import Thread
 _REASON = "the other half of a server tool's call and result is not sent"
 
 
-def paired(steps: list[Sequence[Piece]], thread: Thread) -> list[Sequence[Piece]]:
-    lone = _lone_halves([piece for step in steps for piece in step], thread)
+def paired(steps: list[Sequence[Piece]], thread: Thread, provider: Rules) -> list[Sequence[Piece]]:
+    pieces = [piece for step in steps for piece in step]
+    if provider.maker == "openai":  # It lets a note stand between a call and its answer.
+        pieces = [piece for piece in pieces if piece.position is not None]
+    lone = _lone_halves(pieces, thread)
     if not lone:
         return steps
     steps = [
@@ -23,7 +28,7 @@ def paired(steps: list[Sequence[Piece]], thread: Thread) -> list[Sequence[Piece]
     ]
     last = steps[-1]
     if last and last[-1].position in lone:  # It may no longer look paused.
-        return paired([*steps[:-1], [*last, CONTINUE]], thread)
+        return paired([*steps[:-1], [*last, CONTINUE]], thread, provider)
     return steps
 
 
