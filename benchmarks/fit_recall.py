@@ -10,11 +10,16 @@ from benchmarks.common import rows
 from benchmarks.recall_embedder import MiniLM
 from threadview.background import run as drive
 from threadview.formats import read
-from threadview.recall import Embedder, Index, lexicon, weights
-from threadview.recall.terms import STOP_WORDS, stems
+from threadview.recall import Embedder, Index, weights
+from threadview.recall.language import lexicon
+from threadview.recall.language.terms import STOP_WORDS, stems
 from threadview.thread.entry import Entry
 
-TRAINING = ("realtalk", "beam")  # LoCoMo's licence allows no commercial use, so it is only ever scored.
+TRAINING = (
+    "realtalk",
+    "beam",
+    "memora",
+)  # LoCoMo's licence allows no commercial use, so it is only ever scored.
 RELATIVES = 48
 UNRELATED = 0.25  # The cosine that counts for nothing.
 PENALTY = 0.002

@@ -17,43 +17,47 @@ from langchain_core.messages.utils import count_tokens_approximately
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.graph import START, StateGraph
 
-from benchmarks.common import median_ms, table
+from benchmarks.common import median_ms, rows, table
 from tests.support.o200k import encoding
 from threadview import Memory
 from threadview.langgraph import MemoryMiddleware, ThreadState, model_node
 
 SIZES = (10, 100, 1_000, 10_000, 100_000)
 OPTIONS = {"budget": 4_000, "model": "openai:gpt-4o"}
-_COMMON = "the of and to in that is for it with as was on be at by this we you not".split()  # noqa: SIM905
-_SYLLABLES = [start + end for start in "bcdfghlmnprstv" for end in ("a", "er", "in", "o", "ul")]
-_SEEDS = itertools.count(1)  # Counts and word lists are cached for the process, so no row repeats a question.
+_SEEDS = itertools.count(1)  # Counts and word lists are cached for the process, so no row repeats a reply.
+CHATS = ("locomo", "realtalk", "beam")
 
 
-class Writer:
-    """Seeded messages of 300 to 600 characters, with words as unevenly frequent as in real text."""
+class Chats:
+    """Real conversations, one after another, with the questions that their data sets ask about them."""
 
-    def __init__(self, seed=0):
-        self.random = random.Random(seed)
-        self.words = _COMMON + [
-            "".join(self.random.choices(_SYLLABLES, k=2 + n // 2_000 % 2)) for n in range(20_000)
-        ]
-        self.weights = list(itertools.accumulate(1 / rank for rank in range(1, len(self.words) + 1)))
-
-    def text(self, words):
-        return " ".join(self.random.choices(self.words, cum_weights=self.weights, k=words))
+    def __init__(self, data, names=CHATS):
+        self.texts, self.questions = [], []
+        for chat in (chat for name in names for chat in rows(data, name)):
+            start = len(self.texts)
+            positions = {message["id"]: at for at, message in enumerate(chat["messages"], start)}
+            self.texts += [message["content"] for message in chat["messages"]]
+            self.questions += [
+                (min(evidence), question["question"])
+                for question in chat["questions"]
+                if (evidence := [positions[name] for name in question["evidence"] if name in positions])
+            ]
 
     def thread(self, size):
-        return [
-            {"role": ("user", "assistant")[n % 2], "content": self.text(self.random.randint(58, 115)) + "."}
-            for n in range(size)
-        ]
+        """Past the end of the chats, they begin again."""
+        texts = itertools.islice(itertools.cycle(self.texts), size)
+        return [{"role": ("user", "assistant")[n % 2], "content": text} for n, text in enumerate(texts)]
 
-    def question(self, thread):
-        """About an old message, so that recall has work to do."""
-        rare = sorted(
-            set(self.random.choice(thread)["content"].split()), key=lambda word: (-len(word), word)
-        )[:4]
-        return {"role": "user", "content": f"What did we decide about {' '.join(rare)}?"}
+    def turns(self, size):
+        """Without end: a question about the first `size` messages, so that recall has work, and a reply."""
+        chance = random.Random(next(_SEEDS))
+        questions = [text for evidence, text in self.questions if evidence < size]
+        replies = [text for text in self.texts[size % len(self.texts) :] if len(text) < 300]
+        for question in itertools.cycle(chance.sample(questions, len(questions))):
+            yield (
+                {"role": "user", "content": question},
+                {"role": "assistant", "content": chance.choice(replies)},
+            )
 
 
 def tiktoken_counter(messages):
@@ -66,13 +70,13 @@ def trim(messages, counter):
     )
 
 
-def turns_ms(thread, convert, call, repeats, prepare=lambda messages: messages):
+def turns_ms(chats, size, convert, call, repeats, prepare=lambda messages: messages):
     """The median time of `call` as a conversation goes on: each turn adds a reply and a question."""
-    writer, messages, times = Writer(next(_SEEDS)), convert(thread), []
-    for _ in range(repeats + 1):
-        messages += convert([writer.question(thread)])
+    messages, times = convert(chats.thread(size)), []
+    for question, reply in itertools.islice(chats.turns(size), repeats + 1):
+        messages += convert([question])
         times.append(median_ms(functools.partial(call, prepare(messages)), 1))
-        messages += convert([{"role": "assistant", "content": writer.text(20)}])
+        messages += convert([reply])
     return statistics.median(times[1:])
 
 
@@ -86,10 +90,10 @@ def carrying(view):
     return call
 
 
-def views(size, runner):
-    thread, repeats = Writer().thread(size), max(2, min(15, 50_000 // size))
+def views(chats, size, runner):
+    repeats = max(3, min(25, 250_000 // size))
     serializer = JsonPlusSerializer()
-    time_it = functools.partial(turns_ms, thread, repeats=repeats)
+    time_it = functools.partial(turns_ms, chats, size, repeats=repeats)
 
     def reload(messages):
         return serializer.loads_typed(serializer.dumps_typed(messages))
@@ -132,9 +136,9 @@ def views(size, runner):
     }
 
 
-def graphs(size, runner):
+def graphs(chats, size, runner):
     """Whole turns with an instant model and no checkpointer, so that storage is not what is measured."""
-    thread, model = Writer().thread(size), FakeListChatModel(responses=["Noted."])
+    thread, model = chats.thread(size), FakeListChatModel(responses=["Noted."])
 
     def hand_built(node):
         return StateGraph(ThreadState).add_node("respond", node).add_edge(START, "respond").compile()
@@ -143,13 +147,11 @@ def graphs(size, runner):
         return {"messages": [model.invoke(trim(state["messages"], count_tokens_approximately))]}
 
     def turn(graph, *, sync=True):
-        writer, state = Writer(next(_SEEDS)), {"messages": convert_to_messages(thread)}
+        turns, state = chats.turns(size), {"messages": convert_to_messages(thread)}
 
         def ask():
             nonlocal state
-            update = state | {
-                "messages": [*state["messages"], HumanMessage(writer.question(thread)["content"])]
-            }
+            update = state | {"messages": [*state["messages"], HumanMessage(next(turns)[0]["content"])]}
             state = graph.invoke(update) if sync else runner.run(graph.ainvoke(update))
 
         ask()
@@ -183,10 +185,10 @@ async def longest_pause_ms(work):
     )
 
 
-def extremes(runner):
-    writer, memory = Writer(), Memory(**OPTIONS)
+def extremes(chats, runner):
+    memory, texts = Memory(**OPTIONS), itertools.cycle(" ".join(text[:60].split()) for text in chats.texts)
     log = "\n".join(
-        f"12:{n // 60 % 60:02}:{n % 60:02} worker-{n % 7} job {n} {writer.text(10)}" for n in range(125_000)
+        f"12:{n // 60 % 60:02}:{n % 60:02} worker-{n % 7} job {n} {next(texts)}" for n in range(125_000)
     )[:10_000_000]
     call = {"id": "a", "type": "function", "function": {"name": "logs", "arguments": "{}"}}
     big = [
@@ -197,26 +199,25 @@ def extremes(runner):
     view = carrying(memory.view)
     figures = {"A 10 MB result, first view": f"{median_ms(functools.partial(view, big), 1):,.0f} ms"}
     for label in ("the next question, which indexes it", "later questions"):
-        big += [{"role": "assistant", "content": "It timed out."}, writer.question([{"content": log[:999]}])]
+        question = {"role": "user", "content": f"What did job {len(big) * 7_001} report?"}
+        big += [{"role": "assistant", "content": "It timed out."}, question]
         figures[f"A 10 MB result, {label}"] = f"{median_ms(functools.partial(view, big), 1):,.0f} ms"
 
-    base = writer.thread(100)
-    many = [
-        [{"role": "user", "content": f"Thread {n}."}, *base[1:], writer.question(base)] for n in range(1_000)
-    ]
+    base, turns = chats.thread(100), chats.turns(100)
+    many = [[{"role": "user", "content": f"Thread {n}."}, *base[1:], next(turns)[0]] for n in range(1_000)]
 
     async def at_once():
         await asyncio.gather(*(memory.aview(thread) for thread in many))
 
     for label in ("cold", "warm"):
         figures[f"1,000 threads of 100 messages at once, {label}"] = runner.run(longest_pause_ms(at_once()))
-    long = writer.thread(100_001)
+    long = chats.thread(100_001)
     figures["One cold `aview` of 100,000 messages"] = runner.run(longest_pause_ms(memory.aview(long)))
-    return figures | _held(writer)
+    return figures | _held(chats)
 
 
-def _held(writer):
-    memory, base, figures = Memory(**OPTIONS), writer.thread(21), {}
+def _held(chats):
+    memory, base, figures = Memory(**OPTIONS), chats.thread(21), {}
     tracemalloc.start()
     for number in range(1, 10_001):
         memory.view([message | {"content": f"{number} {message['content']}"} for message in base])
@@ -228,10 +229,10 @@ def _held(writer):
     return figures
 
 
-def _by_size(measure, runner):
+def _by_size(measure, chats, runner):
     results = {}
     for size in SIZES:
-        results[size] = measure(size, runner)
+        results[size] = measure(chats, size, runner)
         gc.collect()
     body = [
         [label, *(f"{results[size][label]:,.{int(results[size][label] < 100)}f}" for size in SIZES)]
@@ -241,10 +242,11 @@ def _by_size(measure, runner):
 
 
 def run(data: Path) -> dict[str, str]:
+    chats = Chats(data)
     with asyncio.Runner() as runner:
-        times, view_table = _by_size(views, runner)
-        _, graph_table = _by_size(graphs, runner)
-        limits = extremes(runner)
+        times, view_table = _by_size(views, chats, runner)
+        _, graph_table = _by_size(graphs, chats, runner)
+        limits = extremes(chats, runner)
     ratios = [
         [peer, *(f"{times[size][peer] / times[size]['Warm, LangChain messages']:.1f}×" for size in SIZES)]
         for peer in ("`trim_messages`, character count", "`trim_messages`, tiktoken")

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import date
 from functools import partial
 from typing import Any, Literal, NamedTuple, TypedDict, TypeVar, Unpack, cast
 
@@ -210,7 +211,10 @@ class Memory:
     ) -> str:
         """The passages of the thread that best match `query`, as one page for a model to read."""
         with self._workspaces.borrow(messages, thread, _list_format(format)) as workspace:
-            return run(lookup.search(workspace, query, *self._page(workspace, state), self._embedder))
+            arrivals = State.load(state, workspace.thread).arrivals
+            return run(
+                lookup.search(workspace, query, *self._page(workspace, state), self._embedder, arrivals)
+            )
 
     def read(
         self,
@@ -308,7 +312,7 @@ class Memory:
             stored, request.get("thread"), format, request.get("caller")
         ) as workspace:
             thread = workspace.thread
-            carried = State.load(state, thread)
+            carried = State.load(state, thread).asked_on(date.today(), thread)
             calibration = Calibration.load(carried.calibration, meter)
             meter = meter.knowing(request.get("tools"), calibration.charges)
             workspace.count_with(meter)

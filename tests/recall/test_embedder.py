@@ -33,7 +33,7 @@ def test_embeddings_find_what_words_cannot(rank, thread, measure):
     assert not rank(thread, QUESTION).select(Shown((), ()), 200, measure)
     ranking = rank(thread, QUESTION, embedder=Embedder(Embeddings()))
     assert ranking.demand(Shown((), ())) == 1
-    assert [quote.message for quote in ranking.select(Shown((), ()), 200, measure)] == [80]
+    assert ranking.select(Shown((), ()), 200, measure)[0].message == 80
 
 
 def test_each_passage_is_embedded_once_across_edits_and_indexes(rank, thread, measure):

@@ -1,5 +1,5 @@
 from threadview.recall import render
-from threadview.thread.entry import Entry, Quote
+from threadview.thread.entry import Entry, Media, Quote
 
 
 def note(*entries):
@@ -12,6 +12,7 @@ def test_the_whole_note():
         Entry("user", "I moved.", name="Ann", timestamp="2024-05-03T11:00"),
         Entry("assistant", "To where?\nTell me.", timestamp="2024-05-04"),
         Entry("tool", "Oslo", name="lookup"),
+        Entry("user", "Here.", media=(Media("image"), Media("image"), Media("file"))),
     ).splitlines() == [
         "<recalled_messages>",
         "3 May 2024",
@@ -21,8 +22,9 @@ def test_the_whole_note():
         "To where?",
         "Tell me.",
         '"""',
-        "Date unknown",
         "tool lookup (stored message 3): Oslo",
+        "Date unknown",
+        "user (2 images, file attached, not shown): Here.",
         "</recalled_messages>",
         "Use these earlier messages in your answer.",
     ]

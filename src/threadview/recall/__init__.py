@@ -1,5 +1,6 @@
 """Finding the old passages that a question needs, and shortening long texts by their content."""
 
+from threadview.recall.dating import Arrivals
 from threadview.recall.embedder import Embedder
 from threadview.recall.excerpts import Excerpt, excerpt
 from threadview.recall.index import Index
@@ -8,4 +9,4 @@ from threadview.recall.note import render
 from threadview.recall.offers import Shown
 from threadview.recall.ranking import Ranking
 
-__all__ = ["Embedder", "Excerpt", "Index", "Measure", "Ranking", "Shown", "excerpt", "render"]
+__all__ = ["Arrivals", "Embedder", "Excerpt", "Index", "Measure", "Ranking", "Shown", "excerpt", "render"]

@@ -2,136 +2,154 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
 
-from threadview.recall.dates import moment
-from threadview.recall.note import SHOWN_ARGUMENTS
-from threadview.recall.passages import LONGEST, spans
+from threadview.recall.dating import NO_ARRIVALS, Arrivals, periods
+from threadview.recall.language.terms import analyse, hashed, phrases
+from threadview.recall.passages import LONGEST, SHOWN_ARGUMENTS, passages_of, quotable
 from threadview.recall.postings import Postings, keys_of
-from threadview.recall.terms import analyse, hashed, phrases
+from threadview.recall.table import Table
 from threadview.thread.entry import Entry
 
 ROLES = {"system": 0, "user": 1, "assistant": 2, "tool": 3}
 
 _BATCH = 1024
 """Passages analysed at once, which bounds the memory that a huge message takes on its way in."""
+_PAUSE = 3 / 24
+"""Days of silence after which a new sitting begins."""
+_UNDATED_SITTING = 32
+"""Messages that count as a sitting where there are no dates to tell."""
 _INTRODUCTION = re.compile(r"(?:I['\u2019]m|I am|[Cc]all me) [A-Z][a-z]")
 
 
-class Table:
-    """Columns of numbers that grow at the end in constant time."""
-
-    def __init__(self, **columns: DTypeLike) -> None:
-        self._columns = {name: np.zeros(0, kind) for name, kind in columns.items()}
-        self.rows = 0
-
-    @property
-    def size(self) -> int:
-        return sum(column.nbytes for column in self._columns.values())
-
-    def __getitem__(self, name: str) -> NDArray[Any]:
-        return self._columns[name][: self.rows]
-
-    def extend(self, count: int, **values: Any) -> None:
-        """Add `count` rows. Columns without values get zeros."""
-        start, end = self.rows, self.rows + count
-        for name, column in self._columns.items():
-            if end > len(column):
-                column = self._columns[name] = np.resize(column, (end + end // 4 + 16, *column.shape[1:]))
-            column[start:end] = values.get(name, 0)
-        self.rows = end
+class _Passage(NamedTuple):
+    message: int
+    start: int
+    end: int
+    text: str
 
 
 class Catalog:
+    """A table of messages, a table of their passages, and the terms in each passage."""
+
     def __init__(self) -> None:
         self.postings = Postings()
         self.messages = Table(
-            first=np.intp,
+            first=np.intp,  # Its first passage. Every message has one, if only an empty one.
             length=np.int32,
             role=np.int8,
             speaker=np.int32,
-            moment=np.float64,
+            quotable=bool,  # Whether it has text, or is a result and so shows its call.
             asks=bool,
             only_asks=bool,
         )
-        """`first` is its first passage. Every message has one, if only an empty one."""
+        self.times = Table(
+            day=np.int32,
+            moment=np.float64,
+            sitting=np.intp,
+            opening=np.float32,  # 1 for the first message after a pause, and less for each after it.
+        )
         self.passages = Table(
-            message=np.intp, start=np.int32, end=np.int32, terms=np.float32, debuts=np.float32, cues=np.uint8
+            message=np.intp,
+            start=np.int32,
+            end=np.int32,
+            terms=np.float32,
+            debuts=np.float32,  # Terms that no earlier passage has.
+            cues=np.uint8,
         )
         self.speakers: dict[str, int] = {}
         """Each name, with the position of its first message, which serves as its number."""
+        self._arrivals = NO_ARRIVALS
 
     @property
     def size(self) -> int:
-        return self.postings.size + self.messages.size + self.passages.size
+        return self.postings.size + self.messages.size + self.times.size + self.passages.size
 
     def passages_before(self, position: int) -> int:
         return int(self.messages["first"][position]) if position < self.messages.rows else self.passages.rows
 
     def held(self, stems: list[bytes], before: int) -> set[bytes]:
         """Those of `stems` that occur in the first `before` messages."""
-        which, _ = self.postings.find(hashed(stems), self.passages_before(before))
-        return {stems[at] for at in np.bincount(which).nonzero()[0].tolist()}
+        counts = self.postings.count(hashed(stems), self.passages_before(before))
+        return {stem for stem, count in zip(stems, counts.tolist(), strict=True) if count}
 
     def truncate(self, length: int) -> None:
+        self.times.rows = min(self.times.rows, length)
         if length < self.messages.rows:
             self.passages.rows = self.passages_before(length)
             self.messages.rows = length
             self.postings.truncate(self.passages.rows)
             self.speakers = {name: first for name, first in self.speakers.items() if first < length}
 
-    def extend(self, thread: Sequence[Entry], length: int) -> None:
+    def catch_up(self, entries: Sequence[Entry], length: int, arrivals: Arrivals) -> None:
         """Add the messages that follow those already held, until it holds `length`."""
-        known = self.messages.rows
-        entries = thread[known:length]
-        firsts: list[int] = []
-        places: list[tuple[int, int, int]] = []
-        texts = ["" if entry.role == "system" else entry.text for entry in entries]
-        for at, text in enumerate(texts):
-            firsts.append(self.passages.rows + len(places))
-            if len(text) <= LONGEST:
-                places.append((at, 0, len(text)))
+        if arrivals != self._arrivals:  # About once a day.
+            self._arrivals, self.times.rows = arrivals, 0
+        if self.times.rows < length:
+            self._add_times(entries, range(self.times.rows, length))
+        if (known := self.messages.rows) < length:
+            try:
+                passages = self._add_messages(entries, range(known, length))
+                for offset in range(0, len(passages), _BATCH):
+                    self._add_passages(entries, passages[offset : offset + _BATCH])
+            except BaseException:  # An interrupt must not leave messages without their passages.
+                self.truncate(known)
+                raise
+
+    def _add_times(self, entries: Sequence[Entry], positions: range) -> None:
+        moments = [(first + last) / 2 for first, last in periods(entries, positions, self._arrivals)]
+        last, sitting, opening = -1.0, -1, 0.0
+        if positions.start:
+            last, sitting, opening = (self.times[name].item(-1) for name in ("moment", "sitting", "opening"))
+        sittings, openings = [], []
+        for position, moment in zip(positions, moments, strict=True):
+            paused = moment - last > _PAUSE
+            sitting += paused or not (moment or position % _UNDATED_SITTING)
+            opening = 1 if paused else opening * 0.75 * (opening > 0.25)
+            sittings.append(sitting)
+            openings.append(opening)
+            last = moment
+        self.times.extend(len(moments), day=moments, moment=moments, sitting=sittings, opening=openings)
+
+    def _add_messages(self, entries: Sequence[Entry], positions: range) -> list[_Passage]:
+        """Returns their passages, which are still to be added."""
+        added = entries[positions.start : positions.stop]
+        texts = ["" if entry.role == "system" else quotable(entry) for entry in added]
+        firsts, speakers = [], []
+        passages: list[_Passage] = []
+        for position, entry, text in zip(positions, added, texts, strict=True):
+            firsts.append(self.passages.rows + len(passages))
+            named = entry.name and entry.role != "tool"
+            speakers.append(self.speakers.setdefault(entry.name, position) if named else -1)
+            if len(text) <= min(LONGEST, len(entry.text)):
+                passages.append(_Passage(position, 0, len(text), text))
             else:
-                places += [(at, start, end) for start, end in spans(text)]
+                passages += [_Passage(position, *span, text) for span in passages_of(entry, text)]
         self.messages.extend(
-            len(entries),
+            len(added),
             first=firsts,
             length=list(map(len, texts)),
-            role=[ROLES[entry.role] for entry in entries],
-            speaker=[
-                self.speakers.setdefault(entry.name, at) if entry.name and entry.role != "tool" else -1
-                for at, entry in enumerate(entries, known)
-            ],
-            moment=[moment(entry.timestamp) for entry in entries],
-            asks=["?" in text for text in texts],
+            role=[ROLES[entry.role] for entry in added],
+            speaker=speakers,
+            quotable=[bool(text or entry.answers) for entry, text in zip(added, texts, strict=True)],
+            asks=["?" in text or "？" in text for text in texts],
             only_asks=[text.endswith(("?", "？")) and len(text) < 200 and ". " not in text for text in texts],
         )
-        try:
-            for offset in range(0, len(places), _BATCH):
-                self._add(thread, known, texts, places[offset : offset + _BATCH])
-        except BaseException:  # An interrupt must not leave messages without their passages.
-            self.truncate(known)
-            raise
+        return passages
 
-    def _add(
-        self, thread: Sequence[Entry], known: int, texts: list[str], places: list[tuple[int, int, int]]
-    ) -> None:
-        first, count = self.passages.rows, len(places)
+    def _add_passages(self, entries: Sequence[Entry], passages: list[_Passage]) -> None:
+        first, count = self.passages.rows, len(passages)
         terms, source, cues = analyse(
-            [
-                texts[at][start:end] + ("" if start else _implied(thread, known + at))
-                for at, start, end in places
-            ]
+            [text[start:end] + ("" if start else implied(entries[at])) for at, start, end, text in passages]
         )
         together = source[1:] == source[:-1]
         keys = keys_of(terms, source + first)
-        positions, starts, ends = zip(*places, strict=True)
+        messages, starts, ends, _ = zip(*passages, strict=True)
         self.passages.extend(
             count,
-            message=np.add(positions, known),
+            message=messages,
             start=starts,
             end=ends,
             terms=np.bincount(source, minlength=count),
@@ -142,10 +160,8 @@ class Catalog:
         self.postings.add(first, np.concatenate([keys, pairs]))
 
 
-def _implied(thread: Sequence[Entry], position: int) -> str:
-    """Words that a message is about without saying them."""
-    entry = thread[position]
+def implied(entry: Entry) -> str:
+    """Words that a message is about without saying them. A result means little without its call."""
     if entry.role == "user":
         return " name" if _INTRODUCTION.search(entry.text, 0, 60) else ""
-    call = entry.answers  # "-3 C, snow" means nothing without the city that was asked about.
-    return f" {call.name} {call.arguments[:SHOWN_ARGUMENTS]}" if call else ""
+    return f" {entry.answers.name} {entry.answers.arguments[:SHOWN_ARGUMENTS]}" if entry.answers else ""

@@ -5,12 +5,13 @@ from functools import partial
 
 from threadview.background import Steps
 from threadview.recall.catalog import Catalog
+from threadview.recall.dating import NO_ARRIVALS, Arrivals, periods
 from threadview.recall.embedder import Embedder, Unavailable
+from threadview.recall.language.question import ends, read
+from threadview.recall.language.spelling import respelled
 from threadview.recall.matching import Scores
 from threadview.recall.meaning import Meanings
-from threadview.recall.question import ends, read
 from threadview.recall.ranking import Ranking
-from threadview.recall.spelling import respelled
 from threadview.thread.entry import Entry
 
 
@@ -33,13 +34,18 @@ class Index:
             self._meanings.truncate(self._catalog.passages.rows)
 
     def search(
-        self, entries: Sequence[Entry], query: str, *, before: int, embedder: Embedder | None = None
+        self,
+        entries: Sequence[Entry],
+        query: str,
+        *,
+        before: int,
+        embedder: Embedder | None = None,
+        arrivals: Arrivals = NO_ARRIVALS,
     ) -> Steps[Ranking]:
         """Rank the passages of `entries[:before]`. The ranking holds until the index is next truncated."""
         catalog = self._catalog
-        if catalog.messages.rows < before:
-            catalog.extend(entries, before)
-        question = read(query, entries, before, catalog.speakers)
+        catalog.catch_up(entries, before, arrivals)
+        question = read(query, entries, before, catalog.speakers, _today(entries, before, arrivals))
         question = question._replace(
             stems=respelled(ends(query), question.stems, partial(catalog.held, before=before))
         )
@@ -50,9 +56,9 @@ class Index:
                 meaning = yield from self._meaning(entries, text, before, embedder)
             except Unavailable as reason:
                 warning = f"Recall went by words alone: {reason}."
-        ranking = Ranking(catalog, entries, question, meaning, before)
-        ranking.warning = warning
-        return ranking
+        return Ranking(
+            catalog, entries, question, before, arrivals=arrivals, meaning=meaning, warning=warning
+        )
 
     def _meaning(self, entries: Sequence[Entry], text: str, before: int, embedder: Embedder) -> Steps[Scores]:
         vector = yield from embedder.question(text)
@@ -61,3 +67,9 @@ class Index:
         passages = self._catalog.passages_before(before)
         yield from self._meanings.catch_up(self._catalog, entries, passages)
         return self._meanings.closeness(vector, passages)
+
+
+def _today(entries: Sequence[Entry], before: int, arrivals: Arrivals) -> int:
+    """The day of the question, or failing that of the turns just before it, or else 0."""
+    recent = range(max(before - 20, 0), min(before + 1, len(entries)))
+    return next((int(last) for _, last in reversed([*periods(entries, recent, arrivals)]) if last), 0)

@@ -7,9 +7,11 @@ import numpy as np
 
 from threadview.background import Steps
 from threadview.recall import embedder as limits
-from threadview.recall.catalog import Catalog, Table
+from threadview.recall.catalog import Catalog
 from threadview.recall.embedder import Embedder, Unavailable
 from threadview.recall.matching import Scores
+from threadview.recall.passages import quotable
+from threadview.recall.table import Table
 from threadview.thread.entry import Entry
 
 _EMBEDDED_CHARACTERS = 50_000
@@ -39,7 +41,9 @@ class Meanings:
                 raise Unavailable(f"{len(todo) - offset:,} passages are still to be embedded")
             batch = todo[offset : offset + limits.BATCH].tolist()
             texts = {
-                at: text for at in batch if (text := entries[message[at]].text[start[at] : end[at]]).strip()
+                at: text
+                for at in batch
+                if (text := quotable(entries[message[at]])[start[at] : end[at]]).strip()
             }
             if vectors := (yield from self.embedder.passages(list(texts.values()))):
                 self._table.extend(len(texts), passage=list(texts), vector=vectors)

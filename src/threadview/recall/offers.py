@@ -1,4 +1,4 @@
-"""From the odds of each message to the quotes that are worth their tokens, less what is already shown."""
+"""From a shortlist of passages to the quotes that are worth their tokens, less what is already shown."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -7,24 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from threadview.recall.catalog import Catalog
-from threadview.recall.logs import passage_odds
+from threadview.recall.language.question import Question, content
+from threadview.recall.language.terms import FAULT_STEMS
 from threadview.recall.matching import Scores
-from threadview.recall.measure import Measure
-from threadview.recall.note import render
 from threadview.recall.packing import LABEL_CHARACTERS, joined
-from threadview.recall.passages import LONGEST, spans
-from threadview.recall.question import Question, content
-from threadview.recall.signals import best_of
-from threadview.recall.terms import FAULT_STEMS, MENDING_STEMS
+from threadview.recall.passages import LONGEST, SHOWN_ARGUMENTS, quotable, spans
+from threadview.recall.shortlist import LEAST_ODDS, Shortlist, likeliest
 from threadview.thread.entry import Entry, Quote
 
-_LEAST_ODDS = 3e-4
-"""Against the best message. Anything less likely is left out, however much room there is."""
-_PART = 0.2
-"""What the best passage of a long message is worth, against all of it."""
 _AMONG_BEST = 0.1
 _MOST_OFFERS = 400
 _SENTENCE_END = re.compile(r"[.?!] |[\n。]|},")
+_WHOLE_MESSAGE = -1
 
 
 class Shown(NamedTuple):
@@ -36,133 +30,120 @@ class Shown(NamedTuple):
     """The ranges that excerpts and earlier recall show."""
 
 
-class _Hidden(NamedTuple):
-    odds: Scores
-    """Of each passage, or 0 if it has nothing left to show."""
-    rests: dict[int, list[Quote]]
-    """What is left of each passage that is shown in part."""
+class Offers:
+    """What a question's shortlist has to add to one view."""
 
-
-class Candidates:
     def __init__(
-        self, catalog: Catalog, entries: Sequence[Entry], question: Question, odds: Scores, fit: Scores
+        self, catalog: Catalog, entries: Sequence[Entry], question: Question, listed: Shortlist, shown: Shown
     ) -> None:
-        """`odds` are for messages. `fit` says how well each passage matches."""
-        self._catalog, self._entries, self._odds, self._fit = catalog, entries, odds, fit
-        self._wanted = {*question.stems, *question.context}
-        self._mending = not self._wanted.isdisjoint(FAULT_STEMS | MENDING_STEMS)
-        self._message, self._start, self._end = (
-            catalog.passages[name][: len(fit)] for name in ("message", "start", "end")
-        )
-        self._passage_odds = odds
-        if len(fit) > len(odds):
-            best = best_of(catalog, fit, len(odds))[self._message]
-            # Where nothing matches, as in the reply to a matching question, the opening stands for the rest.
-            shares = np.where(best > 0, np.square(np.square(fit / (best + 1e-9))), self._start == 0)
-            self._passage_odds = passage_odds(catalog, odds, shares, mending=self._mending)
-        self._last: tuple[Shown, _Hidden] | None = None
+        self.shown = shown
+        self._lengths, self._entries, self._listed = catalog.messages["length"], entries, listed
+        self._wanted, self._about_a_fault = {*question.stems, *question.context}, question.about_a_fault
+        self._texts: dict[int, str] = {}
+        self._rests: dict[int, list[Quote]] = {}
+        """For each row of the shortlist that is shown in part, what is left of it."""
+        self._odds = self._unshown_odds()
+        """For each row, or 0 if it has nothing left to show."""
 
-    def unseen(self, shown: Shown) -> float:
+    def unseen(self) -> float:
         """The share of the odds that is not shown. They are squared, so a long tail counts for little."""
-        hidden = best_of(self._catalog, self._hidden(shown).odds, len(self._odds))
-        return float(np.square(hidden).sum() / (np.square(self._odds).sum() + 1e-30))
+        message = self._listed.message
+        firsts = np.concatenate([[True], message[1:] != message[:-1]]).nonzero()[0]
+        hidden, every = (np.maximum.reduceat(odds, firsts) for odds in (self._odds, self._listed.odds))
+        return float(hidden @ hidden / (every @ every + 1e-30))
 
-    def characters(self, shown: Shown) -> int:
-        likely = (self._hidden(shown).odds >= _LEAST_ODDS).nonzero()[0]
-        return int((self._end[likely] - self._start[likely]).sum())
+    def characters(self) -> int:
+        return int((self._listed.end - self._listed.start) @ (self._odds > 0))
 
-    def offers(self, shown: Shown, tokens: float, measure: Measure) -> list[Quote]:
-        """The likeliest passage, then passages and whole messages by their odds for each character."""
-        odds, rests = self._hidden(shown)
-        chosen = (odds >= _LEAST_ODDS).nonzero()[0][::-1]  # Between equals, the newer is likelier to hold.
-        if not len(chosen):
-            return []
-        odds = odds[chosen]
-        if len(chosen) > (most := int(min(tokens / 12 + 16, _MOST_OFFERS))):
-            cut = np.partition(odds, -most)[-most]
-            best = np.concatenate([(odds > cut).nonzero()[0], (odds == cut).nonzero()[0]])[:most]
-            chosen, odds = chosen[best], odds[best]
-        message, start, end = self._message[chosen], self._start[chosen], self._end[chosen]
-        lengths = self._catalog.messages["length"]
-        partial = end - start < lengths[message]
-        worth = odds * np.where(partial, _PART, 1) / (end - start + LABEL_CHARACTERS)
-        worth[odds.argmax()] = np.inf
-
-        touched = {part.message for part in shown.parts}
-        long = np.array(sorted(set(message[partial].tolist()) - touched), np.intp)
-        long = long[self._odds[long] / lengths[long] > _LEAST_ODDS / 100]
-        order = (-np.concatenate([worth, self._odds[long] / lengths[long]])).argsort(kind="stable")
-        columns = ((chosen, -1 - long), (message, long), (start, 0 * long), (end, lengths[long]))
-
+    def best_first(self, tokens: float) -> list[Quote]:
+        """Enough quotes to fill `tokens`, with some choice at the end."""
         offers: list[Quote] = []
         copies: dict[bytes, int] = {}
-        wanted = 8 * tokens + 1000  # Characters: enough to fill the note, with some choice at the end.
-        for number, at, first, last in zip(
-            *(np.concatenate(pair)[order].tolist() for pair in columns), strict=True
-        ):
-            if number >= 0:
-                text = self._entries[at].text[first:last].encode(errors="replace")
-                # Texts that differ only in their numbers are one text, unless they are among the best.
-                best_match = self._odds[at] > _AMONG_BEST and self._fit[number]
-                shape = text if best_match else text.translate(None, b"0123456789")
+        # Texts that differ only in their numbers are one text, unless they are among the best.
+        distinct = ((self._listed.message_odds > _AMONG_BEST) & (self._listed.fit > 0)).tolist()
+        characters = 6 * tokens + 1000
+        for row, message, start, end in self._in_order(int(min(tokens / 12 + 16, _MOST_OFFERS))):
+            if row != _WHOLE_MESSAGE:
+                call = self._entries[message].answers
+                said = self._text(message)[start:end]
+                text = (said + call.arguments[:SHOWN_ARGUMENTS] if call else said).encode(errors="replace")
+                shape = text if distinct[row] else text.translate(None, b"0123456789")
                 copies[shape] = count = copies.get(shape, 0) + 1
                 if count > 2:  # Twice, because a decision that was changed and changed back is said twice.
                     continue
-            if number in rests:
-                offers += [self._in_sentences(rest, first, last) for rest in rests[number]]
+            if row in self._rests:
+                offers += [self._in_sentences(rest, start, end) for rest in self._rests[row]]
             else:
-                offers.append(Quote(at, first, last))
-            if last - first <= LONGEST and (wanted := wanted - (last - first) - LABEL_CHARACTERS) < 0:
+                offers.append(Quote(message, start, end))
+            if end - start <= LONGEST and (characters := characters - (end - start) - LABEL_CHARACTERS) < 0:
                 break
-        return [self._narrowed(offers[0], tokens, measure), *offers[1:]]
+        return offers
 
-    def _hidden(self, shown: Shown) -> _Hidden:
-        if self._last and self._last[0] is shown:
-            return self._last[1]
-        before, odds = len(self._odds), self._passage_odds.copy()
-        visible = [at for at in shown.whole if at < before]
-        rests: dict[int, list[Quote]] = {}
-        for part in joined(part for part in shown.parts if part.message < before):
-            if part.end - part.start >= len(self._entries[part.message].text):
-                visible.append(part.message)
-                continue
-            first, last = (self._catalog.passages_before(part.message + step) for step in (0, 1))
-            low = first + int(self._end[first:last].searchsorted(part.start, "right"))
-            high = first + int(self._start[first:last].searchsorted(part.end))
-            for at in (odds[low:high].nonzero()[0] + low).tolist():
-                passage = Quote(part.message, int(self._start[at]), int(self._end[at]))
-                pieces = [piece for rest in rests.get(at, [passage]) for piece in _without(rest, part)]
-                # The rest is worth quoting only if it holds most of what the passage matched.
-                least = self._overlap(passage) / 2 if pieces else 0
-                rests[at] = [piece for piece in pieces if self._overlap(piece) > least]
-                odds[at] *= bool(rests[at])
-        covered = np.zeros(before, bool)
-        covered[visible] = True
-        odds[covered[self._message]] = 0
-        self._last = shown, _Hidden(odds, rests)
-        return self._last[1]
+    def narrowed(self, quote: Quote) -> Quote:
+        """The part of `quote` that matches best, which is at least a fifth shorter."""
+        pieces = spans(self._text(quote.message), (quote.end - quote.start) * 4 // 5, quote.start, quote.end)
+        return max((Quote(quote.message, *piece) for piece in pieces), key=self._overlap)
+
+    def _in_order(self, most: int) -> Iterator[tuple[int, int, int, int]]:
+        """The likeliest passage, then passages and whole messages by their worth for each character."""
+        listed, rows = self._listed, likeliest(self._odds, most)[::-1]
+        if not len(rows):
+            return iter(())
+        message, start, end = listed.message.take(rows), listed.start.take(rows), listed.end.take(rows)
+        worth = listed.worth.take(rows) / (end - start + LABEL_CHARACTERS)
+        worth[self._odds.take(rows).argmax()] = np.inf
+        offers = list(zip(rows.tolist(), message.tolist(), start.tolist(), end.tolist(), strict=True))
+        worths = worth.tolist()
+
+        lengths, touched = self._lengths.take(message), {part.message for part in self.shown.parts}
+        whole_worth = listed.message_odds.take(rows) / np.maximum(lengths, 1)
+        for at in ((end - start < lengths) & (whole_worth > LEAST_ODDS / 100)).nonzero()[0].tolist():
+            if (position := offers[at][1]) not in touched:
+                touched.add(position)
+                offers.append((_WHOLE_MESSAGE, position, 0, lengths.item(at)))
+                worths.append(whole_worth.item(at))
+        return map(offers.__getitem__, sorted(range(len(offers)), key=worths.__getitem__, reverse=True))
+
+    def _unshown_odds(self) -> Scores:
+        listed, whole = self._listed, set(self.shown.whole)
+        messages = listed.message.tolist()
+        odds, among = listed.odds.copy(), set(messages)
+        parts = [part for part in self.shown.parts if part.message in among]
+        whole.update([at for at, start, end in parts if end - start >= self._lengths.item(at)])
+        for part in joined(part for part in parts if part.message not in whole):
+            low, high = listed.message.searchsorted([part.message, part.message + 1]).tolist()
+            first = low + int(listed.end[low:high].searchsorted(part.start, "right"))
+            for row in range(first, low + int(listed.start[low:high].searchsorted(part.end))):
+                odds[row] *= self._subtract(row, part)
+        odds[[row for row, message in enumerate(messages) if message in whole]] = 0
+        return odds
+
+    def _subtract(self, row: int, part: Quote) -> bool:
+        """Takes what `part` shows from a passage. The rest is worth quoting if it holds most of the match."""
+        passage = Quote(part.message, self._listed.start.item(row), self._listed.end.item(row))
+        pieces = [piece for rest in self._rests.get(row, [passage]) for piece in _without(rest, part)]
+        least = self._overlap(passage) / 2 if pieces else 0
+        self._rests[row] = [piece for piece in pieces if self._overlap(piece) > least]
+        return bool(self._rests[row])
+
+    def _text(self, message: int) -> str:
+        entry = self._entries[message]
+        if entry.calls and message not in self._texts:
+            self._texts[message] = quotable(entry)
+        return self._texts[message] if entry.calls else entry.text
 
     def _overlap(self, quote: Quote) -> int:
-        said = content(self._entries[quote.message].text[slice(*quote[1:])])
+        said = content(self._text(quote.message)[quote.start : quote.end])
         # The line that failed outweighs the words that it shares with those that passed.
-        fault = self._mending and not FAULT_STEMS.isdisjoint(said)
+        fault = self._about_a_fault and not FAULT_STEMS.isdisjoint(said)
         return len(self._wanted.intersection(said)) + fault * len(self._wanted)
 
     def _in_sentences(self, rest: Quote, first: int, last: int) -> Quote:
         """What an excerpt left out may start mid-sentence, and mislead. So a few words are repeated."""
-        text = self._entries[rest.message].text
+        text = self._text(rest.message)
         ends = [first, *(match.end() for match in _SENTENCE_END.finditer(text, first, last)), last]
         start = max(end for end in ends if end <= rest.start)
         return Quote(rest.message, start, min(end for end in ends if end >= rest.end))
-
-    def _narrowed(self, quote: Quote, tokens: float, measure: Measure) -> Quote:
-        """A little of the best passage is worth more than all of a worse one."""
-        while (length := quote.end - quote.start) > 40 and tokens < 3 * length + 100:
-            if measure(render([quote], self._entries)) <= tokens:
-                break
-            pieces = spans(self._entries[quote.message].text, length * 4 // 5, quote.start, quote.end)
-            quote = max((Quote(quote.message, *piece) for piece in pieces), key=self._overlap)
-        return quote
 
 
 def _without(quote: Quote, part: Quote) -> Iterator[Quote]:

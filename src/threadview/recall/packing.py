@@ -1,10 +1,11 @@
 """Fill a number of tokens with the best quotes, measuring as little text as possible."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
-from threadview.recall.measure import Measure
-from threadview.recall.note import render
-from threadview.thread.entry import Entry, Quote
+import numpy as np
+from numpy.typing import NDArray
+
+from threadview.thread.entry import Quote
 
 LABEL_CHARACTERS = 16
 """What a quote's speaker and its share of the dates cost, in characters of prose."""
@@ -25,14 +26,19 @@ def joined(quotes: Iterable[Quote]) -> list[Quote]:
     return merged
 
 
-def pack(offers: list[Quote], entries: Sequence[Entry], tokens: float, measure: Measure) -> tuple[Quote, ...]:
+def pack(
+    offers: list[Quote],
+    lengths: NDArray[np.int32],
+    tokens: float,
+    measure: Callable[[Sequence[Quote]], float],
+) -> tuple[Quote, ...]:
     """Take `offers` in order while they fit. Each measure corrects the guess of how many characters do."""
     characters, margin = 4.2 * tokens, 0.005
     best: list[Quote] = []
     for attempt in range(10):
-        taken, used, exhausted = _fill(offers, entries, characters)
+        taken, used, exhausted = _fill(offers, lengths, characters)
         quotes = joined(taken)
-        if (size := measure(render(quotes, entries))) <= tokens:
+        if (size := measure(quotes)) <= tokens:
             best = quotes
             if exhausted or attempt or size >= _FULL * tokens:
                 break
@@ -43,7 +49,9 @@ def pack(offers: list[Quote], entries: Sequence[Entry], tokens: float, measure: 
     return tuple(best)
 
 
-def _fill(offers: list[Quote], entries: Sequence[Entry], characters: float) -> tuple[list[Quote], int, bool]:
+def _fill(
+    offers: list[Quote], lengths: NDArray[np.int32], characters: float
+) -> tuple[list[Quote], int, bool]:
     """The first offer and all others that fit, their characters, and whether more room would add nothing."""
     taken: list[Quote] = []
     held: dict[int, int] = {}
@@ -52,10 +60,10 @@ def _fill(offers: list[Quote], entries: Sequence[Entry], characters: float) -> t
         message, start, end = offer
         count = end - start
         if message in held:  # A whole message takes in its passages, and nothing adds to a whole message.
-            count = min(count, len(entries[message].text) - held[message])
+            count = min(count, lengths.item(message) - held[message])
         if taken and used + count + LABEL_CHARACTERS > characters:
             exhausted = False
-        elif count:
+        elif count or message not in held:  # A result that is empty still shows its call.
             taken.append(offer)
             held[message] = held.get(message, 0) + count
             used += count + LABEL_CHARACTERS

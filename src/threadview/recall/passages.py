@@ -1,11 +1,45 @@
-"""Where a long text is cut into the pieces that are ranked and quoted."""
+"""What can be quoted of a message, and where it is cut into the passages that are ranked."""
 
 from collections.abc import Iterator
 
+from threadview.thread.copies import page_text
+from threadview.thread.entry import Call, Entry
+
 LONGEST = 600
 """Characters. A message up to this long is one passage."""
+SHOWN_ARGUMENTS = 200
+"""Characters of a call's arguments that are searched and quoted with its result."""
 
 _BREAKS = ("\n\n", "\n", "\\n", ". ", "。", "? ", "! ", "},", "; ", ", ", "，", " ", ",")
+
+
+def quotable(entry: Entry) -> str:
+    """The text that a quote's range counts in: the message's own, and then its calls if any is long.
+
+    Short calls need no passages, since each is found and shown whole with its result.
+    """
+    if not entry.calls or all(len(call.arguments) <= SHOWN_ARGUMENTS for call in entry.calls):
+        return entry.text
+    return page_text(entry)
+
+
+def call_ranges(entry: Entry) -> Iterator[tuple[Call, int, int]]:
+    """Each call, and where its arguments start and end in `quotable(entry)`."""
+    position = len(entry.text) + bool(entry.text)
+    for call in entry.calls:
+        start = position + len(call.name) + 1
+        yield call, start, start + len(call.arguments)
+        position = start + len(call.arguments) + 2
+
+
+def passages_of(entry: Entry, text: str) -> Iterator[tuple[int, int]]:
+    """Ranges that cover `text`, which is `quotable(entry)`. None runs from one call into another."""
+    ends = [end + 2 for _, _, end in call_ranges(entry)][:-1] if len(text) > len(entry.text) else []
+    start = 0
+    for end in (min(len(entry.text), len(text)), *ends, len(text)):
+        if end > start:
+            yield from spans(text, LONGEST, start, end)
+            start = end
 
 
 def spans(

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from threadview.recall.terms import PLACE_BITS, Terms
+from threadview.recall.language.terms import PLACE_BITS, Terms
 
 _PLACE = (np.uint64(1) << PLACE_BITS) - np.uint64(1)
 
@@ -44,19 +44,34 @@ class Postings:
             first, last = self._runs[-1]
             self._runs[-1] = first, last[last & _PLACE < passages]
 
-    def find(self, terms: Terms, passages: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """Each occurrence in the first `passages`, as positions in `terms` and passage numbers."""
-        order = np.arange(len(terms))
-        which, where = [order[:0]], [terms[:0]]
+    def count(self, terms: Terms, passages: int) -> NDArray[np.intp]:
+        """For each term, how many of the first `passages` hold it."""
+        counts = np.zeros(len(terms), np.intp)
+        ends = terms | np.uint64(passages)
         for _, run in self._runs:
-            low = run.searchsorted(terms)
-            counts = run.searchsorted(terms | _PLACE, "right") - low
-            offsets = (low - counts.cumsum() + counts).repeat(counts)
+            counts += run.searchsorted(ends) - run.searchsorted(terms)
+        return counts
+
+    def find(
+        self, terms: Terms, passages: int, most: int | None = None
+    ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Each occurrence in the first `passages`, as positions in `terms` and passage numbers.
+
+        Terms that more than `most` passages hold are skipped.
+        """
+        # A binary search for sorted values starts where the last one ended, which spares the memory cache.
+        order = terms.argsort(kind="stable")
+        terms = terms.take(order)
+        ends = terms | np.uint64(passages)
+        which, where = [order[:0]], [terms[:0]]
+        ranges = [(run, run.searchsorted(terms), run.searchsorted(ends)) for _, run in self._runs]
+        wanted = most is None or sum(high - low for _, low, high in ranges) <= most
+        for run, low, high in ranges:
+            counts = (high - low) * wanted
+            offsets = (high - counts.cumsum()).repeat(counts)
             which.append(order.repeat(counts))
-            where.append(run[offsets + np.arange(len(offsets))])
-        places = (np.concatenate(where) & _PLACE).astype(np.intp)
-        wanted = places < passages
-        return np.concatenate(which)[wanted], places[wanted]
+            where.append(run.take(offsets + np.arange(len(offsets))))
+        return np.concatenate(which), (np.concatenate(where) & _PLACE).view(np.intp)
 
 
 def keys_of(terms: Terms, passages: NDArray[np.intp]) -> Terms:

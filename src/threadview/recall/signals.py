@@ -6,16 +6,85 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadview.recall.catalog import ROLES, Catalog
+from threadview.recall.language.question import Question, Wish
+from threadview.recall.language.terms import cued
 from threadview.recall.matching import Matches, Scores
-from threadview.recall.question import Question
-from threadview.recall.terms import cued
 
-_PAUSE = 3 / 24
-"""Days of silence after which a new sitting begins."""
-_UNDATED_SITTING = 32
+Signals = dict[str, NDArray[Any]]
+"""By the name of a sign, its value for each message."""
+
 _WIDE = np.ones(11, np.float32)  # numpy is several times slower with a longer kernel.
 _NEAR = (0.7 ** np.abs(np.arange(-4, 5)) / 4).astype(np.float32)
-_OPENING = np.array([0] * 5 + [0.75**step for step in range(6)], np.float32)
+_CUE_FOR = {Wish.TIME: "time", Wish.FIGURE: "figure", Wish.TASTES: "taste", Wish.PLANS: "intention"}
+
+
+def signals(
+    catalog: Catalog, question: Question, matches: Matches, meaning: Scores | None, before: int
+) -> Signals:
+    """Every sign that this question has, for the first `before` messages."""
+    found = _by_words(catalog, matches, before) | _by_kind(catalog, question, before)
+    role = catalog.messages["role"][:before]
+    if question.periods:
+        found["date"] = _near_dates(question, catalog.times["day"][:before])
+    if question.speakers:
+        found["speaker"] = np.equal.outer(question.speakers, catalog.messages["speaker"][:before]).any(0)
+    elif question.about:
+        # What a tool found is as much "my order" as "what you found".
+        found["speaker"] = (role == ROLES[question.about]) | (role == ROLES["tool"])
+    if meaning is not None:
+        found["meaning"] = best_of(catalog, meaning, before)
+        found["meaning nearby"] = _spread(found["meaning"], _NEAR)
+    return found
+
+
+def best_of(catalog: Catalog, scores: Scores, before: int) -> Scores:
+    """For each message, the score of its best passage."""
+    if len(scores) == before:
+        return scores
+    best = np.full(before, -np.inf, np.float32)
+    np.maximum.at(best, catalog.passages["message"][: len(scores)], scores)
+    return best
+
+
+def _by_words(catalog: Catalog, matches: Matches, before: int) -> Signals:
+    """How well each message, and the talk around it, matches the question's words."""
+    weights, hits = matches.weights, matches.hits
+    scale = np.float32(np.sqrt(weights @ weights) + 1e-9)
+    words = best_of(catalog, matches.words, before) / scale
+
+    sitting = catalog.times["sitting"][:before]
+    by_sitting = hits.best(sitting.take(hits.message), len(weights), sitting.item(-1) + 1)
+
+    role = catalog.messages["role"][:before]
+    replies = np.zeros(before, np.float32)
+    replies[1:] = words[:-1] * (catalog.messages["asks"][: before - 1] & (role[1:] != role[:-1]))
+    return {
+        "words": words,
+        "phrases": np.minimum(best_of(catalog, matches.phrases, before) / (1.5 * matches.surprise), 1.5),
+        "topic": _relative(best_of(catalog, matches.topic, before)),
+        "words nearby": np.einsum("w,wm->m", weights / scale, _around(matches.by_message)),
+        "stretch": _relative(_spread(_spread(words, _WIDE), _WIDE)),
+        "sitting": _relative(np.einsum("w,ws->s", weights, by_sitting)).take(sitting),
+        "reply": replies,
+    }
+
+
+def _by_kind(catalog: Catalog, question: Question, before: int) -> Signals:
+    """What kind of message each is, whatever it is about."""
+    messages = catalog.messages
+    first, lengths = messages["first"][:before], messages["length"][:before]
+    cues = catalog.passages["cues"].take(first)
+    found: Signals = {
+        "opens sitting": catalog.times["opening"][:before],
+        "new words": np.log1p(np.minimum(catalog.passages["debuts"].take(first), 8)),
+        # Capped, or nothing in a large tool result could ever be recalled.
+        "long": np.log(np.minimum(np.maximum(lengths, 300), 3000).astype(np.float32) / 300),
+        "first person": cued(cues, "first person"),
+        "second person": cued(cues, "second person"),
+    }
+    if not question.speakers:
+        found["rule"] = cued(cues, "rule") & (messages["role"][:before] == ROLES["user"]) & (lengths < 200)
+    return found | {cue: cued(cues, cue) for wish, cue in _CUE_FOR.items() if wish in question.wishes}
 
 
 def _relative(scores: Scores) -> Scores:
@@ -37,74 +106,11 @@ def _around(grid: Scores) -> Scores:
     return wide
 
 
-def _dated(question: Question, moments: NDArray[np.float64]) -> Scores:
+def _near_dates(question: Question, days: NDArray[np.int32]) -> Scores:
     """Nearness to a date in the question. Events are told soon after they happen, or just before."""
-    near = np.zeros(len(moments), np.float32)
+    near = np.zeros(len(days), np.float32)
     for first, last in question.periods[:8]:
-        days = moments.astype(np.int32)
         distance = np.maximum((first - days) / 1.5, (days - last) / 4).clip(0, 30)
         np.maximum(near, np.exp(-distance, dtype=np.float32), out=near)
+    # A date says the more, the fewer messages are near it.
     return near * np.float32((np.log((len(near) + 1) / (near.sum() + 1)) + 1.5) / 4)
-
-
-def best_of(catalog: Catalog, scores: Scores, before: int) -> Scores:
-    """For each message, the score of its best passage."""
-    if len(scores) == before:
-        return scores
-    best = np.full(before, -np.inf, np.float32)
-    np.maximum.at(best, catalog.passages["message"][: len(scores)], scores)
-    return best
-
-
-def signals(
-    catalog: Catalog, question: Question, matches: Matches, meaning: Scores | None, before: int
-) -> dict[str, NDArray[Any]]:
-    """A value for each of the first `before` messages, by the name of each sign that this question has."""
-    messages = catalog.messages
-    first, role, moments = messages["first"][:before], messages["role"][:before], messages["moment"][:before]
-    lengths = messages["length"][:before].astype(np.float32)
-    cues = catalog.passages["cues"][first]
-    scale = np.float32(np.sqrt(matches.weights @ matches.weights) + 1e-9)
-    words = best_of(catalog, matches.words, before) / scale
-
-    pauses = np.ones(before, bool)
-    pauses[1:] = moments[1:] - moments[:-1] > _PAUSE
-    opening = _spread(pauses.astype(np.float32), _OPENING)
-    pauses[::_UNDATED_SITTING] |= moments[::_UNDATED_SITTING] == 0
-    sittings = pauses.nonzero()[0]
-    sitting_words = matches.weights @ np.maximum.reduceat(matches.by_message, sittings, axis=1)
-
-    replies = np.zeros(before, np.float32)
-    replies[1:] = (words * messages["asks"][:before])[:-1] * (role[1:] != role[:-1])
-
-    found = {
-        "words": words,
-        "phrases": np.minimum(best_of(catalog, matches.phrases, before) / (1.5 * matches.surprise), 1.5),
-        "topic": _relative(best_of(catalog, matches.topic, before)),
-        "words nearby": np.einsum("w,wm->m", matches.weights, _around(matches.by_message)) / scale,
-        "stretch": _relative(_spread(_spread(words, _WIDE), _WIDE)),
-        "sitting": _relative(sitting_words)[pauses.cumsum() - 1],
-        "reply": replies,
-        "opens sitting": np.minimum(opening, 1),
-        "new words": np.log1p(np.minimum(catalog.passages["debuts"][first], 8)),
-        # Capped, or nothing in a large tool result could ever be recalled.
-        "long": np.log((lengths / 300).clip(1, 10)),
-        "first person": cued(cues, "first person"),
-        "second person": cued(cues, "second person"),
-        "rule": cued(cues, "rule") * (role == ROLES["user"]) * (lengths < 200) * (not question.speakers),
-    }
-    if question.wants_time:
-        found["time"] = cued(cues, "time")
-    if question.wants_figure:
-        found["figure"] = cued(cues, "figure")
-    if question.periods:
-        found["date"] = _dated(question, moments)
-    if question.speakers:
-        found["speaker"] = np.equal.outer(question.speakers, messages["speaker"][:before]).any(0)
-    elif question.about:
-        # What a tool found is as much "my order" as "what you found".
-        found["speaker"] = (role == ROLES[question.about]) | (role == ROLES["tool"])
-    if meaning is not None:
-        found["meaning"] = best_of(catalog, meaning, before)
-        found["meaning nearby"] = _spread(found["meaning"], _NEAR)
-    return found

@@ -20,8 +20,10 @@ GONE = "[A quotation is left out here: its message has since been edited or remo
 
 _SEARCH_START, _SEARCH_END = "<recalled_messages>\n", "\n</recalled_messages>"
 _PASSAGE = re.compile(
-    r"^(?:tool (?P<call>[^\n]*?) \((?:part of )?stored message (?P<result>\d{1,9})\)"
-    r"|[^:\n]*?(?: \(part of stored message (?P<message>\d{1,9})\))?): "
+    r"^(?:(?P<caller>[^:\n]*? called )?tool (?P<call>[^\n]*?) "
+    r"\((?:part of )?stored message (?P<result>\d{1,9})\)"
+    r"|[^:\n]*?(?: \(part of stored message (?P<message>\d{1,9})\))?)"
+    r"(?: \([\w ,]+ attached, not shown\))?: "
     r'(?:(?P<fence>"{3,})\n(?P<fenced>.*?)\n(?P=fence)$|(?P<line>[^\n]*))',
     re.DOTALL | re.MULTILINE,
 )
@@ -85,6 +87,8 @@ class Sources:
     def _is_current(self, passage: re.Match[str], position: int) -> bool:
         text = passage["fenced"] if passage["fence"] else passage["line"]
         number = passage["result"] or passage["message"]
+        if passage["caller"]:
+            return self._is_part_of_call(text, passage["call"], position, int(number))
         if number is None and self._is_whole_message(text, position):
             return True
         return all(
@@ -108,6 +112,15 @@ class Sources:
                 first in entry.text
                 and all(other in entry.text for other in others)
                 and _shows_call(call, entry.answers)
+            )
+
+        return self._any(holds, before, likely)
+
+    def _is_part_of_call(self, text: str, shown: str, before: int, likely: int) -> bool:
+        def holds(entry: Entry) -> bool:
+            return any(
+                all(part in call.arguments for part in text.split("&lt;")) and _shows_call(shown, call)
+                for call in entry.calls
             )
 
         return self._any(holds, before, likely)

@@ -6,7 +6,7 @@
 from bisect import bisect_right
 
 from threadview.background import Steps
-from threadview.recall import Embedder, Measure, Shown, render
+from threadview.recall import Arrivals, Embedder, Measure, Shown
 from threadview.thread.copies import page_text
 from threadview.thread.entry import Entry
 from threadview.view.workspace import Workspace
@@ -21,10 +21,17 @@ def page_tokens(room: float) -> float:
 
 
 def search(
-    workspace: Workspace, query: str, tokens: float, measure: Measure, embedder: Embedder | None
+    workspace: Workspace,
+    query: str,
+    tokens: float,
+    measure: Measure,
+    embedder: Embedder | None,
+    arrivals: Arrivals,
 ) -> Steps[str]:
     entries = workspace.thread.entries
-    ranking = yield from workspace.index.search(entries, query, before=len(entries), embedder=embedder)
+    ranking = yield from workspace.index.search(
+        entries, query, before=len(entries), embedder=embedder, arrivals=arrivals
+    )
     # The question and earlier look-ups match any query that was drawn from them, and add nothing.
     echoes = {workspace.thread.question} | {
         position
@@ -33,7 +40,7 @@ def search(
         if entries[step].calls[number].name in ("search_thread", "read_message")
     }
     quotes = ranking.select(Shown(echoes, ()), tokens, measure)
-    return render(quotes, entries) if quotes else "Nothing in this conversation matches. Try other words."
+    return ranking.note(quotes) if quotes else "Nothing in this conversation matches. Try other words."
 
 
 def read_page(entries: list[Entry], message: int, start: int, tokens: float, measure: Measure) -> str:

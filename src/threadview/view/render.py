@@ -102,11 +102,13 @@ class Renderer:
         return block
 
     def recall(self, quotes: tuple[Quote, ...]) -> Block:
+        arrivals = self.inputs.state.arrivals
+
         def make() -> Block:
-            text = render(quotes, self._thread.entries)
+            text = render(quotes, self._thread.entries, arrivals)
             return block_of("recall", [note(("recall", text))], self.inputs.meter)
 
-        return self._cached(quotes, make)
+        return self._cached((quotes, arrivals), make)
 
     def room(self, layout: Layout) -> float:
         """Tokens for everything after the head and the notes."""

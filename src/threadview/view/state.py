@@ -1,8 +1,10 @@
 """What one call leaves for the next: plain JSON whose size follows the budget, not the thread."""
 
 from collections.abc import Mapping
+from datetime import date
 from typing import Any, NamedTuple
 
+from threadview.recall import Arrivals
 from threadview.thread.entry import Quote, digest
 from threadview.thread.thread import Thread
 from threadview.view.layout import Layout
@@ -30,6 +32,8 @@ class State(NamedTuple):
     summary: Any = None
     last: Mapping[str, Any] = {}
     """The figures of the last call's report."""
+    arrivals: Arrivals = Arrivals()
+    """The days on which turns came in. They outlive edits, since nothing else could give them again."""
 
     @classmethod
     def load(cls, data: object, thread: Thread) -> "State":
@@ -37,17 +41,23 @@ class State(NamedTuple):
         if not isinstance(data, Mapping) or data.get("version") != VERSION:
             return cls()
         state = cls(given=True, calibration=data.get("calibration"), summary=data.get("summary"))
+        arrivals = Arrivals.load(data.get("arrivals"))
         try:
             if data["check"] != _check(thread, data["layout"], data["sent"]):
-                return state
+                return state._replace(arrivals=arrivals.after_edits(thread))
             cut, mask, caps, recalls, thinking, windowed = data["layout"]
             stored, blocks, view, head, tail = data["sent"]
             quotes = {question: _quotes(text, thread) for question, text in recalls}
             layout = Layout(cut, mask, dict(caps), quotes, thinking, windowed)
             sent = Sent(stored, blocks, int(view, 16), int(head, 16), tail)
-            return state._replace(layout=layout, sent=sent, last=dict(data["last"]))
+            return state._replace(layout=layout, sent=sent, last=dict(data["last"]), arrivals=arrivals)
         except (KeyError, IndexError, TypeError, ValueError):
-            return state
+            return state._replace(arrivals=arrivals.after_edits(thread))
+
+    def asked_on(self, day: date, thread: Thread) -> "State":
+        """With the thread's question dated `day`, if it is new and has no timestamp."""
+        seen = self.sent.stored if self.sent else None
+        return self._replace(arrivals=self.arrivals.with_question(thread, seen, day.toordinal()))
 
     def dump(self, thread: Thread) -> dict[str, Any]:
         assert self.sent is not None
@@ -70,6 +80,7 @@ class State(NamedTuple):
             "calibration": self.calibration,
             "summary": self.summary,
             "last": dict(self.last),
+            "arrivals": self.arrivals.dump(),
         }
 
 
@@ -82,7 +93,7 @@ def _text(quotes: tuple[Quote, ...], thread: Thread) -> str:
     entries = thread.entries
     return " ".join(
         [
-            str(at) if end - start == len(entries[at].text) else f"{at}:{start}:{end}"
+            str(at) if not start and end == len(entries[at].text) else f"{at}:{start}:{end}"
             for at, start, end in quotes
         ]
     )

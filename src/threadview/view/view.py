@@ -87,9 +87,9 @@ class View:
             len(thread.entries), len(draft.blocks), draft.digests[-1], draft.digests[0], bool(head.tail)
         )
         calibration = self._calibration.learn(self._tokens, None, meter=self._meter).dump()
-        self.state = State(draft.layout, sent, True, calibration, plan.outcome.summary_state, last).dump(
-            thread
-        )
+        self.state = State(
+            draft.layout, sent, True, calibration, plan.outcome.summary_state, last, inputs.state.arrivals
+        ).dump(thread)
         if monitor is not None:
             monitor.observe(report)
 

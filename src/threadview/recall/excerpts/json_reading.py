@@ -5,8 +5,6 @@ import json
 import re
 from typing import TypeAlias
 
-from pydantic_core import from_json
-
 
 class Number(str):
     """A number as it was written, since a float would round it."""
@@ -61,6 +59,8 @@ def _value_at(text: str, start: int) -> tuple[list[Json], int]:
     except json.JSONDecodeError as error:
         if error.pos < len(text) - 8 and not error.msg.startswith("Unterminated string"):
             raise
+        from pydantic_core import from_json  # Slow to import, and seldom needed.
+
         return [from_json(text[start:], allow_partial="trailing-strings"), CUT_SHORT], len(text)
     return [value], end
 

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate, chain, pairwise
 from statistics import median
 
-from threadview.recall.lexicon import kin
+from threadview.recall.language.lexicon import kin
+from threadview.recall.language.question import content, ends
 from threadview.recall.passages import spans
-from threadview.recall.question import content, ends
 
 _LONGEST = 320
 _MOST_LINES = 400_000

@@ -54,6 +54,7 @@ class RecallPolicy(Policy):
             thread.entries[thread.question].text,
             before=thread.question,
             embedder=self._embedder,
+            arrivals=self._renderer.inputs.state.arrivals,
         )
         self._warning = ranking.warning
         search = _Search(ranking, self._most(draft, looks_back=ranking.looks_back), draft)
@@ -123,8 +124,12 @@ def _shown(draft: Draft) -> Shown:
     parts = [quote for quotes in draft.layout.recalls.values() for quote in quotes]
     for block in draft.blocks:
         for piece in block.pieces:
-            if piece.position is not None and piece.kept is None:
-                whole.add(piece.position)
-            elif piece.position is not None and piece.kept:
+            if piece.position is None:
+                continue
+            if piece.kept is not None:
                 parts += [Quote(piece.position, *kept) for kept in piece.kept]
+            elif piece.fate == "excerpted":  # Its text is whole, but its calls are not.
+                parts.append(Quote(piece.position, 0, len(piece.entry.text)))
+            else:
+                whole.add(piece.position)
     return Shown(whole, parts)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from Stemmer import Stemmer
 from xxhash import xxh3_64_intdigest
 
-from threadview.recall.words import CUES, IRREGULAR, MENDING, STOP
+from threadview.recall.language.words import CUES, IRREGULAR, MENDING, STOP
 
 Terms = NDArray[np.uint64]
 
@@ -87,10 +87,18 @@ def words(text: str) -> list[bytes]:
     return _encode(text).translate(_LOWER).split()
 
 
-STOP_WORDS = frozenset(word for listed in STOP.split() for word in words(listed)[:1])
+def _cue_bits() -> dict[bytes, int]:
+    bits: dict[bytes, int] = {}
+    for name, listed in CUES.items():
+        for word in words(listed):
+            bits[word] = bits.get(word, 0) | _BITS[name]
+    return bits
+
+
+STOP_WORDS = frozenset(word for listed in " ".join(STOP.values()).split() for word in words(listed)[:1])
 _NOT_TERMS = STOP_WORDS | {_BOUNDARY}
 _BITS = {name: 1 << bit for bit, name in enumerate([*CUES, "figure"])}
-_CUE_BITS = {word.encode(): _BITS[name] for name, listed in CUES.items() for word in listed.split()}
+_CUE_BITS = _cue_bits()
 _BASE_FORMS = dict(pair.encode().split(b":") for pair in IRREGULAR.split())
 
 

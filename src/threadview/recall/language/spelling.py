@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable
 
-from threadview.recall.lexicon import kin
-from threadview.recall.terms import STOP_WORDS, stems, words
+from threadview.recall.language.lexicon import kin
+from threadview.recall.language.terms import STOP_WORDS, stems, words
 
 _COMPOUND = re.compile(r"\b[A-Za-z]*[a-z][A-Z][A-Za-z]*\b|\b[A-Za-z]{2,}\d{2,}\b")
 _PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from threadview.recall.terms import FAULT_STEMS, MENDING_STEMS, Terms, hashed, stems
+from threadview.recall.language.terms import FAULT_STEMS, MENDING_STEMS, Terms, hashed, stems
 
 TABLE = Path(__file__).with_name("lexicon.npz")
 
