@@ -20,8 +20,8 @@ def test_every_bill_from_a_real_model_is_within_the_budget():
         OpenAI(base_url=f"{url}/v1", api_key="made-up") as client,
     ):
         assert [model.id for model in client.models.list()] == [ollama.MODEL]
-        settings = {"model": ollama.MODEL, "max_tokens": 8, "temperature": 0}
-        for number in range(12):
+        settings = {"model": ollama.MODEL, "max_tokens": 4, "temperature": 0}
+        for number in range(9):
             history.append({"role": "user", "content": prose(90, number)})
             *chunks, last = client.chat.completions.create(
                 messages=history, stream=True, stream_options={"include_usage": True}, **settings

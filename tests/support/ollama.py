@@ -32,7 +32,7 @@ def server():
             "OLLAMA_NO_CLOUD": "1",
         }
         environment, log = os.environ | settings, Path(home, "log")
-        Path(home, "Modelfile").write_text(f"FROM {prepared(CHECKPOINTS['135m'])}\n")
+        Path(home, "Modelfile").write_text(f"FROM {prepared(CHECKPOINTS['135m'])}\nPARAMETER num_thread 1\n")
         with (
             log.open("w") as output,
             subprocess.Popen([program, "serve"], env=environment, stdout=output, stderr=output) as process,

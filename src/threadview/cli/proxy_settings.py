@@ -74,7 +74,7 @@ class ProxySettings:
     log: Path | None
 
     def __post_init__(self) -> None:
-        if not all(map(importlib.util.find_spec, ("aiohttp", "uvicorn"))):
+        if not all(map(importlib.util.find_spec, ("aiohttp", "msgspec", "uvicorn"))):
             raise ThreadviewError(
                 'The proxy needs the "proxy" extra. In threadview\'s folder, run: pip install ".[proxy]"'
             )

@@ -3,6 +3,8 @@
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import asdict, dataclass, field
+from functools import partial
+from typing import Any
 from urllib.parse import parse_qs
 
 import aiohttp
@@ -11,6 +13,7 @@ from threadview.memory import Memory
 from threadview.proxy.asgi import Client, HungUp, Message, Receive, Send, end_to_end
 from threadview.proxy.log import Totals, log_call, logger, printable
 from threadview.proxy.model_call import ModelCall
+from threadview.proxy.reader import BodyReader
 from threadview.proxy.refusals import Refusal
 from threadview.proxy.routing import check_path, maker_of
 from threadview.proxy.upstream import Upstream
@@ -18,8 +21,10 @@ from threadview.relay.call import Body, Call
 from threadview.relay.endpoints import Endpoint, endpoint_of
 from threadview.relay.fingerprints import caller_of, credentials_in
 from threadview.relay.states import States
+from threadview.view.request_view import RequestView
 
 HEALTH = "/threadview/health"
+_LARGEST_INLINE = 2**20  # Bytes. If one has to be read again after all, streams wait a tenth of a second.
 
 
 @dataclass
@@ -32,6 +37,7 @@ class Proxy:
     record: Callable[[Call, Body], None] | None = None
     """Given each call that was answered, and its whole request."""
     totals: Totals = field(default_factory=Totals)
+    reader: BodyReader = field(default_factory=BodyReader)
     connections: Upstream = field(default_factory=Upstream)
     """Enter this, with `async with`, before the first request."""
 
@@ -48,7 +54,7 @@ class Proxy:
     async def _model_call(self, client: Client, endpoint: Endpoint) -> None:
         started = time.monotonic()
         call = Call(
-            self.memory.aview_request,
+            partial(self._view, client),
             self.states,
             endpoint,
             self._caller(client),
@@ -58,10 +64,16 @@ class Proxy:
         ending = await _ending(client, endpoint.format, self._serve(call, client))
         log_call(call, ending, time.monotonic() - started, dry_run=self.dry_run)
 
+    async def _view(self, client: Client, body: Body, state: object, **options: Any) -> RequestView:
+        """A known thread has been read before, and its view takes less time than a hop to a worker thread."""
+        if state is not None and client.received <= _LARGEST_INLINE:
+            return self.memory.view_request(body, state, **options)
+        return await self.memory.aview_request(body, state, **options)
+
     async def _serve(self, call: Call, client: Client) -> None:
         served = ModelCall(call, client, self.connections, self._base(client), dry_run=self.dry_run)
         try:
-            await served.serve(self.states)
+            await served.serve(self.reader, self.states)
         finally:
             self.totals.add(call)
             if self.record and call.saved:

@@ -35,6 +35,8 @@ class Client:
         """The port that the client connected to."""
         self.status: int | None = None
         """Of the response, once it has begun."""
+        self.received = 0
+        """Bytes of the body so far."""
         self._receive, self._send = receive, send
         self._body_read = asyncio.Event()
         if not self.has_body:
@@ -56,11 +58,11 @@ class Client:
     async def body(self) -> bytes:
         if int(self.headers.get("content-length", 0)) > bodies.LARGEST:
             raise bodies.too_large()
-        parts, size = [], 0
+        parts = []
         async for chunk in self.chunks():
             parts.append(chunk)
-            size += len(chunk)
-            if size > bodies.LARGEST:
+            self.received += len(chunk)
+            if self.received > bodies.LARGEST:
                 raise bodies.too_large()
         return b"".join(parts)
 

@@ -22,17 +22,20 @@ def too_large() -> Refusal:
     )
 
 
-def parse(raw: bytes) -> dict[str, Any]:
+def parse_object(raw: bytes) -> dict[str, Any]:
+    if not isinstance(body := parse(raw), dict):
+        raise UnreadableBody("The body is not a JSON object.")
+    return body
+
+
+def parse(raw: bytes) -> Any:
     try:
         # Not orjson, which rounds integers beyond 64 bits: a tool's arguments must go on as they came.
-        body = pydantic_core.from_json(raw, allow_inf_nan=False, cache_strings="keys")
+        return pydantic_core.from_json(raw, allow_inf_nan=False, cache_strings="keys")
     except ValueError as error:
         if "recursion limit" in str(error):
             raise _too_deep() from None
-        body = _parse_leniently(raw)
-    if not isinstance(body, dict):
-        raise UnreadableBody("The body is not a JSON object.")
-    return body
+        return _parse_leniently(raw)
 
 
 def encode(body: dict[str, Any]) -> bytes:

@@ -8,6 +8,7 @@ from threadview.errors import ContextTooLarge, UnreadableBody
 from threadview.proxy import bodies
 from threadview.proxy.asgi import Client, Headers, end_to_end
 from threadview.proxy.log import printable
+from threadview.proxy.reader import BodyReader
 from threadview.proxy.refusals import Refusal
 from threadview.proxy.upstream import Upstream
 from threadview.relay.call import Body, Call
@@ -32,11 +33,11 @@ class ModelCall:
         self._client, self._upstream, self._base, self._dry_run = client, upstream, base, dry_run
         self._raw = b""
 
-    async def serve(self, states: States) -> None:
+    async def serve(self, reader: BodyReader, states: States) -> None:
         """Answer the client, all but for ending the response."""
         self._raw = await self._client.body()
         try:
-            response = await self._accepted()
+            response = await self._accepted(reader)
         except ContextTooLarge as error:
             raise Refusal(400, str(error).replace("`budget`", "--budget"), "budget_too_small") from None
         except _Refused as refusal:
@@ -60,15 +61,15 @@ class ModelCall:
                 await self._client.write(chunk)
         await states.written()
 
-    async def _accepted(self) -> aiohttp.ClientResponse:
+    async def _accepted(self, reader: BodyReader) -> aiohttp.ClientResponse:
         try:
             if self._client.headers.get("content-encoding", "identity") != "identity":
                 raise UnreadableBody("The body is compressed. Turn off the client's request compression.")
-            self.body = bodies.parse(self._raw)
+            self.body, digests = reader.read(self._raw, self.call.caller)
         except UnreadableBody as error:
             self.call.passed = str(error)
             return await self._send(self.body)
-        return await self.call.send(self.body, self._send)
+        return await self.call.send(self.body, self._send, digests)
 
     async def _send(self, body: Body) -> aiohttp.ClientResponse:
         data = self._raw if body is self.body else bodies.encode(body)

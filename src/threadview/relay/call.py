@@ -3,7 +3,7 @@
 import logging
 import secrets
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, TypeVar
 
 from threadview.errors import ContextTooLarge, ThreadviewError, UnreadableBody
@@ -46,7 +46,7 @@ class Call:
         forgiven: type[Exception] = UnreadableBody,
         dry_run: bool = False,
     ) -> None:
-        self._make_view, self._states, self._caller = make_view, states, caller
+        self._make_view, self._states, self.caller = make_view, states, caller
         self._forgiven, self._dry_run = forgiven, dry_run
         self.endpoint, self.format = endpoint, format_named(endpoint.format)
         self.view: RequestView | None = None
@@ -61,10 +61,15 @@ class Call:
         self.thread, self.number = "", 1
         self._prints = Fingerprints([], "")
 
-    async def send(self, body: Body, send: Callable[[Body], Awaitable[T]]) -> T:
-        """The provider's reply. `send` is given `body` itself when nothing in it has to change."""
+    async def send(
+        self, body: Body, send: Callable[[Body], Awaitable[T]], digests: Mapping[int, bytes] | None = None
+    ) -> T:
+        """The provider's reply. `send` is given `body` itself when nothing in it has to change.
+
+        `digests` saves time, for a caller that has seen parts of `body` before: see `fingerprints`.
+        """
         try:
-            await self._recognise(body)
+            await self._recognise(body, digests or {})
             view, reply = await exchange(
                 self.previous and self.previous.state,
                 lambda state: self._view(body, state),
@@ -91,12 +96,12 @@ class Call:
         elif outcome.usage:
             self._save(self.view.record(outcome.usage))
 
-    async def _recognise(self, body: Body) -> None:
+    async def _recognise(self, body: Body, digests: Mapping[int, bytes]) -> None:
         try:
             if field := self.format.held_history(body):
                 raise _NoView(f"The provider holds the history, because the request has `{field}`.")
             request = self.format.request(body)
-            self._prints = fingerprints(request, self.endpoint.model or request.model, self._caller)
+            self._prints = fingerprints(request, self.endpoint.model or request.model, self.caller, digests)
         except _NoView:
             raise
         except self._forgiven as error:
@@ -112,7 +117,7 @@ class Call:
                 format=self.endpoint.format,
                 model=self.endpoint.model and self.format.model(None, self.endpoint.model),
                 thread=self.thread,
-                caller=self._caller,
+                caller=self.caller,
             )
         except self._forgiven as error:
             if isinstance(error, ContextTooLarge) and not self._dry_run:

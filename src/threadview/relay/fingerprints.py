@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import orjson
-from xxhash import xxh3_128_hexdigest
+from xxhash import xxh3_128
 
 from threadview.formats import Request
 from threadview.thread.entry import to_json
@@ -39,16 +39,25 @@ def caller_of(credentials: Iterable[str]) -> str:
     return hashlib.sha256(to_json(list(credentials)).encode(errors="surrogatepass")).hexdigest()
 
 
-def fingerprints(request: Request, model: object, caller: str) -> Fingerprints:
+def fingerprints(request: Request, model: object, caller: str, known: Mapping[int, bytes]) -> Fingerprints:
+    """`known` has the `digest_of` any parts of the request that have been through it before, by their `id`."""
+
+    def digest(part: Any) -> bytes:
+        return known.get(id(part)) or digest_of(part)
+
     messages = request.messages
     start = next((at for at, message in enumerate(messages) if not _instructs(message)), len(messages))
-    prefixes, key = [], caller
+    prefixes, running = [], xxh3_128(caller.encode())
     for message in messages[start:]:
-        key = xxh3_128_hexdigest(key.encode() + _encoded(_plain(message)))
-        prefixes.append(key)
-    instructions = [_plain(request.system), *map(_plain, messages[:start])]
-    setup = _encoded([model, instructions, _plain_content(request.tools)])
-    return Fingerprints(prefixes, xxh3_128_hexdigest(setup))
+        running.update(digest(message))
+        prefixes.append(running.hexdigest())
+    setup = b"".join(map(digest, [model, request.tools, request.system, *messages[:start]]))
+    return Fingerprints(prefixes, xxh3_128(setup).hexdigest())
+
+
+def digest_of(part: Any) -> bytes:
+    """Of a message or of any other part of a request, cache markers aside."""
+    return xxh3_128(_encoded(_plain_content(part) if isinstance(part, list) else _plain(part))).digest()
 
 
 def _instructs(message: Any) -> bool:

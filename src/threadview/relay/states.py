@@ -22,6 +22,7 @@ LIFETIME = 7 * 24 * 3600.0
 CACHE_BYTES = 16 * 2**20
 _ENTRY_BYTES = 600  # What the cache spends on an entry beside its data.
 _SETUPS_PER_KEY = 4
+_ONE_STEP = 2  # A reply and the answer to it. No other call fits between two that are this far apart.
 _OPENINGS = 1_000
 
 
@@ -79,7 +80,8 @@ class States:
             # Another proxy may have served a later call than any that this one knows.
             matched = rows and rows[-1].setup == prints.setup
             longer = keys[: keys.index(rows[-1].key)] if matched else keys
-            rows += [Row(key, setup, b"") for key, setup in await self._database.read(longer)]
+            if not matched or len(longer) > _ONE_STEP:
+                rows += [Row(key, setup, b"") for key, setup in await self._database.read(longer)]
         if not rows:
             return None
         lengths = {key: length for length, key in enumerate(prints.prefixes)}
