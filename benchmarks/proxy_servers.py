@@ -1,4 +1,4 @@
-"""The processes of the proxy's benchmarks, all on loopback. Run as a module, it is their stand-in provider."""
+"""The processes of the proxy's benchmarks, all on loopback. Run as a module, it is their provider."""
 
 import asyncio
 import json

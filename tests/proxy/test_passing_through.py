@@ -203,6 +203,14 @@ def test_a_path_cannot_leave_the_upstreams_own():
     assert seen == []
 
 
+def test_an_offer_of_http_2_is_declined_and_the_body_is_kept():
+    offer = {"connection": "Upgrade, HTTP2-Settings", "upgrade": "h2c", "http2-settings": "AAMAAABk"}
+    with upstream() as (url, seen), httpx2.Client(headers=offer) as client:
+        for _ in range(2):
+            client.post(f"{url}/v1/chat/completions", json=Agent("openai").body())
+    assert [json.loads(request[3]) for request in seen] == [Agent("openai").body()] * 2
+
+
 def test_a_websocket_is_told_to_use_http():
     with upstream() as (url, seen):
         response = httpx2.get(

@@ -52,6 +52,14 @@ proxy_options = together(
         help="Forget a call's state after this long.",
     ),
     click.option(
+        "--cache-mb",
+        metavar="N",
+        type=click.IntRange(min=1),
+        default=256,
+        show_default=True,
+        help="Roughly the megabytes of read threads to keep in memory.",
+    ),
+    click.option(
         "--record", is_flag=True, help="Keep the conversations, for `threads`, `explain` and `replay`."
     ),
     click.option("--dry-run", is_flag=True, help="Change no request, and report what would have been saved."),
@@ -69,6 +77,7 @@ class ProxySettings:
     recall: bool
     db: str | None
     expire: float
+    cache_mb: int
     record: bool
     dry_run: bool
     log: Path | None
@@ -93,7 +102,7 @@ class ProxySettings:
         from threadview.proxy.databases import open_states
         from threadview.relay.states import States
 
-        memory = Memory(budget=self.budget, model=self.model, recall=self.recall)
+        memory = Memory(budget=self.budget, model=self.model, recall=self.recall, cache_mb=self.cache_mb)
         lifetime = self.expire * _DAY
         with ExitStack() as opened:
             # A dry run's states are of views that were never sent.

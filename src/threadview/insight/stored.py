@@ -14,7 +14,7 @@ from threadview.insight.dialects import is_message, unwrap
 from threadview.insight.formats import messages_of
 from threadview.insight.plain import PlainSerializer
 from threadview.private_names import OVERWRITE
-from threadview.view.graph_state import PASSED_OVER, REQUEST_KEY, TOOLS_KEY, state_in
+from threadview.view.graph_state import PASSED_OVER, REQUEST_KEY, state_in
 
 _PAGE = 50
 """Checkpoints a query. A stock saver's each hold the whole thread, and PostgreSQL's fetches them at once."""
@@ -42,13 +42,13 @@ class StoredThreads:
                 raise InvalidInput("there is no such thread. `threadview threads list` shows those there are")
             messages = self._messages(saved, saved.pending_writes or ())
         channels = saved.checkpoint["channel_values"]
-        last, request = _call(channels), channels.get(REQUEST_KEY, {})
+        last, request = _call(channels), self._request(thread, channels.get(REQUEST_KEY))
         return Conversation(
             messages,
             thread,
             model=request.get("model"),
             system=request.get("system"),
-            tools=channels.get(TOOLS_KEY) or None,
+            tools=request.get("tools"),
             pins=last.pins,
             task=last.task,
             notes=last.notes,
@@ -56,6 +56,13 @@ class StoredThreads:
             updated=saved.checkpoint.get("ts"),
             history=partial(self._calls, thread, saved.checkpoint["id"]) if last.state else tuple,
         )
+
+    def _request(self, thread: str, checkpoint: str | None) -> Mapping[str, Any]:
+        """The model, the instructions and the tools, which only the proxy's recordings have."""
+        where = {"thread_id": thread, "checkpoint_ns": REQUEST_KEY, "checkpoint_id": checkpoint}
+        with _reading(thread):
+            saved = checkpoint and self._saver.get_tuple({"configurable": where})
+        return saved.checkpoint["channel_values"] if saved else {}
 
     def _messages(self, saved: Any, pending: Iterable[Any] = ()) -> list[Message]:
         channels = saved.checkpoint["channel_values"]

@@ -1,6 +1,6 @@
 """`--record`: each call becomes a checkpoint of its thread, which `threads`, `explain` and `replay` read."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
@@ -11,7 +11,9 @@ from threadview.formats import Request
 from threadview.langgraph.database import open_database
 from threadview.proxy.log import logger
 from threadview.relay.call import Body, Call
-from threadview.view.graph_state import REQUEST_KEY, STATE_KEY, TOOLS_KEY
+from threadview.relay.fingerprints import digest_of
+from threadview.relay.states import Saved
+from threadview.view.graph_state import REQUEST_KEY, STATE_KEY
 from threadview.view.state import State
 from threadview.view.workspace import Workspaces
 
@@ -33,39 +35,39 @@ class _Recorder:
         self._saver, self._workspaces = saver, Workspaces()
 
     def record(self, call: Call, body: Body) -> None:
+        assert call.saved is not None
         try:
-            self._put(call, self._channels(call, call.format.request(body)))
+            request = call.format.request(body)
+            setup = _setup(call, request)
+            setup_id = digest_of(setup).hex()
+            self._put({"thread_id": call.thread, "checkpoint_ns": REQUEST_KEY}, setup_id, setup)
+            where = {"thread_id": call.thread, "checkpoint_ns": ""}
+            if call.previous and call.previous.thread == call.thread:
+                where["checkpoint_id"] = call.previous.id
+            channels = self._thread(call, call.saved, request.messages) | {REQUEST_KEY: setup_id}
+            self._put(where, call.saved.id, channels)
         except Exception as error:  # Its text is left out, since it may quote the conversation.
-            logger.warning(
-                "Call %d of %s was not recorded (%s).", call.number, call.thread, type(error).__name__
-            )
+            cause = type(error).__name__
+            logger.warning("Call %d of %s was not recorded (%s).", call.number, call.thread, cause)
 
-    def _channels(self, call: Call, request: Request) -> dict[str, Any]:
+    def _thread(self, call: Call, saved: Saved, given: Sequence[Any]) -> dict[str, Any]:
         """The commands read chat messages, so the thread is converted, and its state is signed anew."""
-        assert call.saved
-        assert call.view
-        format, given = call.format, request.messages
-        with self._workspaces.borrow(given, call.thread, format, call.thread) as native:
-            state = State.load(call.saved.state, native.thread)
-            messages = [format.as_chat(given, source) for source in native.decoder.sources]
+        with self._workspaces.borrow(given, call.thread, call.format, call.thread) as native:
+            state = State.load(saved.state, native.thread)
+            messages = [call.format.as_chat(given, source) for source in native.decoder.sources]
         with self._workspaces.borrow(messages, call.thread, owner=call.thread) as converted:
-            signed = state.dump(converted.thread)
-        instructions = request.system and format.decode([request.system], 0, 1)[0].entry.text
-        return {
-            "messages": messages,
-            STATE_KEY: signed,
-            TOOLS_KEY: list(request.tools or ()),
-            REQUEST_KEY: {"model": call.view.report.model, "system": instructions},
-        }
+            return {"messages": messages, STATE_KEY: state.dump(converted.thread)}
 
-    def _put(self, call: Call, channels: dict[str, Any]) -> None:
-        assert call.saved
-        where = {"thread_id": call.thread, "checkpoint_ns": ""}
-        if call.previous and call.previous.thread == call.thread:
-            where["checkpoint_id"] = call.previous.id
-        versions: ChannelVersions = dict.fromkeys(channels, call.saved.id)
+    def _put(self, where: dict[str, str], checkpoint_id: str, channels: dict[str, Any]) -> None:
+        versions: ChannelVersions = dict.fromkeys(channels, checkpoint_id)
         checkpoint = empty_checkpoint()
-        checkpoint.update({"id": call.saved.id, "channel_values": channels, "channel_versions": versions})
-        self._saver.put(
-            {"configurable": where}, checkpoint, {"source": "loop", "step": call.number}, versions
-        )
+        checkpoint.update({"id": checkpoint_id, "channel_values": channels, "channel_versions": versions})
+        self._saver.put({"configurable": where}, checkpoint, {"source": "loop"}, versions)
+
+
+def _setup(call: Call, request: Request) -> dict[str, Any]:
+    return {
+        "model": call.view and call.view.report.model,
+        "system": request.system and call.format.decode([request.system], 0, 1)[0].entry.text,
+        "tools": request.tools,
+    }

@@ -40,6 +40,7 @@ def serving(proxy: Proxy, listeners: Sequence[socket.socket], *, grace: int = 1)
         proxy,
         interface="asgi3",
         lifespan="off",
+        http="h11",  # httptools loses the body of a request that offers HTTP/2, as Java's client does.
         ws="none",
         log_config=None,
         access_log=False,  # Its lines would hold the query, where Gemini takes a key.

@@ -40,7 +40,7 @@ def caller_of(credentials: Iterable[str]) -> str:
 
 
 def fingerprints(request: Request, model: object, caller: str, known: Mapping[int, bytes]) -> Fingerprints:
-    """`known` has the `digest_of` any parts of the request that have been through it before, by their `id`."""
+    """`known` has the `digest_of` any parts of the request that were seen before, by their `id`."""
 
     def digest(part: Any) -> bytes:
         return known.get(id(part)) or digest_of(part)
