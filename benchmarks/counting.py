@@ -15,7 +15,7 @@ import numpy as np
 from langchain_core.messages import convert_to_messages, convert_to_openai_messages, trim_messages
 from langchain_core.messages.utils import count_tokens_approximately
 
-from benchmarks import fit_framing
+from benchmarks import counting_requests, fit_framing
 from benchmarks.common import rows, table
 from benchmarks.counting_texts import KINDS, LANGUAGES, generate, speak
 from tests.support import judge, o200k
@@ -32,6 +32,7 @@ def run(data: Path) -> dict[str, str]:
     return {
         "counting-billed": against_bills(plain, counts),
         "counting-reasoning": against_bills([row for row in recorded if row["has_reasoning"]], counts),
+        "counting-requests": counting_requests.against_bills(rows(data, "requests")),
         "counting-review": review_calls(rows(data, "gemini-review-calls")),
         "counting-views": views(),
         "counting-speed": speed(),

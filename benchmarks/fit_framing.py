@@ -17,7 +17,7 @@ TARGET = Path(families.__file__).with_name("framing.json")
 OPTIONS = ("tools", "response_format", "tool_choice", "thinking")
 # Where a fit starts. Recorded calls are too short to show what a long argument costs, so that is not fitted.
 START = Framing(call_name=1, arguments_text=1, schema_text=1)
-FITTED = [name for name in Framing._fields if name not in ("no_system", "arguments_text")]
+FITTED = [name for name in Framing._fields if name not in ("no_system", "deferred", "arguments_text")]
 # Recordings are short and threads are long, so a constant that is paid many times needs more evidence.
 CAUTION = dict.fromkeys(("system", "user", "assistant", "argument", "parameter"), 3) | {
     "parallel": 3,

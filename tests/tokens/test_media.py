@@ -84,7 +84,7 @@ def test_an_image_that_cannot_be_seen_is_bounded_as_a_large_one():
 @pytest.mark.parametrize("pages", [2, 30])
 def test_a_pdf_costs_its_pages_and_their_text(pages):
     assert cost(pdf(pages, 200), "gemini-3.8-flash") == pytest.approx(pages * 520)
-    assert cost(pdf(pages, 200), "openai-responses:gpt-4o") == pytest.approx(pages * 200, rel=0.1)
+    assert cost(pdf(pages, 200), "openai-responses:gpt-4o") == pytest.approx(pages * 200, rel=0.05)
 
 
 def test_a_damaged_pdf_is_priced_by_its_size():
@@ -116,3 +116,20 @@ def test_audio_costs_its_duration():
     data = base64.b64encode(file.getvalue()).decode()
     block = {"type": "input_audio", "input_audio": {"data": data, "format": "wav"}}
     assert cost(block, "gemini-2.5-flash") == 320
+
+
+def test_openai_bills_a_page_of_text_without_its_picture():
+    by_responses, by_chat = (cost(pdf(1, 200), f"{api}:gpt-5-mini") for api in ("openai-responses", "openai"))
+    assert (by_responses, by_chat) == pytest.approx((205, 415), abs=3)
+
+
+@pytest.mark.parametrize("kind", ["text", "base64"])
+def test_claude_bills_instructions_and_marks_for_citations(kind):
+    source = {"type": "text", "media_type": "text/plain", "data": "It is so. " * 100}
+    if kind == "base64":
+        source = {"type": "base64", "media_type": "application/pdf", "data": pdf(1, 200)["base64"]}
+    plain = {"type": "document", "source": source}
+    added = cost(plain | {"citations": {"enabled": True}}, "claude-haiku-4-5") - cost(
+        plain, "claude-haiku-4-5"
+    )
+    assert added == pytest.approx(1930 if kind == "text" else 525, rel=0.02)

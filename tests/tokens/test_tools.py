@@ -76,3 +76,26 @@ def test_geminis_spellings_of_parameters(key):
 )
 def test_every_part_of_a_definition_is_counted(definition):
     assert 300 < estimate(model=RESPONSES, tools=[definition]) < 400
+
+
+def test_openais_tool_search_costs_what_it_loaded():
+    def estimate_with(loaded):
+        items = [
+            QUESTION,
+            {"type": "tool_search_call", "execution": "server", "arguments": {}},
+            {"type": "tool_search_output", "execution": "server", "tools": tools[:loaded]},
+            QUESTION,
+        ]
+        body = {"model": "gpt-5.4", "input": items, "tools": [{"type": "tool_search"}, *tools]}
+        return Memory(budget=5000).view_request(body).report.estimate
+
+    tools = [
+        {"type": "function", "name": f"t{n}", "parameters": SCHEMA, "defer_loading": True} for n in range(200)
+    ]
+    assert estimate_with(3) - estimate_with(1) == pytest.approx(2 * 320, rel=0.05)
+
+
+def test_an_encrypted_summary_is_not_counted_as_text():
+    item = {"type": "compaction", "encrypted_content": "gA9x" * 1200}
+    report = Memory(budget=5000).view_request({"model": "gpt-4.1", "input": [item, QUESTION]}).report
+    assert 400 < report.estimate < 600 < report.upper < 1100

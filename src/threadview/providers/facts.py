@@ -33,6 +33,8 @@ class Framing(NamedTuple):
     nested: float = 0
     """Each object inside a tool's parameters, times its depth."""
     forced: float = 0
+    deferred: float = 0
+    """Once for a request with any deferred tools."""
     thinking: float = 0
     schema: float = 0
     # These three are per token of text, not per thing.
@@ -86,6 +88,10 @@ class Pages(NamedTuple):
     """For the picture of a page, unless that is priced as any other image."""
     always_pictured: bool = True
     """If not, a page that holds only text is billed without its picture."""
+    each: tuple[float, float] = (0, 0)
+    """For every page, beside its text and its picture."""
+    in_result: str = "medium"
+    """The detail at which the pages of a tool's result are shown."""
     once: tuple[float, float] = (0, 0)
     """For the words that the provider puts round the document."""
 

@@ -23,13 +23,18 @@ GENERAL = Family(
     ._asdict(),
 )
 
+# OpenAI documents a picture of every PDF page, but recorded pages of text alone were billed without one,
+# except by Chat Completions from GPT-5.4.
+_RESPONSES_PAGES = Pages(always_pictured=False, once=(5, 45))
+_CHAT_PAGES = Pages(always_pictured=False, each=(0, 215), once=(215, 45))
+
 _GPT_4 = Family(
     "openai/4",
     "o200k",
     "typescript",
     _SLACK._replace(call=3, parallel=12, tools=6, parameter=1, nested=4, schema=12, schema_text=0.15),
     Resent(),
-    Rates(Images(512, 170, 8, base=85, cut=Cut.TILES), Pages(always_pictured=False), audio=10),
+    Rates(Images(512, 170, 8, base=85, cut=Cut.TILES), _CHAT_PAGES, (22, 45), audio=10),
     cache_seconds=600,
 )
 
@@ -38,12 +43,20 @@ def _images(family: Family, images: Images) -> Family:
     return replace(family, rates=family.rates._replace(images=images))
 
 
-_GPT_5 = replace(_images(_GPT_4, Images(512, 140, 8, base=70, cut=Cut.TILES)), fit="openai/5")
-_GPT_5_4 = _images(_GPT_5, Images(32, 1.2, 2500))
-_GPT_5_5 = _images(_GPT_5, Images(32, 1.2, 10_000))
+def _pages(family: Family, pages: Pages) -> Family:
+    return replace(family, rates=family.rates._replace(pages=pages))
+
+
+# Their cache lasts "up to 24 hours" by default.
+_GPT_5 = replace(
+    _images(_GPT_4, Images(512, 140, 8, base=70, cut=Cut.TILES)), fit="openai/5", cache_seconds=3600
+)
+_GPT_5_2 = _images(_GPT_5, Images(32, 1.2, 2500, base=1))
+_GPT_5_4 = _pages(_GPT_5_2, Pages(picture=(780, 1600), once=(215, 260)))
+_GPT_5_5 = _images(_GPT_5_4, Images(32, 1.2, 10_000, base=1))
 _ENCRYPTED = Resent("turn", "turn", 900, 6.0)
 _GPT_5_6 = replace(
-    _images(_GPT_5, Images(32, 1.2, 30_000)),
+    _images(_GPT_5_4, Images(32, 1.2, 30_000, base=1)),
     resent=_ENCRYPTED._replace(billed="always", may_be_billed="always"),
     cache_seconds=1800,
 )
@@ -69,13 +82,14 @@ def _claude(tools: int, forced: int, frame: int = 7, *, keeps: bool = True) -> F
             argument=1,
             tools=12,
             forced=8,
+            deferred=20,
             thinking=30 if new else 4,
             schema=15,
             schema_text=0.35,
         ),
         Resent("always" if keeps else "turn", "always" if keeps else "turn", 300, 4.5),
         Rates(Images(28, 1, 4784 if new else 1568, base=4), Pages(once=(0, 60))),
-        stated | {"thinking": 0} if new else stated,
+        stated | {"thinking": 0, "deferred": 90} if new else stated,
         defers_tools=True,
     )
 
@@ -93,13 +107,19 @@ _GEMINI_3 = replace(
     _GEMINI_2_5,
     fit="gemini/3",
     resent=Resent("turn", "always", 130, 4.75, text_too=True),
-    rates=Rates(Images(1, 1, 1120, cut=Cut.GRID), Pages(text=(0, 1)), audio=25, video=100),
+    rates=Rates(Images(1, 1, 1120, cut=Cut.GRID), Pages(text=(0, 1), in_result="high"), audio=25, video=100),
 )
 _GEMINI_3_5 = replace(_GEMINI_3, fit="gemini/3.5", resent=_GEMINI_3.resent._replace(billed="always"))
 _BARE = _SLACK._replace(call=4, field=3, definition=4, parameter=2, nested=4, schema=10, schema_text=0.6)
-_GEMINI_2 = replace(_GEMINI_2_5, fit="vertex/2", slack=_BARE, resent=Resent(), stated={})
-_VERTEX_2_5 = replace(_GEMINI_2, fit="vertex/2.5", resent=Resent("turn", "always", 130, 4.75))
-_VERTEX_3 = replace(_GEMINI_3, fit="vertex/3", slack=_BARE, resent=Resent(), stated={})
+_VERTEX_2_5 = replace(
+    _GEMINI_2_5, fit="vertex/2.5", slack=_BARE, resent=Resent("turn", "always", 130, 4.75), stated={}
+)
+# Gemini 2.0 sometimes bills a page as five crops.
+_GEMINI_2 = _pages(replace(_VERTEX_2_5, fit="vertex/2", resent=Resent()), Pages((0, 0), (258, 1290)))
+_VERTEX_3 = _pages(
+    replace(_GEMINI_3, fit="vertex/3", slack=_BARE, resent=Resent("never", "turn", 130, 4.75), stated={}),
+    Pages(text=(0, 1)),
+)
 
 _MILLION = 1_000_000
 # A pattern for "provider:name", the input window, and the family. The first row that matches holds.
@@ -122,11 +142,13 @@ MODELS: tuple[tuple[str, int | None, Family], ...] = (
     ),
     (r"openai[^:/]*[:/]o4-mini", 200_000, _images(_GPT_5, Images(32, 1.72, 1536))),
     (r"openai[^:/]*[:/]o[13](-|$)", 200_000, _images(_GPT_5, Images(512, 150, 8, base=75, cut=Cut.TILES))),
-    (r"gpt-5[.\d]*-chat", 128_000, _GPT_5_4),
-    (r"gpt-5(\.[1-4])?-mini", 272_000, _images(_GPT_5, Images(32, 1.62, 1536))),
-    (r"gpt-5(\.[1-4])?-nano", 272_000, _images(_GPT_5, Images(32, 2.46, 1536))),
+    (r"gpt-5[.\d]*-chat", 128_000, _GPT_5_2),
+    (r"gpt-5-mini", 272_000, _images(_GPT_5, Images(32, 1.2, 1536))),
+    (r"gpt-5-nano", 272_000, _images(_GPT_5, Images(32, 1.5, 1536))),
+    (r"gpt-5\.[1-4]-mini", 272_000, _images(_GPT_5_4, Images(32, 1.62, 1536))),
+    (r"gpt-5\.[1-4]-nano", 272_000, _images(_GPT_5_4, Images(32, 2.46, 1536))),
     (r"gpt-5(\.1)?(-|$)", 272_000, _GPT_5),
-    (r"gpt-5\.[23](-|$)", 272_000, _GPT_5_4),
+    (r"gpt-5\.[23](-|$)", 272_000, _GPT_5_2),
     (r"gpt-5\.4", 922_000, _GPT_5_4),
     (r"gpt-5\.5", 922_000, _GPT_5_5),
     (r"gpt-5\.6|gpt-6", 922_000, _GPT_5_6),
@@ -166,6 +188,7 @@ def look_up(name: str) -> tuple[int | None, Family]:
         if family.fit.startswith("openai"):
             resent = family.resent if family.resent.envelope else _ENCRYPTED
             family = replace(family, fit=f"{family.fit}-responses", resent=resent, defers_tools=True)
+            family = _pages(family, _RESPONSES_PAGES)
     elif provider.endswith(_CHAT_COMPLETIONS):
         # Chat Completions has no field for OpenAI's own reasoning.
         family = replace(family, resent=Resent()) if family.fit.startswith("openai") else family

@@ -23,6 +23,8 @@ class Media(NamedTuple):
     mime: str = ""
     url: str = ""
     detail: str = ""
+    cited: bool = False
+    """Whether Claude is asked to cite it, which costs more."""
 
 
 class Reasoning(NamedTuple):

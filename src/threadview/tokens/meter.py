@@ -12,6 +12,7 @@ from threadview.providers import families
 from threadview.providers.facts import Framing
 from threadview.providers.traits import rules_for
 from threadview.thread.entry import Call, Entry
+from threadview.tokens import citations
 from threadview.tokens.blocks import count_blocks
 from threadview.tokens.counters import template_framing, text_counter
 from threadview.tokens.media import Charges, count_media, key_of
@@ -74,8 +75,8 @@ class Meter:
         if not (tools or charges or self._options.tools):
             return self
         given = options_of(tools, None, None, None).tools
-        _, deferred, on_server = self._toolset((self._options.tools or ()) if given is None else given)
-        return self._variant(deferred, on_server, charges) if deferred or on_server or charges else self
+        _, deferred, sums_passes = self._toolset((self._options.tools or ()) if given is None else given)
+        return self._variant(deferred, sums_passes, charges) if deferred or sums_passes or charges else self
 
     def reply_room(self, window: int) -> int:
         """The part of a window to leave for the reply."""
@@ -132,12 +133,12 @@ class Meter:
         return vocabulary(self.family.vocabulary).count(text)
 
     def _make_variant(
-        self, deferred: tuple[tuple[str, Count], ...], on_server: bool, charges: Charges
+        self, deferred: tuple[tuple[str, Count], ...], sums_passes: bool, charges: Charges
     ) -> "Meter":
         variant = copy.copy(self)
         variant._deferred, variant.has_server_tools, variant._charges = (
             dict(deferred),
-            on_server,
+            sums_passes,
             dict(charges),
         )
         return variant
@@ -168,7 +169,7 @@ class Meter:
     def _beyond_text(self, entry: Entry, current_turn: bool) -> list[Count]:
         parts = []
         if entry.opaque:
-            parts.append(count_blocks(entry.opaque, self.text, self._tools, self._deferred))
+            parts.append(count_blocks(entry, self.text, self._tools, self._deferred))
         if entry.reasoning is not None:
             rule = self.family.resent
             parts.append(count_reasoning(entry.reasoning, rule, self.text, current_turn=current_turn))
@@ -176,6 +177,8 @@ class Meter:
             parts.append(count_media(media, self.family.rates, self.text, in_result=entry.role == "tool"))
             if self._charges:
                 parts.append(self._charges.get(key_of(media), NOTHING))
+        if any(media.cited for media in entry.media):
+            parts.append(citations.INSTRUCTIONS)
         return parts
 
     def _count_request(self, given: Options, has_system: bool) -> Count:

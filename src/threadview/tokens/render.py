@@ -11,6 +11,7 @@ from threadview.tokens.schemas import Definition
 _EXPANSIONS = 8
 _STRUCTURE = {"type", "properties", "required", "items", "enum", "anyOf", "oneOf", "allOf", "$ref", "$defs"}
 _STRUCTURE |= {"definitions", "additionalProperties", "description", "title", "default", "strict", "$schema"}
+_STRUCTURE |= {"any_of", "property_ordering", "propertyOrdering", "additional_properties"}  # Gemini's.
 
 
 class Rendered(NamedTuple):
@@ -91,7 +92,7 @@ def _listed(schema: dict[str, Any], *keys: str) -> list[Any]:
 def _walk(schema: Any, depth: int = 0) -> Iterator[tuple[dict[str, Any], int]]:
     if isinstance(schema, dict):
         yield schema, depth
-        others = _listed(schema, "items", "anyOf", "oneOf", "allOf", "additionalProperties")
+        others = _listed(schema, "items", "anyOf", "any_of", "oneOf", "allOf", "additionalProperties")
         for inner in (*_properties(schema).values(), *others):
             yield from _walk(inner, depth + ("properties" in schema))
 

@@ -17,7 +17,7 @@ class Toolset(NamedTuple):
     loaded: Count
     deferred: tuple[tuple[str, Count], ...]
     """The name and the price of each tool that is billed only where a message loads it."""
-    runs_on_server: bool
+    sums_passes: bool
     """Whether the provider may run one of them itself, and bill several passes of the model as one."""
 
 
@@ -26,15 +26,17 @@ class ToolPrices:
         self._family, self._cost, self._count = family, cost, count
 
     def toolset(self, tools: Iterable[bytes]) -> Toolset:
-        loaded, deferred, runs_on_server = NOTHING, [], False
+        loaded, deferred, sums_passes = NOTHING, [], False
         for tool in tools:
             for definition in definitions(json.loads(tool)):
                 if definition.deferred and self._family.defers_tools:
                     deferred.append((definition.name, self.definition(definition)))
                 else:
                     loaded += self.definition(definition)
-                runs_on_server |= definition.parameters is None and own_tool(definition.name).runs_on_server
-        return Toolset(loaded, tuple(deferred), runs_on_server)
+                if definition.parameters is None:
+                    sums_passes |= own_tool(self._family.fit, definition.name).sums_passes
+        loaded += self._cost["deferred"] * bool(deferred)
+        return Toolset(loaded, tuple(deferred), sums_passes)
 
     def listed(self, tools: Iterable[dict[str, Any]]) -> Count:
         """Tools that a message defines."""
@@ -42,7 +44,7 @@ class ToolPrices:
 
     def definition(self, definition: Definition) -> Count:
         if definition.parameters is None:
-            own = own_tool(definition.name)
+            own = own_tool(self._family.fit, definition.name)
             return Count(own.estimate, own.upper)
         text, parameters, nested = render(self._family.schemas, definition)
         cost = self._cost

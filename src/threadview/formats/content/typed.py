@@ -133,7 +133,8 @@ def media_of(block: Block) -> Media:
         header, _, data = inline.partition(",")
         url, mime = "", header[5:].partition(";")[0]
     kind = MEDIA.get(mime.partition("/")[0], MEDIA[_type_of(block)])
-    return Media(kind, data, mime, str(url), first("detail") or (block.get("extras") or {}).get("detail", ""))
+    detail = first("detail") or (block.get("extras") or {}).get("detail", "")
+    return Media(kind, data, mime, str(url), detail, bool(fields_of(block.get("citations")).get("enabled")))
 
 
 def is_thinking(block: Block) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from threadview.providers.facts import Cut, Images, Rates
 from threadview.thread.entry import Media
+from threadview.tokens import citations
 from threadview.tokens.media.contents import bytes_of, inspect, is_text
 from threadview.tokens.media.found import Contents, Excerpt, Page
 from threadview.tokens.units import NOTHING, Count
@@ -30,6 +31,8 @@ _GRID_BY_DETAIL = {"low": 280, "medium": 560, "high": 1120, "ultra_high": 2240}
 
 def count_media(media: Media, rates: Rates, count: Counter, *, in_result: bool = False) -> Count:
     """One attachment. `count` counts text, and `in_result` says that a tool returned the attachment."""
+    if media.cited:
+        count = _with_marks(count)
     if is_text(media):
         return count(bytes_of(media).decode(errors="replace")) + Count(*rates.text_file) + FRAMING
     found = inspect(media) if media.data else Contents()
@@ -38,10 +41,16 @@ def count_media(media: Media, rates: Rates, count: Counter, *, in_result: bool =
     elif found.text is not None:
         price = _excerpt(found.text, count).at(EXTRACTED) + Count(*rates.text_file)
     elif media.kind == "file":
-        price = _document(found, rates, count, media.detail or ("high" if in_result else "medium"))
+        price = _document(
+            found, rates, count, media.detail or (rates.pages.in_result if in_result else "medium")
+        )
     else:
         price = _seconds(found, media.kind) * (rates.audio if media.kind == "audio" else rates.video)
     return price.at(MARGIN) + FRAMING
+
+
+def _with_marks(count: Counter) -> Counter:
+    return lambda text: count(text) + citations.marks(text)
 
 
 def _seconds(found: Contents, kind: str) -> Count:
@@ -71,7 +80,7 @@ def _document(found: Contents, rates: Rates, count: Counter, detail: str) -> Cou
     each = sum(prices, NOTHING) * (1 / len(prices))
     if found.pages > len(prices):  # Any page that was not read may be like the fullest that was.
         each = Count(each.estimate, max(price.upper for price in prices))
-    return pages.at(each) + Count(*rule.once)
+    return pages.at(each + Count(*rule.each)) + Count(*rule.once)
 
 
 def _image(rule: Images, pixels: tuple[int, int] | None, detail: str) -> Count:
