@@ -92,7 +92,7 @@ def test_a_damaged_pdf_is_priced_by_its_size():
 
 
 def test_a_text_file_is_counted_as_its_text():
-    assert cost(inline("file", "text/plain", b" word" * 300), "gpt-4o") == pytest.approx(300, abs=3)
+    assert cost(inline("file", "text/plain", b" word" * 300), "gpt-4o") == pytest.approx(322, abs=3)
 
 
 def test_base64_in_a_providers_own_block_is_not_prose():

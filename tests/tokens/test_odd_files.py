@@ -12,7 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.tokens.test_media import cost, inline
+from threadview.thread import caches
+from threadview.thread.entry import Media
 from threadview.tokens.media import timed
+from threadview.tokens.media.contents import inspect
 
 TEXT_ONLY = "openai-responses:gpt-4o"
 FONT = b"/Font<</F<</Subtype/Type1/BaseFont/Helvetica%s>>>>"
@@ -134,3 +137,11 @@ HEADERS = [
 @given(st.sampled_from(["image", "audio", "file"]), st.sampled_from(HEADERS), st.binary(max_size=80))
 def test_no_small_file_crashes_or_costs_a_fortune(kind, header, rest):
     assert 0 <= cost(inline(kind, "", header + rest), "gemini-3.8-flash") < 5000
+
+
+def test_deleting_a_thread_forgets_the_text_that_was_read_from_files():
+    media = Media("file", office("<w:t>secret</w:t>")["base64"])
+    first = inspect(media)
+    assert inspect(media) is first
+    caches.forget(["any"])
+    assert inspect(media) is not first

@@ -1,7 +1,7 @@
 """Find out which model a name or a LangChain object stands for, importing no provider's package."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from threadview import private_names
@@ -48,6 +48,7 @@ class Model(NamedTuple):
 
 
 def identify(model: object) -> Model:
+    """The facts about a name, or about a chat model with whatever is bound to it."""
     if model is None:
         return Model()
     if isinstance(model, str):
@@ -57,16 +58,25 @@ def identify(model: object) -> Model:
     while (inner := _unwrap(fields := getattr(model, "__dict__", {}))) is not None:
         model, bound = inner, {**(fields.get("kwargs") or {}), **bound}
     if configurable := private_names.configurable_model(fields):
-        for method, arguments, keywords in configurable.calls:
-            first = "tools" if method == "bind_tools" else "response_format"
-            bound = dict(zip([first], arguments, strict=False)) | keywords | bound
-        settings = {**configurable.settings, **bound}
+        settings = {**configurable.settings, **_queued(configurable.calls, bound)}
         return _describe(settings.get("model") or "", settings.get("model_provider") or "", settings)
     if not hasattr(model, "invoke"):
         raise InvalidInput(
             f'`model` is a {type(model).__name__}. Pass a name such as "openai:gpt-4.1-mini", '
             "a LangChain chat model, or None."
         )
+    return _chat_model(model, fields, bound)
+
+
+def _queued(calls: Iterable[Any], bound: dict[str, Any]) -> dict[str, Any]:
+    """`bound`, with the tools and the schema that a configurable model will bind once it is built."""
+    for method, arguments, keywords in calls:
+        first = "tools" if method == "bind_tools" else "response_format"
+        bound = dict(zip([first], arguments, strict=False)) | keywords | bound
+    return bound
+
+
+def _chat_model(model: Any, fields: Mapping[str, Any], bound: dict[str, Any]) -> Model:
     provider = next(
         (_PROVIDERS[cls.__name__] for cls in type(model).__mro__ if cls.__name__ in _PROVIDERS), ""
     )
@@ -107,14 +117,18 @@ def _describe(name: str, provider: str, settings: Mapping[str, Any]) -> Model:
         window = _positive(settings.get("num_ctx")) or OLLAMA_WINDOW
     elif provider == "ollama":
         window = window or ollama_cloud_window(name)
-    schema = settings.get("response_format") or (settings.get("output_config") or {}).get("format")
     return Model(
         f"{provider}:{name}" if provider else name or "general",
         window,
         next(filter(None, (_positive(settings.get(key)) for key in _REPLY)), None),
-        options_of(settings.get("tools"), schema, settings.get("tool_choice"), settings.get("thinking")),
+        _options(settings),
         truncates,
     )
+
+
+def _options(settings: Mapping[str, Any]) -> Options:
+    schema = settings.get("response_format") or (settings.get("output_config") or {}).get("format")
+    return options_of(settings.get("tools"), schema, settings.get("tool_choice"), settings.get("thinking"))
 
 
 def _is_ollama_cloud(name: str, settings: Mapping[str, Any]) -> bool:

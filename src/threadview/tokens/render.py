@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from threadview.thread.entry import to_json
-from threadview.tokens.schemas import Definition
+from threadview.tokens.definitions import Definition
 
 # Definitions that refer to each other can expand without end, so each is written out only so often.
 _EXPANSIONS = 8
@@ -59,6 +59,7 @@ def _unenforced(value: Any) -> Any:
 
 
 def _inline(value: Any, root: dict[str, Any], path: tuple[str, ...], uses: dict[str, int]) -> Any:
+    """`value` with each `$ref` written out. `path` holds the references that it is inside."""
     if isinstance(value, list):
         return [_inline(inner, root, path, uses) for inner in value]
     if not isinstance(value, dict):
@@ -72,10 +73,14 @@ def _inline(value: Any, root: dict[str, Any], path: tuple[str, ...], uses: dict[
     if not isinstance(reference, str) or reference in path or uses.get(reference, 0) >= _EXPANSIONS:
         return own
     uses[reference] = uses.get(reference, 0) + 1
-    target: Any = root
-    for key in reference.split("/")[1:]:
-        target = target.get(key) if isinstance(target, dict) else None
+    target = _resolve(reference, root)
     return _inline(target, root, (*path, reference), uses) | own if isinstance(target, dict) else own
+
+
+def _resolve(reference: str, root: Any) -> Any:
+    for key in reference.split("/")[1:]:
+        root = root.get(key) if isinstance(root, dict) else None
+    return root
 
 
 def _properties(schema: dict[str, Any]) -> dict[str, dict[str, Any]]:

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from threadview.providers.facts import Family
 from threadview.providers.own_tools import own_tool
+from threadview.tokens.definitions import Definition, definitions
 from threadview.tokens.render import render, render_format
-from threadview.tokens.schemas import Definition, definitions
 from threadview.tokens.units import NOTHING, Count
 
 
@@ -22,6 +22,8 @@ class Toolset(NamedTuple):
 
 
 class ToolPrices:
+    """`cost` is the model's framing by name, and `count` counts its text."""
+
     def __init__(self, family: Family, cost: Mapping[str, Count], count: Callable[[str], Count]) -> None:
         self._family, self._cost, self._count = family, cost, count
 

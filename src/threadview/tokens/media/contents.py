@@ -4,9 +4,11 @@ import base64
 import re
 import threading
 import zipfile
+from collections.abc import Collection
 
 import cachetools
 
+from threadview.thread import caches
 from threadview.thread.entry import Media, digest
 from threadview.tokens.media.found import Contents, Excerpt
 from threadview.tokens.media.timed import OutOfTime, TimedFile
@@ -22,6 +24,22 @@ _OFFICE_BYTES = 1_000_000
 _TAGS = re.compile(r"(?:<[^<>]*>)+")
 
 
+class _Inspected:
+    """What the latest files were found to hold. That includes text, so deleting any thread empties it."""
+
+    def __init__(self) -> None:
+        self.files: cachetools.LRUCache[object, Contents] = cachetools.LRUCache(128)
+        self.lock = threading.Lock()
+        caches.register(self)
+
+    def forget(self, threads: Collection[str]) -> None:
+        with self.lock:
+            self.files.clear()
+
+
+_INSPECTED = _Inspected()
+
+
 def is_text(media: Media) -> bool:
     """Whether this is an inline file of plain text."""
     is_plain = media.mime.startswith("text/") or media.mime.endswith(_TEXT_FORMATS)
@@ -35,7 +53,7 @@ def bytes_of(media: Media) -> bytes:
         return bytes(len(media.data) * 3 // 4)
 
 
-@cachetools.cached(cachetools.LRUCache(128), lambda media: (media.kind, digest(media.data)), threading.Lock())
+@cachetools.cached(_INSPECTED.files, lambda media: (media.kind, digest(media.data)), _INSPECTED.lock)
 def inspect(media: Media) -> Contents:
     """What can be read of an inline file. Of a damaged one, that is only its size."""
     data = bytes_of(media)
