@@ -22,6 +22,8 @@ def answer(*arguments):
 @pytest.mark.parametrize("format", FORMATS)
 def test_the_commands_read_a_recorded_thread(server, location, tmp_path, format):
     agent = Agent(format)
+    if format == "anthropic":
+        agent.messages.append({"role": "system", "content": "Go on.", "output_config": {"effort": "low"}})
     with (
         open_states(location, LIFETIME) as database,
         recording(location) as keep,
@@ -38,6 +40,6 @@ def test_the_commands_read_a_recorded_thread(server, location, tmp_path, format)
         assert replay["source"] == "served"
         assert [call["billed"] for call in replay["calls"]] == [each.prompt.tokens for each in server.log]
         last = answer("explain", *source, "--find", "# file 3")
-        assert (last["call"], last["source"]) == (STEPS, "served")
+        assert (last["call"], last["source"], last["exact"]) == (STEPS, "served", True)
         assert {span["fate"] for span in last["report"]["fates"]} > {"sent"}
         assert agent.instructions in run("fit", *map(str, source)).output

@@ -7,7 +7,8 @@ from typing import Any
 
 from langgraph.checkpoint.base import BaseCheckpointSaver, ChannelVersions, empty_checkpoint
 
-from threadview.formats import Request
+from threadview.formats import BodyFormat, Request, Source
+from threadview.formats.as_chat import Message, entry_as_chat
 from threadview.langgraph.database import open_database
 from threadview.proxy.log import logger
 from threadview.relay.call import Body, Call
@@ -54,7 +55,7 @@ class _Recorder:
         """The commands read chat messages, so the thread is converted, and its state is signed anew."""
         with self._workspaces.borrow(given, call.thread, call.format, call.thread) as native:
             state = State.load(saved.state, native.thread)
-            messages = [call.format.as_chat(given, source) for source in native.decoder.sources]
+            messages = [_as_chat(call.format, given, source) for source in native.decoder.sources]
         with self._workspaces.borrow(messages, call.thread, owner=call.thread) as converted:
             return {"messages": messages, STATE_KEY: state.dump(converted.thread)}
 
@@ -63,6 +64,13 @@ class _Recorder:
         checkpoint = empty_checkpoint()
         checkpoint.update({"id": checkpoint_id, "channel_values": channels, "channel_versions": versions})
         self._saver.put({"configurable": where}, checkpoint, {"source": "loop"}, versions)
+
+
+def _as_chat(format: BodyFormat, messages: Sequence[Any], source: Source) -> Message:
+    """A chat message has no field for the settings on Claude's system messages, so they go in as a block."""
+    if source.entry.role == "system" and source.entry.opaque:
+        return entry_as_chat(source.entry)
+    return format.as_chat(messages, source)
 
 
 def _setup(call: Call, request: Request) -> dict[str, Any]:
