@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from tests.support import judge
 from tests.support.threads import (
     CLAUDE,
     GPT,
@@ -202,9 +203,11 @@ class TestThePrefixMoves:
         history = [H(), A("a"), T("a", HUGE), A(), *chat(40)][:-1]
         views = replayed(memory(1_500), history)
         for before, after in zip(views, views[1:], strict=False):  # noqa: RUF007
-            if not after.report.compacted:
-                assert after.messages[: len(before.messages)] == before.messages
+            if after.messages[: len(before.messages)] == before.messages:
                 assert after.report.reused == pytest.approx(before.report.estimate, abs=2)
+            else:
+                grown = [*before.messages, *history[before.report.stored : after.report.stored]]
+                assert judge.request_tokens(grown) > 1_200 or after.report.recalled
         assert sum("excerpted" in fates(view) for view in views) > 3
 
     def test_a_new_process_continues_the_same_view(self):
@@ -240,7 +243,7 @@ def test_the_budget_never_exceeds_ollamas_window():
     from langchain_ollama import ChatOllama
 
     view = Memory(budget=8_000, model=ChatOllama(model="llama3.2", num_ctx=512)).view([*chat(50), H()])
-    assert view.report.upper <= view.report.budget <= 512
+    assert judge.request_tokens(view.messages) <= view.report.budget <= 512
 
 
 class TestARefusalJamsTheThread:

@@ -75,7 +75,7 @@ def test_a_window_compacts_in_steps():
 
 def test_keep_1_is_a_sliding_window():
     views = replayed(Memory(budget=1_000, model=GPT, keep=1.0, recall=False), chat(40)[:-1])
-    assert all(view.report.upper > 880 for view in views[20:])
+    assert all(judge.request_tokens(view.messages) > 780 for view in views[20:])
 
 
 def test_the_state_does_not_grow_with_the_thread():

@@ -1,13 +1,21 @@
-"""The six promises, on generated threads that are broken in every way that real ones are."""
+"""The six promises, on generated threads that are broken in every way that real ones are.
 
+Size and validity are judged by the strict server or by `judge`, which share no code with threadview.
+"""
+
+import copy
 import json
+from itertools import pairwise
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from langchain_core.messages import convert_to_messages, convert_to_openai_messages
 
 from tests.support import judge
-from tests.support.threads import CLAUDE, GPT, A, H, S, T, checked, prose, replayed
+from tests.support.native import LIST_FIELDS, body_of
+from tests.support.provider_server import PROTOCOLS, check
+from tests.support.threads import GPT, A, H, S, T, checked, prose, replayed
 from threadview import Memory
 
 texts = st.one_of(
@@ -44,7 +52,7 @@ threads = st.lists(moves, min_size=1, max_size=14).map(
 options = st.fixed_dictionaries(
     {
         "budget": st.sampled_from([450, 700, 1_500, 4_000]),
-        "model": st.sampled_from([GPT, GPT, None, CLAUDE, "google_genai:gemini-3-flash-preview"]),
+        "model": st.sampled_from([GPT, None]),
         "max_messages": st.sampled_from([None, None, 2, 6, 12]),
         "keep": st.sampled_from([None, None, 0.1, 1.0]),
         "recall": st.booleans(),
@@ -61,12 +69,8 @@ def gpt(options):
 def test_fits_is_valid_remembers_and_loses_nothing(history, options):
     memory, state = Memory(**options), None
     for at in range(1, len(history) + 1):
-        # Only OpenAI's own counts can be judged by its tokenizer.
-        make = checked if options["model"] in (GPT, None) else Memory.view
-        view = make(memory, history[:at], state, **REQUEST)
+        view = checked(memory, history[:at], state, **REQUEST)
         state = view.state
-        assert judge.problems(view.messages) == []
-        assert view.report.upper <= options["budget"]
         rules = [message["content"] for message in history[:at] if message["role"] == "system"]
         assert all(
             any(text in message["content"] for message in view.messages if message["role"] == "system")
@@ -76,15 +80,85 @@ def test_fits_is_valid_remembers_and_loses_nothing(history, options):
         assert question in [piece.position for piece in view.pieces]
 
 
+NATIVE = [
+    ("openai", "gpt-4.1"),
+    ("openai", "gemma-3"),
+    ("openai", "mistral-large"),
+    ("openai-responses", "gpt-5.4"),
+    ("anthropic", "claude-haiku-4-5"),
+    ("anthropic", "claude-opus-5-5"),
+    ("gemini", "gemini-2.5-flash"),
+]
+
+
+def native_views(history, format, model, options):
+    """Each call's body and view, with the server's bill, which it gives only if it accepts the view."""
+    memory, state = Memory(**options | {"model": None}), None
+    for at in range(1, len(history) + 1):
+        if at == len(history) or history[at]["role"] == "assistant":
+            body = body_of(format, [S(), *history[:at]], model=model)
+            before = copy.deepcopy(body)
+            view = memory.view_request(body, state, format=format, pins=REQUEST["pins"])
+            assert body == before
+            state = json.loads(json.dumps(view.state))
+            yield body, view, check(PROTOCOLS[format], view.request).tokens
+
+
+@pytest.mark.parametrize(("format", "model"), NATIVE)
+@settings(max_examples=25)
+@given(history=threads, options=options)
+def test_a_native_body_fits_is_valid_remembers_and_loses_nothing(history, options, format, model):
+    for body, view, billed in native_views([*history, H("The last question.")], format, model, options):
+        assert billed <= options["budget"]
+        assert all(text in json.dumps(view.request) for text in ("Be brief.", "Use port 8080."))
+        fated = [at for span in view.report.fates for at in range(span.start, span.stop)]
+        assert fated == list(range(len(body[LIST_FIELDS[format]])))
+    assert "The last question." in json.dumps(view.request[LIST_FIELDS[format]][-1])
+
+
+@st.composite
+def sound_threads(draw):
+    """Turns in which every call has its result, so that nothing that was sent has to be repaired later."""
+    history, words = [], st.builds(prose, st.sampled_from([5, 20, 60, 200]), st.integers(0, 10))
+    for turn in range(draw(st.integers(2, 12))):
+        history.append(H(draw(words)))
+        for step in range(draw(st.integers(0, 3))):
+            call_id = f"call{turn:03}x{step}"
+            history += [A(call_id), T(call_id, draw(words))]
+        history.append(A(text=draw(words)))
+    return history[:-1]
+
+
+@pytest.mark.parametrize(("format", "model"), NATIVE)
+@settings(max_examples=10)
+@given(history=sound_threads(), budget=st.sampled_from([1_500, 4_000]))
+def test_cheap_the_view_grows_at_its_end_until_it_is_full(history, budget, format, model):
+    """Whether a view was full is judged by the server's bill, and not by what the report says."""
+    field = LIST_FIELDS[format]
+    # The server counts every model with OpenAI's tokenizer, and others need up to twice its tokens.
+    full = 0.7 if model.startswith("gpt") else 0.4
+    calls = native_views(history, format, model, {"budget": budget, "recall": False})
+    for (old_body, before, _), (body, after, billed) in pairwise(calls):
+        sent = before.request[field]
+        if after.request[field][: len(sent)] != sent:
+            grown = sent + body[field][len(old_body[field]) :]
+            assert billed < check(PROTOCOLS[format], before.request | {field: grown}).tokens > full * budget
+
+
 @settings(max_examples=50)
 @given(threads, options)
-def test_cheap_the_view_only_grows_between_compactions(history, options):
-    history = [message for message in history if message["role"] != "system"]
+def test_cheap_the_report_owns_up_to_each_change_of_the_prefix(history, options):
     views = replayed(Memory(**gpt(options)), history, **REQUEST)
-    for before, after in zip(views, views[1:], strict=False):  # noqa: RUF007
-        placeholder = any(piece.position is None and piece.entry.role == "tool" for piece in before.pieces)
-        if not after.report.compacted and not placeholder and after.report.strategy == before.report.strategy:
-            assert after.messages[: len(before.messages)] == before.messages
+    for before, after in pairwise(views):
+        shared = 0
+        while shared < len(before.messages) and after.messages[shared : shared + 1] == [
+            before.messages[shared]
+        ]:
+            shared += 1
+        assert after.report.reused <= 1.25 * judge.request_tokens(after.messages[:shared]) + 10
+        has_placeholder = any("(No result was recorded.)" in judge.text_of(sent) for sent in before.messages)
+        is_explained = after.report.compacted or after.report.strategy != before.report.strategy
+        assert shared == len(before.messages) or is_explained or has_placeholder
 
 
 @settings(max_examples=50)

@@ -14,8 +14,10 @@ from threadview.view.block import Block, block_of, total
 from threadview.view.inputs import Inputs
 from threadview.view.layout import FRONT, Layout
 
-_SHARE = 0.5
-"""Of the room beside the head, the most that moved system messages or a provider's summary may take."""
+_MOVED_SHARE = 0.5
+"""Of the room beside the head, the most that moved system messages may take."""
+_SUMMARY_SHARE = 0.8
+"""Of what they leave, the most for a provider's summary, which may be the only trace of the earlier turns."""
 
 
 class Arranger:
@@ -33,7 +35,7 @@ class Arranger:
         self.has_compaction = piece is not None
         if piece is not None:
             block = block_of("head", [piece], inputs.meter)
-            if block.tokens.upper <= self._room() - self.reserved * _SHARE:
+            if block.tokens.upper <= (self._room() - self.reserved) * _SUMMARY_SHARE:
                 self.summary = block
                 self.reserved += block.tokens.upper
 
@@ -80,14 +82,14 @@ class Arranger:
             positions = self.late_systems[: bisect_left(self.late_systems, stop)]
             instructions = self._inputs.head.instructions
             self._moved[stop] = late_system.moved(
-                self._thread, self._provider, positions, instructions, self._room(), self._size
+                self._thread, self._provider, positions, instructions, self._room() * _MOVED_SHARE, self._size
             )
         return self._moved[stop]
 
     def _most_moved(self) -> float:
         moved = self._moved_before(len(self._thread.entries))
         tokens = sum(self._size(self._thread.entries[at]) for at in (*moved.texts, *moved.tool_changes))
-        return max(tokens, self._room()) if moved.dropped else tokens
+        return max(tokens, self._room() * _MOVED_SHARE) if moved.dropped else tokens
 
     def _with_texts(self, head: Block, positions: Sequence[int]) -> Block:
         texts = [self._thread.entries[position].text for position in positions]
@@ -99,12 +101,12 @@ class Arranger:
         return self._inputs.meter.entry(entry, current_turn=False).upper
 
     def _room(self) -> float:
-        """It follows the bills only in large steps, because a change at the front empties the cache."""
+        """Tokens beside the head. They follow the bills in large steps: a new front empties the cache."""
         inputs = self._inputs
         budget: float = inputs.limits.budget
         while budget > 1.25 * max(inputs.calibration.allowance(inputs.limits.budget), 1):
             budget *= 0.8
-        return (budget - inputs.head.block.tokens.upper) * _SHARE
+        return budget - inputs.head.block.tokens.upper
 
 
 def _joined(head: Block, added: Block, pieces: Sequence[Piece]) -> Block:

@@ -39,8 +39,8 @@ def shape(thread: Thread, meter: Meter, form: Form) -> Block:
     pieces = rules.apply(rules.REPAIRS, stored, step)
     if not form.thinking:
         pieces[0] = claude_thinking.removed(pieces[0])
-    if form.without_compaction and not (pieces := compaction_block.removed(pieces)):
-        return block_of("history", [], meter)
+    if form.without_compaction:
+        pieces[0] = compaction_block.removed(pieces[0])
     if form.masked or form.cap is not None:
         shortener = Shortener(meter, _question(thread, form.step), form.current_turn)
         pieces = shortener.mask(pieces) if form.masked else pieces

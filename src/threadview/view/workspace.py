@@ -39,9 +39,7 @@ class Workspace:
             self.blocks = {
                 key: block
                 for key, block in self.blocks.items()
-                if block.pieces
-                and block.part != "recall"
-                and all((piece.position or 0) < same for piece in block.pieces)
+                if block.part != "recall" and all((piece.position or 0) < same for piece in block.pieces)
             }
 
     def count_with(self, meter: Meter) -> None:

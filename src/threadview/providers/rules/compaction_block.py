@@ -43,13 +43,21 @@ def first_step(thread: Thread) -> int:
     """Where a view that opens with the latest block goes on from."""
     position = thread.compactions[-1]
     following = thread.step_after(position)
-    is_alone = not removed([Piece(position, thread.entries[position])])
-    return following if is_alone and following is not None else position
+    return following if following is not None and _is_empty(_without(thread.entries[position])) else position
 
 
-def removed(pieces: list[Piece]) -> list[Piece]:
-    """A step without its block. If it held nothing else, nothing is left."""
-    first, *results = pieces
-    opaque = server_blocks.opaque_with(first.entry, lambda block: not server_blocks.is_compaction(block))
-    first = first.repaired("the provider's own summary was moved to the front", opaque=opaque)
-    return [first, *results] if opaque or first.entry.text or first.entry.calls or first.entry.media else []
+def removed(piece: Piece) -> Piece:
+    """A message without its block."""
+    entry = _without(piece.entry)
+    entry = entry._replace(text="[a summary left out]") if _is_empty(entry) else entry
+    return piece._replace(entry=entry).repaired("only the provider's latest summary is sent, at the front")
+
+
+def _without(entry: Entry) -> Entry:
+    opaque = server_blocks.opaque_with(entry, lambda block: not server_blocks.is_compaction(block))
+    was_last = any(map(server_blocks.is_compaction, server_blocks.blocks_in(entry)[-1:]))
+    return entry._replace(opaque=opaque, ends_on_opaque=entry.ends_on_opaque and not was_last)
+
+
+def _is_empty(entry: Entry) -> bool:
+    return not (entry.text or entry.calls or entry.media or entry.opaque)

@@ -4,8 +4,8 @@ OpenAI takes one anywhere. Recent Claude models take one after the user's turn o
 speaks next, so one that was stored before the user's message is sent after it. Other providers take none.
 
 One that is not sent in place is *moved*: its text follows the instructions, with the latest last. One that
-changes the tools (`tool_addition`, `additional_tools`) cannot go there, so it goes to the first place that
-can hold it.
+changes the tools or the settings (`tool_addition`, `additional_tools`, `output_config`) cannot go there, so
+it goes whole to the first place that can hold it.
 """
 
 from bisect import bisect_left
@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from threadview.providers.rules.step import CONTINUE, Step
 from threadview.providers.traits import Rules, SystemPlace
+from threadview.thread import server_blocks
 from threadview.thread.entry import Entry
 from threadview.thread.piece import Piece
 from threadview.thread.server_blocks import is_temporary
@@ -61,10 +62,17 @@ def held_by(thread: Thread, provider: Rules, step: int) -> tuple[int, ...]:
 def apply(pieces: list[Piece], step: Step) -> list[Piece]:
     if not step.systems:
         return pieces
-    if step.provider.system_place is SystemPlace.AFTER_USER and pieces[-1].entry.role == "assistant":
+    if step.provider.system_place is SystemPlace.AFTER_USER and not _may_precede_system(pieces[-1].entry):
         pieces = [*pieces, CONTINUE]
     last = max(piece.position or 0 for piece in pieces)
     return [*pieces, *(_in_place(step.thread, position, last) for position in step.systems)]
+
+
+def _may_precede_system(entry: Entry) -> bool:
+    """For Claude, a server tool's result counts as the user's turn."""
+    if entry.role != "assistant":
+        return True
+    return entry.ends_on_opaque and any(map(server_blocks.result_id, server_blocks.blocks_in(entry)[-1:]))
 
 
 def _in_place(thread: Thread, position: int, after: int) -> Piece:
@@ -117,20 +125,20 @@ def with_tool_changes(
     """Put the tool changes at `positions` at the first place in `steps` that can hold them."""
     if not positions or not steps:
         return steps
-    reason = "it changes the tools, so it is sent though older turns are not"
+    reason = "it changes the tools or settings, so it is sent though older turns are not"
     changes = [Piece(position, thread.entries[position], reason=reason) for position in positions]
     if provider.system_place is SystemPlace.ANYWHERE:
         return [[*changes, *steps[0]], *steps[1:]]
-    openers = [step[0].entry.role if step else "user" for step in steps[1:]] + ["assistant"]
+    openers = [step[0].entry.role for step in steps[1:]] + ["assistant"]
     for number, (step, next_role) in enumerate(zip(steps, openers, strict=True)):
         own = without_systems(step)
-        if own and own[-1].entry.role != "assistant" and next_role == "assistant":
+        if own[-1].entry.role != "assistant" and next_role == "assistant":
             return [*steps[:number], [*own, *changes, *step[len(own) :]], *steps[number + 1 :]]
     return steps
 
 
 def without_systems(pieces: Sequence[Piece]) -> Sequence[Piece]:
-    if not pieces or pieces[-1].entry.role != "system":
+    if pieces[-1].entry.role != "system":
         return pieces
     return [piece for piece in pieces if piece.entry.role != "system"]
 

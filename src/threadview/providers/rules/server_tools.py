@@ -7,6 +7,7 @@ The same goes for OpenAI's patch, tool search and approval calls in LangChain, w
 
 from collections.abc import Sequence
 
+from threadview.providers.rules import late_system
 from threadview.providers.rules.step import CONTINUE
 from threadview.providers.traits import Rules
 from threadview.thread import server_blocks
@@ -23,13 +24,8 @@ def paired(steps: list[Sequence[Piece]], thread: Thread, provider: Rules) -> lis
     lone = _lone_halves(pieces, thread)
     if not lone:
         return steps
-    steps = [
-        _without(step, lone) if any(piece.position in lone for piece in step) else step for step in steps
-    ]
-    last = steps[-1]
-    if last and last[-1].position in lone:  # It may no longer look paused.
-        return paired([*steps[:-1], [*last, CONTINUE]], thread, provider)
-    return steps
+    repaired = [_without(step, lone, is_last=step is steps[-1]) for step in steps]
+    return paired(repaired, thread, provider)  # A user's turn that was added may interrupt another call.
 
 
 def _lone_halves(pieces: list[Piece], thread: Thread) -> dict[int | None, set[str]]:
@@ -56,8 +52,16 @@ def _halves(piece: Piece, thread: Thread) -> server_blocks.Halves:
     return server_blocks.halves(server_blocks.blocks_in(piece.entry))
 
 
-def _without(step: Sequence[Piece], lone: dict[int | None, set[str]]) -> list[Piece]:
-    return [_stripped(piece, lone[piece.position]) if piece.position in lone else piece for piece in step]
+def _without(step: Sequence[Piece], lone: dict[int | None, set[str]], *, is_last: bool) -> Sequence[Piece]:
+    if not any(piece.position in lone for piece in step):
+        return step
+    own = late_system.without_systems(step)
+    kept = [_stripped(piece, lone[piece.position]) if piece.position in lone else piece for piece in own]
+    systems = step[len(own) :]
+    # It may have ended on a server tool, and so have needed no turn of the user's.
+    if own[-1].position in lone and own[-1].entry.role == "assistant" and (is_last or systems):
+        kept.append(CONTINUE)
+    return [*kept, *systems]
 
 
 def _stripped(piece: Piece, ids: set[str]) -> Piece:

@@ -2,7 +2,7 @@
 
 Mistral also refuses a user's message straight after a result, and Gemini a turn with calls after another of
 the assistant's. A short turn of the other role goes between. Our own notes need none: they become part of the
-user's message that follows them.
+user's message beside them.
 """
 
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ def apply(pieces: list[Piece], step: Step) -> list[Piece]:
 
 def without_opening_turn(pieces: Sequence[Piece]) -> Sequence[Piece]:
     """A step that is sent without the one before it needs nothing between them."""
-    return pieces[1:] if pieces and (pieces[0] is NO_REPLY or pieces[0] is CONTINUE) else pieces
+    return pieces[1:] if pieces[0] is NO_REPLY or pieces[0] is CONTINUE else pieces
 
 
 def tail_needs_reply(thread: Thread, provider: Rules, tail: Sequence[Entry]) -> bool:
@@ -41,26 +41,26 @@ def tail_needs_reply(thread: Thread, provider: Rules, tail: Sequence[Entry]) -> 
 
 
 def with_notes_joined(pieces: Sequence[Piece]) -> list[Piece]:
-    """Put each of our notes at the start of the user's next message."""
-    joined: list[Piece] = []
-    note = None
-    for piece in pieces:
-        if note is not None and piece is not NO_REPLY:
-            if piece.entry.role == "user":
-                piece = _after(note, piece)
-            else:
-                joined.append(note)
-            note = None
-        if piece.notes and piece.position is None:
-            note = piece
+    """Make each of our notes part of the user's message that it stands beside."""
+    ordered = list(pieces)
+    for at in range(1, len(ordered)):
+        if ordered[at] is NO_REPLY and ordered[at - 1].position is None and ordered[at - 1].notes:
+            # A recall note belongs to the question, which comes after this turn.
+            ordered[at - 1], ordered[at] = NO_REPLY, ordered[at - 1]
+    joined = ordered[:1]
+    for piece in ordered[1:]:
+        before = joined[-1]
+        if None in (piece.position, before.position) and piece.entry.role == before.entry.role == "user":
+            joined[-1] = _joined(before, piece)
         else:
             joined.append(piece)
-    return joined if note is None else [*joined, note]
+    return joined
 
 
-def _after(note: Piece, piece: Piece) -> Piece:
-    text = f"{note.entry.text}\n\n{piece.entry.text}" if piece.entry.text else note.entry.text
-    return piece._replace(entry=piece.entry._replace(text=text), notes=note.notes + piece.notes)
+def _joined(first: Piece, second: Piece) -> Piece:
+    stored = second if first.position is None else first
+    text = "\n\n".join(filter(None, [first.entry.text, second.entry.text]))
+    return stored._replace(entry=stored.entry._replace(text=text), notes=first.notes + second.notes)
 
 
 def _is_reply(entry: Entry) -> bool:
