@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from functools import partial
 from typing import Any, Literal, NamedTuple, TypedDict, TypeVar, Unpack, cast
@@ -304,6 +304,8 @@ class Memory:
         limits = self._limits._replace(budget=self.budget_for(request.get("model")), asked=self.budget)
         if len(stored) > (most := meter.rules.caps.messages - _OWN_MESSAGES) // 4:
             limits = limits._replace(max_messages=min(limits.max_messages or most, most))
+        if isinstance(tools := request.get("tools"), Iterator):  # They are read several times.
+            request = request | {"tools": list(tools)}
         pins = merge_pins(None, request.get("pins"))
         schemas = {
             name: request.get(name) for name in ("tools", "response_format", "tool_choice", "thinking")

@@ -99,3 +99,34 @@ def test_an_encrypted_summary_is_not_counted_as_text():
     item = {"type": "compaction", "encrypted_content": "gA9x" * 1200}
     report = Memory(budget=5000).view_request({"model": "gpt-4.1", "input": [item, QUESTION]}).report
     assert 400 < report.estimate < 600 < report.upper < 1100
+
+
+def test_tools_may_come_from_a_generator():
+    tools = [{"name": "weather", "input_schema": SCHEMA}]
+    by_view = Memory(budget=5000).view([QUESTION], tools=iter(tools)).report.estimate
+    assert by_view == estimate(tools=iter(tools)) == estimate(tools=tools)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {
+            "messages": [QUESTION],
+            "response_format": {"type": "json_schema", "json_schema": {"schema": SCHEMA}},
+        },
+        {"messages": [QUESTION], "functions": [{"name": "weather", "parameters": SCHEMA}]},
+        {"input": "Hi", "text": {"format": {"type": "json_schema", "name": "city", "schema": SCHEMA}}},
+        {
+            "model": CLAUDE,
+            "messages": [QUESTION],
+            "output_config": {"format": {"type": "json_schema", "schema": SCHEMA}},
+        },
+    ],
+)
+def test_the_schema_in_each_formats_body_is_counted(body):
+    assert 300 < Memory(budget=5000).view_request(body).report.estimate < 600
+
+
+def test_the_gemini_api_does_not_bill_a_response_schema():
+    body = {"model": "gemini-2.5-flash", "contents": "Hi", "config": {"response_json_schema": SCHEMA}}
+    assert Memory(budget=5000).view_request(body).report.estimate == 2

@@ -1,7 +1,7 @@
 """Count a whole request."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from threadview.errors import InvalidInput
@@ -54,6 +54,8 @@ def count_request(meter: Meter, messages: Iterable[Any], **options: Any) -> Coun
         )
     entries = [read(message, position) for position, message in enumerate(messages)]
     question = next((at for at in reversed(range(len(entries))) if entries[at].role == "user"), -1)
+    if isinstance(options.get("tools"), Iterator):  # They are read twice.
+        options["tools"] = list(options["tools"])
     meter = meter.knowing(options.get("tools"))
     parts = [meter.entry(entry, current_turn=at > question) for at, entry in enumerate(entries)]
     parts.append(meter.request(**options, has_system=bool(entries) and entries[0].role == "system"))
