@@ -12,6 +12,7 @@ from threadview.clients import Viewer, wrap
 from threadview.errors import InvalidInput
 from threadview.formats import MESSAGES, Format, encode, format_named, format_of
 from threadview.recall import Embedder, Measure
+from threadview.record import ToolResults
 from threadview.relay.states import States
 from threadview.summary import Summarizer
 from threadview.summary.folding import Folds
@@ -26,6 +27,7 @@ from threadview.view.notes import render_notes
 from threadview.view.planner import Plan, Planner
 from threadview.view.policies.policy import Policy
 from threadview.view.policies.recall import RecallPolicy
+from threadview.view.policies.record import RecordPolicy
 from threadview.view.policies.summary import KEEP_WITH_SUMMARY, SummaryPolicy
 from threadview.view.render import Renderer
 from threadview.view.report import Report
@@ -52,6 +54,8 @@ class Additions(TypedDict, total=False):
     """A name for the thread, for reports and the monitor."""
     caller: str | None
     """Whose thread it is. Callers share nothing that is cached, even for threads that read the same."""
+    compact: bool
+    """Whether to compact now, although the view would fit."""
 
 
 _OWN_MESSAGES = 16
@@ -93,10 +97,13 @@ class Memory:
         max_messages: Also compact when the view would hold more messages than this.
         keep: The share of the history's room that a compaction keeps. `1.0` is a sliding window.
         oversize: Whether a question that cannot fit whole is excerpted or raises `ContextTooLarge`.
+        working_memory: Whether a compaction leaves a record of the user's words, the calls and the values in
+            use. By default it does, except in a sliding window.
         recall: Whether to bring back old passages that the question needs.
         embeddings: A LangChain `Embeddings`, to improve recall.
         summarizer: A chat model, or a function from a prompt to a string, to summarise what leaves the view.
             Wrap it in a `Summarizer` to set its deadline or its window.
+        tool_results: By a tool's name, "keep" if its results must stay, or "drop" if they may go first.
         counter: A tiktoken encoding, a Hugging Face tokenizer, or a function from a string to its tokens.
         monitor: A `Monitor`, which is given each report.
         cache_mb: Roughly the megabytes of read threads to keep. A thread that is not kept is read again.
@@ -110,9 +117,11 @@ class Memory:
         max_messages: int | None = None,
         keep: float | None = None,
         oversize: Literal["excerpt", "refuse"] = "excerpt",
+        working_memory: bool | None = None,
         recall: bool = True,
         embeddings: Any = None,
         summarizer: Any | Callable[[str], str] = None,
+        tool_results: Mapping[str, Literal["keep", "drop"]] | None = None,
         counter: Any = None,
         monitor: Observer | None = None,
         cache_mb: float = CACHE_MB,
@@ -135,7 +144,8 @@ class Memory:
         self._folds = None if summarizer is None else Folds(summarizer)
         if keep is None and self._folds is not None:
             keep = KEEP_WITH_SUMMARY
-        self._limits = Limits(0, max_messages, keep, oversize)
+        self._limits = Limits(0, max_messages, keep, oversize, tool_results=ToolResults.of(tool_results))
+        self._working_memory = keep != 1 if working_memory is None else working_memory
         self._monitor = monitor
         self.meter()
         if model is not None:
@@ -332,8 +342,18 @@ class Memory:
             calibration = calibration.beside(head.block.tokens.upper)
             room = calibration.allowance(limits.budget) - head.block.tokens.upper
             notes = render_notes(request.get("notes") or {}, room, meter.measure)
-            inputs = Inputs(thread, meter, limits, head, carried, calibration, notes)
-            renderer = Renderer(inputs, workspace.blocks)
+            inputs = Inputs(
+                thread,
+                meter,
+                limits,
+                head,
+                carried,
+                calibration,
+                notes,
+                time.time(),
+                bool(request.get("compact")),
+            )
+            renderer = Renderer(inputs, workspace.blocks, workspace.ledger)
             plan = yield from Planner(renderer, self._policies(renderer, workspace, request)).plan()
             report = build_report(renderer, plan, workspace.decoder)
             renderer.prune_cache()
@@ -347,6 +367,8 @@ class Memory:
     def _policies(self, renderer: Renderer, workspace: Workspace, request: Request) -> list[Policy]:
         """In the order in which they get their room."""
         policies: list[Policy] = []
+        if self._working_memory:
+            policies.append(RecordPolicy(renderer, beside_summary=self._folds is not None))
         if self.recall:
             has_tools = bool(request.get("tools"))
             policies.append(RecallPolicy(renderer, workspace.index, self._embedder, has_tools=has_tools))

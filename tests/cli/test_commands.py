@@ -74,7 +74,17 @@ def test_replay_compares_budgets(file):
 def test_expect_fails_when_the_last_view_lacks_the_text(file):
     assert run("replay", file, "--budget", 400, "--expect", FACT).exit_code == 0
     failed = run(
-        "replay", file, "--budget", 400, "--budget", 9_000, "--no-recall", "--expect", FACT, "--json"
+        "replay",
+        file,
+        "--budget",
+        400,
+        "--budget",
+        9_000,
+        "--no-recall",
+        "--no-working-memory",
+        "--expect",
+        FACT,
+        "--json",
     )
     assert failed.exit_code == 1 and "budget of 400" in failed.stderr and "9,000" not in failed.stderr
     assert [each["missing"] for each in json.loads(failed.stdout)["replays"]] == [[FACT], []]
@@ -89,9 +99,11 @@ def test_the_page_is_never_written_over_the_conversation(file, tmp_path):
 
 
 def test_explain_says_that_it_is_a_replay(file):
-    shown = run("explain", file, "--budget", 400, "--call", 20, "--find", "port 6543").stdout
+    arguments = ("explain", file, "--budget", 400, "--call", 20, "--find", "port 6543")
+    assert "Message 1, user: recorded" in run(*arguments).stdout
+    shown = run(*arguments, "--no-working-memory").stdout
     assert "in a replay" in shown and "did not see" in shown and "Message 1, user: left out" in shown
-    assert "Messages 1-" in run("explain", file, "--budget", 400, "--call", 20).stdout
+    assert ": left out (older" in run("explain", file, "--budget", 400, "--call", 20).stdout
     found = run_json("explain", file, "--budget", 400, "--find", "port 6543")
     assert (found["call"], found["source"], found["seen"], found["fate"]) == (22, "replay", True, "recalled")
 

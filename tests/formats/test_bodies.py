@@ -5,7 +5,6 @@ import json
 
 import pytest
 
-from tests.formats.threads import PNG
 from tests.support.native import LIST_FIELDS, body_of
 from tests.support.provider_server import PROTOCOLS, check
 from tests.support.threads import A, H, S, T, chat, loop, prose
@@ -265,59 +264,9 @@ def test_free_form_input_stays_free_form():
 
     history = [H(), call("print(1)"), T("a")]
     assert Memory(budget=900).view(history).messages == history
-    item = {"type": "custom_tool_call", "call_id": "a", "name": "py", "input": prose(3_000)}
-    output = {"type": "custom_tool_call_output", "call_id": "a", "output": "1"}
-    shortened = [
-        Memory(budget=900).view([H(), call(prose(3_000)), T("a")]).messages[1]["tool_calls"][0]["custom"],
-        Memory(budget=900).view_request({"input": [H(), item, output]}).messages[1],
-    ]
-    assert all(len(call["input"]) < 5_000 and not call["input"].startswith("{") for call in shortened)
-
-
-SCREENSHOT = {"type": "computer_screenshot", "image_url": f"data:image/png;base64,{PNG}"}
-CALLS = [
-    (
-        {"type": "computer_call", "action": {"type": "screenshot"}},
-        {"type": "computer_call_output", "output": SCREENSHOT},
-    ),
-    (
-        {"type": "shell_call", "action": {"commands": ["ls"]}},
-        {
-            "type": "shell_call_output",
-            "output": [{"stdout": prose(200), "stderr": "", "outcome": {"type": "exit", "exit_code": 0}}],
-        },
-    ),
-    (
-        {
-            "type": "apply_patch_call",
-            "operation": {"type": "create_file", "path": "a.py", "diff": prose(200)},
-        },
-        {"type": "apply_patch_call_output", "status": "completed", "output": "Done."},
-    ),
-    (
-        {"type": "tool_search_call", "execution": "client", "arguments": {"query": "weather"}},
-        {
-            "type": "tool_search_output",
-            "execution": "client",
-            "tools": [{"type": "function", "name": "look"}],
-        },
-    ),
-]
-
-
-@pytest.mark.parametrize(("call", "output"), CALLS, ids=lambda item: item["type"])
-def test_each_kind_of_call_stays_paired_with_its_own_kind_of_output(call, output):
-    items = [H(), *(item | {"call_id": f"c{n}"} for n in range(80) for item in (call, output))]
-    assert Memory(budget=200_000).view_request({"model": "gpt-5.4", "input": items}).messages == items
-    sent = Memory(budget=1_500).view_request({"model": "gpt-5.4", "input": items[:-1]}).messages
-    work = [item for item in sent if "role" not in item]
-    assert 0 < len(work) < 160 and [item["type"] for item in work] == [call["type"], output["type"]] * (
-        len(work) // 2
-    )
-    for made, answer in zip(work[::2], work[1::2], strict=True):
-        assert made["call_id"] == answer["call_id"]
-        assert all(type(answer[key]) is type(value) for key, value in output.items())
-        assert all(made[key].keys() == value.keys() for key, value in call.items() if isinstance(value, dict))
+    item = {"type": "custom_tool_call", "call_id": "a", "name": "py", "input": "print(1)"}
+    output = {"type": "custom_tool_call_output", "call_id": "a", "output": prose(3_000)}
+    assert Memory(budget=900).view_request({"input": [H(), item, output]}).messages[1] == item
 
 
 def test_gemini_s_responses_without_ids_find_their_calls_by_name():

@@ -16,7 +16,9 @@ from threadview.insight.search import Needle
 
 def explained(messages, text, call=None, pins=None, **options):
     conversation = Conversation(messages, pins=pins or {})
-    return explain(until(conversation, Memory(**{"budget": 400, **options}), call), text)
+    return explain(
+        until(conversation, Memory(**{"budget": 400, "working_memory": False, **options}), call), text
+    )
 
 
 def test_text_is_sent_then_left_out_then_recalled():
@@ -26,6 +28,18 @@ def test_text_is_sent_then_left_out_then_recalled():
     assert "budget" in middle.findings[0].reason and 2 <= middle.last_seen < 20
     assert (last.fate, last.seen, last.findings[0].message) == ("recalled", True, 1)
     assert explained(chat(), "port 6543", recall=False).fate == "left out"
+
+
+def test_the_record_says_whether_it_has_the_words():
+    messages = [{"role": "user", "content": "Find the device in Oslo."}]
+    messages += tool_step("first", "Found dev_48213 in Oslo.\n" + "It is a grey box.\n" * 60 + "Bye.\nEnd.")
+    messages += [each for n in range(30) for each in tool_step(f"c{n}", "waiting " * 100)]
+    messages[1]["tool_calls"][0]["function"]["name"] = "find_device"
+    kept, lost = (
+        explained(messages, text, budget=900, working_memory=True) for text in ("dev_48213", "Bye.")
+    )
+    assert (kept.fate, kept.seen, lost.fate, lost.seen) == ("recorded", True, "recorded", False)
+    assert "not in it" in lost.findings[0].reason
 
 
 def test_an_excerpt_says_whether_the_text_was_in_the_kept_part():

@@ -175,6 +175,7 @@ def test_expect_can_demand_a_text_in_every_call_after_it_is_written(tmp_path):
     for at in (4, -2):
         conversation.messages[at]["content"] = "the tide is turning"
     expecting = ["replay", saved(tmp_path, conversation), "--expect", "the tide is turning", "--no-recall"]
+    expecting.append("--no-working-memory")
     assert run(*expecting, "--budget", 600).exit_code == 0
     assert run(*expecting, "--budget", 90_000, "--every-call").exit_code == 0
     failed = run(*expecting, "--budget", 600, "--every-call")

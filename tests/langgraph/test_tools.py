@@ -46,7 +46,7 @@ def test_who_is_offered_the_tools():
 
 def test_search_finds_what_left_the_view_in_a_hand_built_graph():
     memory, model = (
-        Memory(budget=800, model=GPT, recall=False),
+        Memory(budget=800, model=GPT, recall=False, working_memory=False),
         once(calling("search_thread", query='PAY-17 "owner" OR (x*')),
     )
     tools = memory_tools(memory)

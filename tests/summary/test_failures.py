@@ -77,7 +77,7 @@ def test_retries_back_off_even_across_processes():
         talk.chat(1)
     assert 3 <= len(talk.prompts) <= 20
     assert talk.report.strategy == "trim"
-    assert talk.report.fate(0).fate == "left out"
+    assert talk.report.fate(1).fate == "left out"
     talk.summarise = facts
     for _ in range(30):
         talk.restart()
@@ -158,7 +158,7 @@ def test_folds_start_early_and_cost_no_more_calls(options, waits, monkeypatch):
 
 
 def test_a_caller_with_no_state_or_no_lasting_process_pays_no_more():
-    kept, stateless, restarted = Talk(), Talk(), Talk()
+    kept, stateless, restarted = (Talk(working_memory=False) for _ in range(3))
     stateless.stateless = True
     for _ in range(120):
         restarted.restart()

@@ -73,8 +73,8 @@ def test_twelve_messages_keep_six():
     assert talk.report.strategy == "none"
     talk.chat(1)
     assert talk.report.strategy == "summarise"
-    assert talk.views[-1].messages[1:] == talk.history[8:13]
-    assert talk.report.fate(0).fate == "summarised"
+    assert talk.views[-1].messages[2:] == talk.history[8:13]  # After the summary and the record.
+    assert [talk.report.fate(at).fate for at in (0, 1)] == ["recorded", "summarised"]
     assert "Biscuit" in talk.summary
 
 

@@ -141,7 +141,7 @@ def test_something_else_is_refused():
 
 @pytest.mark.parametrize(
     ("model", "seconds"),
-    [(None, 300), ("claude-sonnet-4-5", 300), ("gpt-4.1", 600), ("openai-responses:gpt-5.6", 1800)],
+    [(None, 300), ("claude-sonnet-4-5", 300), ("gpt-4.1", 300), ("openai-responses:gpt-5.6", 1800)],
 )
 def test_the_lifetime_of_the_prompt_cache_is_known(model, seconds):
     assert meter_for(model).cache_seconds == seconds

@@ -1,6 +1,5 @@
 """The ways in which short-term memory is known to go wrong, each with its right result."""
 
-import json
 import re
 
 import pytest
@@ -37,7 +36,7 @@ def fates(view):
 class TestTheCutBreaksAnExchange:
     def test_room_for_two_messages(self):
         history = [H(), A("a"), T("a"), A()]
-        assert checked(memory(max_messages=2), history).messages == [history[0], history[3]]
+        assert checked(memory(max_messages=2, keep=1.0), history).messages == [history[0], history[3]]
 
     @pytest.mark.parametrize("budget", range(60, 700, 40))
     def test_parallel_calls_with_one_huge_result(self, budget):
@@ -113,11 +112,10 @@ class TestTheCountIsWrong:
         ]
         assert checked(memory(600), [*chat(10), H()], tools=tools).report.parts["tools"] > 200
 
-    def test_long_arguments_stay_json_with_their_keys(self):
-        view = checked(memory(), [H(), A("a", arguments={"path": "a.txt", "text": HUGE}), T("a")])
-        arguments = json.loads(view.messages[1]["tool_calls"][0]["function"]["arguments"])
-        assert arguments["path"] == "a.txt"
-        assert arguments["text"] != HUGE
+    def test_a_call_too_long_to_send_is_told_of_and_not_shortened(self):
+        view = checked(memory(), [H(), A("a", arguments={"path": "a.txt", "text": HUGE}), T("a", "Saved.")])
+        assert [message["role"] for message in view.messages] == ["user", "user"]
+        assert "run a.txt → Saved." in text_in(view)
 
     @pytest.mark.parametrize(
         "usage", [None, {}, "?", {"prompt_tokens": -5}, {"prompt_tokens": 1}, {"prompt_tokens": 10**9}]
@@ -146,13 +144,8 @@ class TestEssentialsAreLost:
         assert all(view.messages[1] is history[1] for view in views)
         assert all(view.messages[-1] is history[view.report.stored - 1] for view in views)
         assert all("Find every mismatch." in view.messages[0]["content"] for view in views)
-        assert "[earlier steps left out]" in text_in(views[-1])
-
-    def test_results_are_masked_before_their_steps_go(self):
-        views = replayed(memory(2_000), [H(), *loop(20)])
-        first = next(view for view in views if view.report.compacted)
-        assert "masked" in fates(first)
-        assert "left out" not in fates(first)
+        assert "<earlier_tool_use>" in text_in(views[-1])
+        assert "[earlier steps left out]" in text_in(checked(memory(2_000, working_memory=False), history))
 
     def test_huge_text_beside_an_image(self):
         result = T("a", [{"type": "text", "text": HUGE}, picture := image(200)])
@@ -266,4 +259,4 @@ def test_what_a_question_needs_outlasts_a_compaction_in_its_tool_loop():
     history = [H(fact), A(), *chat(6), H("Which port does the staging database listen on?"), *loop(20)]
     views = replayed(memory(1_500, recall=True), history)
     assert all(fact in text_in(view) for view in views)
-    assert views[-1].report.fate(0).fate == "recalled"
+    assert views[-1].report.fate(0).fate == "recorded"

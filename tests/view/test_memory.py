@@ -68,7 +68,8 @@ def test_the_openai_sdks_own_messages():
 
 
 def test_a_window_compacts_in_steps():
-    views = replayed(Memory(budget=8_000, model=GPT, max_messages=12, keep=0.5, recall=False), chat(14)[:-1])
+    memory = Memory(budget=8_000, model=GPT, max_messages=12, keep=0.5, recall=False, working_memory=False)
+    views = replayed(memory, chat(14)[:-1])
     assert [len(view.messages) for view in views] == [1, 3, 5, 7, 9, 11, 5, 7, 9, 11, 5, 7, 9, 11]
     assert views[-1].report.strategy == "window"
 

@@ -61,7 +61,7 @@ def test_in_manual_mode_the_turn_still_opens_with_its_thinking():
         ]
         view = memory.view(history, state)
         state = view.state
-        assert view.messages[1] is history[1]
+        assert next(message for message in view.messages if message.type == "ai") is history[1]
     assert view.report.fate(3).fate == "left out"
 
 

@@ -25,6 +25,7 @@ FATE_COLOURS = {
     "excerpted": "yellow",
     "masked": "yellow",
     "recalled": "magenta",
+    "recorded": "cyan",
     "summarised": "blue",
     "left out": "bright_black",
 }

@@ -36,6 +36,11 @@ memory_options = together(
         type=click.Choice(["excerpt", "refuse"]),
         help="What to do with a question that cannot fit whole. By default, excerpt.",
     ),
+    click.option(
+        "--working-memory/--no-working-memory",
+        default=None,
+        help="Leave a record of what a compaction takes out, as is the default.",
+    ),
     click.option("--recall/--no-recall", default=True, help="Bring back old passages, as is the default."),
 )
 budget_option = click.option("--budget", metavar="N", type=Tokens(min=1), help="Input tokens for one call.")
@@ -46,11 +51,13 @@ class Settings(Source):
     max_messages: int | None
     keep: float | None
     oversize: Literal["excerpt", "refuse"] | None
+    working_memory: bool | None
     recall: bool
 
     @property
     def alters_view(self) -> bool:
-        return not self.recall or any((self.model, self.max_messages, self.keep, self.oversize))
+        switched_off = not self.recall or self.working_memory is False
+        return switched_off or any((self.model, self.max_messages, self.keep, self.oversize))
 
     @property
     def alters_calls(self) -> bool:
@@ -73,6 +80,7 @@ class Settings(Source):
             max_messages=self.max_messages,
             keep=self.keep,
             oversize=self.oversize or "excerpt",
+            working_memory=self.working_memory,
             recall=self.recall,
         )
 

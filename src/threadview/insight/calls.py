@@ -21,6 +21,8 @@ from threadview.view.workspace import Workspace
 
 _IN_PLACE = ("sent", "repaired", "excerpted", "masked")
 _NOTES: dict[Label, Note] = {
+    "earlier_messages": "record",
+    "earlier_tool_use": "record",
     "recalled_messages": "recall",
     "earlier_summary": "summary",
     "model_notes": "notes",

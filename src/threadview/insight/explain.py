@@ -10,6 +10,7 @@ from threadview.thread.piece import Fate, Piece
 
 _ADDED: dict[str, tuple[str, Fate, str]] = {
     "system": ("the system message", "sent", "instructions, pins and the task are always sent"),
+    "record": ("the record", "recorded", "the record of earlier messages has it"),
     "summary": ("the summary", "summarised", "the summary has it"),
     "notes": ("the model's notes", "sent", "the model saved it as a note"),
 }
@@ -40,7 +41,7 @@ class Explanation(NamedTuple):
     @property
     def fate(self) -> Fate | None:
         """The best that became of the text, or `None` if the thread did not hold it."""
-        order = ("sent", "repaired", "recalled", "excerpted", "summarised", "masked", "left out")
+        order = ("sent", "repaired", "recalled", "excerpted", "recorded", "summarised", "masked", "left out")
         ranked = sorted(self.findings, key=lambda finding: (not finding.seen, order.index(finding.fate)))
         return ranked[0].fate if ranked else None
 
@@ -89,6 +90,8 @@ def explain(calls: Iterable[Call], text: str) -> Explanation:
     ]
     if any(finding.role == "system" for finding in findings):
         added.pop("system", None)
+    if any(finding.fate == "recorded" for finding in findings):
+        added.pop("record", None)
     for kind in _ADDED.keys() & added.keys():
         place, fate, reason = _ADDED[kind]
         findings.insert(0, Finding(None, place, fate, True, reason, needle.context(added[kind])))
@@ -110,6 +113,9 @@ def _finding(call: Call, at: int, piece: Piece | None, added: dict[str, str], ne
         fate, reason = "left out", "another passage of this message was recalled, but not this one"
     elif fate == "excerpted":
         reason += "; the text is in a part that was cut"
+    elif fate == "recorded":
+        seen = "record" in added
+        reason += "" if seen else "; these words are not in it"
     elif fate == "summarised":
         seen = "summary" in added
         reason += ", which has these words" if seen else ", which does not have these words"

@@ -205,7 +205,9 @@ def _conversation(place: str, body: dict[str, Any]) -> Conversation:
 def _served(call: dict[str, Any], stored: int) -> Checkpointed | Taped:
     figures = call["state"]["last"] if "state" in call else call["report"]
     numbers = [figures[name] for name in ("budget", "estimate", "reused", "whole")] + [figures["billed"] or 0]
-    numbers += [figures["parts"][part] for part in PARTS] + ([figures["room"]] if "state" in call else [])
+    numbers += [figures["parts"][part] for part in PARTS if part != "record" or part in figures["parts"]] + (
+        [figures["room"]] if "state" in call else []
+    )
     if not all(type(number) is int for number in numbers) or not figures.keys() >= set(RECORDED):
         raise ValueError("a figure is missing or is not a number")
     if "state" in call:

@@ -8,7 +8,7 @@ from langchain_core.runnables.base import RunnableBindingBase
 from langgraph.config import get_config
 
 from threadview.errors import InvalidInput
-from threadview.formats import held_history, is_overflow
+from threadview.formats import held_history, is_overflow, read
 from threadview.langgraph.announce import aannounce, announce
 from threadview.langgraph.state import GraphState
 from threadview.memory import Memory, Request
@@ -45,6 +45,7 @@ class ModelCall:
             "task": self._state.task,
             "notes": self._state.notes,
             "thread": current_thread(),
+            "compact": _is_asked_to_compact(messages),
             **request,
         }
 
@@ -78,6 +79,12 @@ class ModelCall:
 def current_thread() -> str | None:
     thread = get_config().get("configurable", {}).get("thread_id")
     return None if thread is None else str(thread)
+
+
+def _is_asked_to_compact(messages: Sequence[Any]) -> bool:
+    """A run's config holds for all its calls, but only the one that follows the user's message compacts."""
+    asked = get_config().get("configurable", {}).get("threadview_compact")
+    return bool(asked and messages) and read(messages[-1]).role == "user"
 
 
 def _bound_settings(model: Any) -> dict[str, Any]:

@@ -35,7 +35,6 @@ _GPT_4 = Family(
     _SLACK._replace(call=3, parallel=12, tools=6, parameter=1, nested=4, schema=12, schema_text=0.15),
     Resent(),
     Rates(Images(512, 170, 8, base=85, cut=Cut.TILES), _CHAT_PAGES, (22, 45), audio=10),
-    cache_seconds=600,
 )
 
 

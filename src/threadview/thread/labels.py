@@ -12,7 +12,15 @@ from typing import Literal, get_args
 
 from threadview.thread.caches import text_cache
 
-Label = Literal["current_task", "pinned_facts", "earlier_summary", "model_notes", "recalled_messages"]
+Label = Literal[
+    "earlier_messages",
+    "earlier_tool_use",
+    "current_task",
+    "pinned_facts",
+    "earlier_summary",
+    "model_notes",
+    "recalled_messages",
+]
 
 _LONGEST_NAME = 64
 _ROLES = ("system", "developer", "user", "assistant", "tool")

@@ -4,8 +4,8 @@ from typing import Any, Literal, NamedTuple
 
 from threadview.thread.entry import Entry
 
-Fate = Literal["sent", "repaired", "excerpted", "masked", "recalled", "summarised", "left out"]
-Note = Literal["recall", "summary", "notes", "repair"]
+Fate = Literal["sent", "repaired", "excerpted", "masked", "recalled", "recorded", "summarised", "left out"]
+Note = Literal["record", "recall", "summary", "notes", "repair"]
 
 
 class Piece(NamedTuple):

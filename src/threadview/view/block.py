@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from threadview.record import Record
 from threadview.thread.piece import Piece
 from threadview.tokens.meter import Count, Meter
 
@@ -13,6 +14,8 @@ class Block(NamedTuple):
     pieces: tuple[Piece, ...]
     tokens: Count
     digest: int
+    record: Record | None = None
+    """What it tells of, if it is the record."""
 
 
 def total(counts: Iterable[Count]) -> Count:

@@ -24,6 +24,8 @@ def fates(thread: Thread, sources: Sequence[Source], draft: Draft, summarised: i
     known: dict[int, tuple[Fate, str]] = dict.fromkeys(thread.systems, _INSTRUCTIONS)
     known |= dict.fromkeys(draft.moved.texts, _MOVED) | dict.fromkeys(draft.moved.dropped, _GAVE_WAY)
     for block in draft.blocks:
+        if block.record:
+            known |= {position: ("recorded", reason) for position, reason in block.record.reasons.items()}
         for piece in block.pieces:
             if piece.position is not None:
                 asked = block.part == "question" and piece.fate == "sent"
@@ -37,7 +39,7 @@ def fates(thread: Thread, sources: Sequence[Source], draft: Draft, summarised: i
         recalled: tuple[Fate, str] = ("recalled", f"it bears on {why}")
         for quote in quotes:
             fate, reason = known.get(quote.message, recalled)
-            if fate in ("recalled", "masked"):
+            if fate in ("recalled", "masked", "recorded"):
                 known[quote.message] = recalled
             elif "recalled" not in reason:
                 known[quote.message] = (fate, f"{reason}; more of it was recalled for {why}")

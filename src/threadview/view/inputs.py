@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from threadview.record import ToolResults
 from threadview.thread.thread import Thread
 from threadview.tokens.calibration import Calibration
 from threadview.tokens.meter import Meter
@@ -20,6 +21,7 @@ class Limits(NamedTuple):
     oversize: Literal["excerpt", "refuse"] = "excerpt"
     asked: int | None = None
     """The budget that the user set. `budget` is less if the server would truncate that much."""
+    tool_results: ToolResults = ToolResults()
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,3 +34,7 @@ class Inputs:
     calibration: Calibration
     model_notes: str = ""
     """The notes that the model wrote for itself, labelled."""
+    now: float = 0
+    """Seconds since 1970."""
+    compact: bool = False
+    """Whether the caller asks for a compaction."""

@@ -5,6 +5,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from threadview.providers.rules.late_system import Moved
+from threadview.record import ToolResults
 from threadview.thread.entry import Quote, digest
 from threadview.tokens.meter import Count
 from threadview.view.block import Block
@@ -13,13 +14,22 @@ FRONT = 2
 """Every draft opens with two blocks, even if they are empty: the head, and our notes on the thread."""
 
 
+class RecordPlan(NamedTuple):
+    """With the cut, all that it takes to write the same record again. The state holds none of its text."""
+
+    stop: int
+    """The length of the thread at the compaction."""
+    tokens: int
+    tools: ToolResults = ToolResults()
+
+
 class Layout(NamedTuple):
     """Every choice behind a view. The same layout of the same thread gives the same bytes."""
 
     cut: int = 0
     """Steps before this position are left out, except the question of a turn that is partly kept."""
-    mask: int = 0
-    """Steps before this position have their results masked."""
+    masked: frozenset[int] = frozenset()
+    """The results that are replaced with a mark."""
     caps: Mapping[int, int] = {}
     """The tokens allowed to each step that is excerpted."""
     recalls: Mapping[int, tuple[Quote, ...]] = {}
@@ -28,6 +38,7 @@ class Layout(NamedTuple):
     """Steps before this position have lost their thinking blocks, for good."""
     windowed: bool = False
     """Whether `max_messages`, rather than the budget, caused the last compaction."""
+    record: RecordPlan | None = None
     summary: str = ""
     """The labelled summary, which is sent only when the layout hides something."""
     summary_room: float = 0
@@ -35,7 +46,7 @@ class Layout(NamedTuple):
 
     @property
     def hides(self) -> bool:
-        return bool(self.cut or self.mask or self.caps)
+        return bool(self.cut or self.masked or self.caps)
 
     def uncut(self) -> "Layout":
         """The layout of the whole thread. Thinking that has been removed cannot be put back."""
@@ -47,6 +58,9 @@ class Cause(Enum):
 
     FULL = auto()
     """The view had outgrown the budget or `max_messages`."""
+    PAUSE = auto()
+    """The provider's cache had expired, so it cost nothing."""
+    ASKED = auto()
     RECALL = auto()
     SUMMARY = auto()
 
@@ -81,5 +95,5 @@ class Draft(NamedTuple):
 
     @property
     def messages(self) -> int:
-        """What `max_messages` counts: everything after the system message and the notes."""
-        return sum(len(block.pieces) for block in self.blocks[FRONT:])
+        """What `max_messages` counts: everything after the system message, the notes and the record."""
+        return sum(len(block.pieces) for block in self.blocks[FRONT:] if block.part != "record")

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from threadview.formats import Source
 from threadview.view.report import Report, Span
 
-_ABSENT = ("summarised", "left out")
-_MOST_TELLING_FIRST = ("excerpted", "masked", "recalled", "repaired", "sent", "summarised", "left out")
+_ABSENT = ("recorded", "summarised", "left out")
+_MOST_TELLING_FIRST = ("excerpted", "masked", "recalled", "repaired", "sent", *_ABSENT)
 
 
 def renumber(report: Report, sources: Sequence[Source]) -> None:

@@ -1,18 +1,25 @@
 """Choose a view's layout. This is the only code that compacts, and so the only code that hands out room."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from threadview.background import Steps
 from threadview.errors import ContextTooLarge
-from threadview.view.layout import Cause, Draft, Layout
+from threadview.view.layout import FRONT, Cause, Draft, Layout
 from threadview.view.no_room import no_room
+from threadview.view.pause import cache_has_expired
 from threadview.view.policies import recent
-from threadview.view.policies.policy import Need, Outcome, Policy
+from threadview.view.policies.policy import Need, Outcome, Policy, Share
 from threadview.view.render import Renderer
 
 _PASSES = 10
+_OF_SPARE_ROOM = 0.7
+"""The most that shares take of the room that is left at any point, so that the view can still grow."""
+_WORTH_DROPPING = 0.4
+"""If masking what may go first frees this share of the room, nothing else is cut."""
+_SMALLEST_ON_REQUEST = 1_000
 _NO_ROOM_LEFT = "Earlier bills or refusals leave no room, so the smallest view was sent."
 
 
@@ -30,7 +37,7 @@ class Planner:
     def plan(self) -> Steps[Plan]:
         draft = self._cut_beside_claims()
         for policy in self._policies:
-            if draft.cause is Cause.FULL:
+            if draft.cause in (Cause.FULL, Cause.PAUSE):
                 draft = policy.align(draft)
         for policy in self._policies:
             if need := (yield from policy.ask(draft)):
@@ -55,24 +62,44 @@ class Planner:
         return self._cut(layout)
 
     def _cut(self, carried: Layout) -> Draft:
-        """The whole thread if it fits, else the last layout if that still fits, else a compaction."""
-        renderer, thread, limits = self._renderer, self._inputs.thread, self._inputs.limits
-        whole = carried.uncut()
-        same_budget = self._inputs.state.last.get("budget") == limits.budget
-        last = renderer.draft(carried) if same_budget and carried.hides else None
+        """The view as it was if that still fits, unless this is the time to compact."""
+        inputs, renderer = self._inputs, self._renderer
+        if inputs.state.last.get("budget") != inputs.limits.budget:
+            carried = carried.uncut()
+        last = renderer.draft(carried) if carried.hides else None
         # A thread that was too long is still too long, unless something in front of it has changed.
-        if not (last and last.follows) and self._all_may_fit(whole):
-            draft = renderer.draft(whole)
-            if renderer.fits(draft):
-                return draft
+        if not (last and last.follows) and (whole := self._whole(carried)):
+            return self._on_request(whole) if inputs.compact else whole
         if last is None:
-            by_window = not renderer.within_window(len(thread.entries) - len(thread.systems))
-            draft = self._compact(carried if same_budget else whole, Cause.FULL, by_window=by_window)
-            return recent.on_grid(renderer, draft) if recent.is_stateless(self._inputs, by_window) else draft
-        refused_excerpt = limits.oversize == "refuse" and thread.question in carried.caps
-        if renderer.fits(last) and not refused_excerpt:
-            return last
-        return self._compact(carried, Cause.FULL, by_window=renderer.within_budget(last))
+            return self._first_compaction(carried)
+        refused_excerpt = inputs.limits.oversize == "refuse" and inputs.thread.question in carried.caps
+        if refused_excerpt or not renderer.fits(last):
+            return self._compact(carried, Cause.FULL, by_window=renderer.within_budget(last))
+        if inputs.compact:
+            return self._on_request(last)
+        if cache_has_expired(inputs) and not self._whole(carried):
+            return _smaller(last, self._compact(carried, Cause.PAUSE, by_window=carried.windowed))
+        return last
+
+    def _first_compaction(self, layout: Layout) -> Draft:
+        thread = self._inputs.thread
+        by_window = not self._renderer.within_window(len(thread.entries) - len(thread.systems))
+        draft = self._compact(layout, Cause.FULL, by_window=by_window)
+        return (
+            recent.on_grid(self._renderer, draft) if recent.is_stateless(self._inputs, by_window) else draft
+        )
+
+    def _on_request(self, draft: Draft) -> Draft:
+        """Compact as if the view were full now, so that it shrinks however much room there is."""
+        size = max(sum(block.tokens.upper for block in draft.blocks[FRONT:]), _SMALLEST_ON_REQUEST)
+        return _smaller(draft, self._compact(draft.layout, Cause.ASKED, by_window=False, size=size))
+
+    def _whole(self, layout: Layout) -> Draft | None:
+        """The view of the whole thread, if it fits."""
+        if not self._all_may_fit(whole := layout.uncut()):
+            return None
+        draft = self._renderer.draft(whole)
+        return draft if self._renderer.fits(draft) else None
 
     def _all_may_fit(self, whole: Layout) -> bool:
         """A quick test that counts from the end, so that it gives up on a long thread early."""
@@ -96,13 +123,26 @@ class Planner:
             return self._compact(draft.layout, cause, by_window=not has_slots, reserve=need.tokens)
         return draft
 
-    def _compact(self, old: Layout, cause: Cause, *, by_window: bool, reserve: float = 0) -> Draft:
-        """A layout that cuts and masks no less than `old`, and leaves `reserve` tokens free."""
+    def _compact(
+        self, old: Layout, cause: Cause, *, by_window: bool, reserve: float = 0, size: float = math.inf
+    ) -> Draft:
+        """A layout that cuts and masks no less than `old`, and leaves `reserve` tokens free.
+
+        What it keeps beyond the essentials is a share of the room, or of `size` if that is less.
+        """
         renderer = self._renderer
         room = renderer.room(old)
+        if (lighter := recent.without_dropped_results(renderer, old)) != old:
+            old, draft = lighter, renderer.draft(lighter, cause)
+            if renderer.fits(draft) and renderer.free(draft) >= max(
+                room * _WORTH_DROPPING, room - size, reserve
+            ):
+                return draft
         # Marks and connecting turns are not known until the layout is, so a tight fit can need another pass.
         for attempt in range(_PASSES):
-            layout = recent.Compaction(renderer, old, room, by_window).choose(reserve)
+            layout = self._divide(
+                recent.Compaction(renderer, old, by_window), old, cause, room, reserve, size
+            )
             draft = renderer.draft(layout, cause)
             over = -renderer.free(draft)
             if over <= 0 or (not reserve and not old.summary_room and renderer.within_budget(draft)):
@@ -112,3 +152,49 @@ class Planner:
         if renderer.within_budget(draft) or not self._inputs.calibration.rules_out(draft.tokens, budget):
             return draft
         raise no_room(self._inputs, draft)
+
+    def _divide(
+        self,
+        compaction: recent.Compaction,
+        old: Layout,
+        cause: Cause,
+        room: float,
+        reserve: float,
+        size: float,
+    ) -> Layout:
+        """Hand out `room`: early shares, the question and the latest step, full shares, then recent turns."""
+        shares = [policy.share(min(room, size)) for policy in self._policies]
+        firm, early, most = map(sum, zip(Share(), *shares, strict=True))
+        spare = max(room - recent.least_for_essentials(self._renderer, room), 0)
+        wanted = reserve + recent.latest_exchange(self._renderer, room)
+        given = min(early, _available(spare, firm, wanted))
+        free = compaction.fit_essentials(room - given)
+        if cause is Cause.FULL and not reserve and (gentle := self._only_excerpted(old, compaction.layout)):
+            return gentle
+        more = max(min(most - given, _available(free, firm - given, wanted)), 0)
+        given += more
+        compaction.fit_history(min(free - more, size), max(reserve - min(given, firm), reserve / 2))
+        layout = compaction.layout
+        for policy, share in zip(self._policies, shares, strict=True):
+            layout = policy.place(layout, given * share.most / most if most else 0)
+        return layout
+
+    def _only_excerpted(self, old: Layout, new: Layout) -> Layout | None:
+        """If excerpting what has just arrived is enough, the prefix need not move at all."""
+        state = self._inputs.state
+        continues = state.sent is not None and state.layout == old._replace(summary="", summary_room=0)
+        if not continues or new.cut != old.cut or new.caps.keys() <= old.caps.keys():
+            return None
+        draft = self._renderer.draft(old._replace(caps=dict(new.caps)))
+        fits = self._renderer.free(draft) >= 0 and self._renderer.within_window(draft.messages)
+        return draft.layout if fits else None
+
+
+def _available(tokens: float, firm: float, wanted: float) -> float:
+    """How much of `tokens` the shares may take, when `wanted` of them are needed for something else."""
+    return min(max((tokens - wanted) * _OF_SPARE_ROOM, firm), tokens * _OF_SPARE_ROOM)
+
+
+def _smaller(old: Draft, compacted: Draft) -> Draft:
+    """A compaction that was not needed is kept only if it gains something."""
+    return compacted if compacted.tokens.upper < old.tokens.upper else old

@@ -11,7 +11,7 @@ from threadview.view.fates import fates
 from threadview.view.head import build_head
 from threadview.view.inputs import Inputs, Limits
 from threadview.view.render import Renderer
-from threadview.view.report import Report
+from threadview.view.report import PARTS, Report
 from threadview.view.state import State
 from threadview.view.view import RECORDED
 from threadview.view.workspace import Workspace
@@ -41,12 +41,13 @@ def recorded(messages: Sequence[Any], state: Any, workspace: Workspace | None = 
     if carried.sent is None:
         return None
     figures = {name: carried.last[name] for name in RECORDED}
+    figures["parts"] = dict.fromkeys(PARTS, 0) | figures["parts"]
     meter = meter_for(figures["model"])
     meter = meter.knowing(charges=Calibration.load(carried.calibration, meter).charges)
     workspace.count_with(meter)
     head = build_head(seen, workspace.decoder, meter, workspace.blocks, None, {}, None, {"tools": None})
     inputs = Inputs(thread, meter, Limits(figures["budget"]), head, carried, Calibration.load(None, meter))
-    renderer = Renderer(inputs, workspace.blocks)
+    renderer = Renderer(inputs, workspace.blocks, workspace.ledger)
     saved = Saved.load(carried.summary, thread)
     summarised = saved.summary.stop if figures["strategy"] == "summarise" else 0
     draft = renderer.exact_draft(carried.layout._replace(summary=saved.text or ""))

@@ -7,26 +7,28 @@ from threadview.providers.rules import claude_thinking, compaction_block, late_s
 from threadview.providers.rules.late_system import Moved
 from threadview.providers.rules.step import CONTINUE
 from threadview.recall import render
-from threadview.thread.entry import Quote, digest
+from threadview.record import Ledger, Scope, write_record
+from threadview.thread.entry import Entry, Quote, digest
 from threadview.thread.piece import Note, Piece, note
-from threadview.thread.thread import START
 from threadview.tokens.meter import Count
 from threadview.view.arrange import Arranger
 from threadview.view.block import Block, block_of, total
 from threadview.view.inputs import Inputs
-from threadview.view.layout import FRONT, Cause, Draft, Layout
+from threadview.view.layout import FRONT, Cause, Draft, Layout, RecordPlan
 from threadview.view.shape import Form, shape
+
+_NONE = frozenset[int]()
 
 
 class Renderer:
-    """`blocks` is the thread's cache of counted blocks, so that a step is shaped and counted once."""
+    """`blocks` and `ledger` are the thread's caches, so that a step is read, shaped and counted once."""
 
-    def __init__(self, inputs: Inputs, blocks: dict[Hashable, Block]) -> None:
-        self.inputs = inputs
+    def __init__(self, inputs: Inputs, blocks: dict[Hashable, Block], ledger: Ledger) -> None:
+        self.inputs, self.ledger = inputs, ledger
         self._thread, self._provider = inputs.thread, inputs.meter.rules
         self._blocks = blocks
         self._used: dict[Hashable, Block] = {}
-        self.opening_step = claude_thinking.opening_step(self._thread, self._provider)
+        self.opening_step = self._opening_step()
         """A step of the current turn that the provider needs to see, besides the question and the latest."""
         self._arranger = Arranger(inputs)
         self._thinks = inputs.head.thinks or bool(self._thread.thinkers)
@@ -83,7 +85,7 @@ class Renderer:
             step,
             step >= thread.question,
             last,
-            results is not None and step < layout.mask,
+            layout.masked.intersection(results.values()) if layout.masked and results else _NONE,
             layout.caps.get(step),
             not (
                 thread.thinkers and claude_thinking.must_remove(thread, self._provider, step, layout.thinking)
@@ -109,6 +111,21 @@ class Renderer:
             return block_of("recall", [note(("recall", text))], self.inputs.meter)
 
         return self._cached((quotes, arrivals), make)
+
+    def record(self, layout: Layout, plan: RecordPlan) -> Block:
+        thread, meter = self._thread, self.inputs.meter
+        capped = [step for step in layout.caps if step < plan.stop]
+
+        def make() -> Block:
+            results = [position for step in capped for position in thread.results.get(step, {}).values()]
+            opener = thread.opener(min(layout.cut, plan.stop - 1))
+            scope = Scope(layout.cut, plan.stop, (opener,), {*capped, *results, *layout.masked}, plan.tools)
+            tokens = plan.tokens - 3 * meter.entry(Entry("user"), current_turn=False).upper
+            record = write_record(thread, self.ledger, scope, tokens, meter.measure)
+            pieces = [note(("record", text)) for text in record.texts]
+            return block_of("record", pieces, meter)._replace(record=record)
+
+        return self._cached((plan, layout.cut, layout.masked, *capped), make)
 
     def room(self, layout: Layout) -> float:
         """Tokens for everything after the head and the notes."""
@@ -147,9 +164,9 @@ class Renderer:
             cut = max(cut, compaction_block.first_step(self._thread))
         opening, steps = self._steps(cut)
         has_gap = bool(opening and steps) and self._thread.step_before(steps[0]) != opening[-1]
-        sent = {
-            step: self.step(step, layout, after_gap=has_gap and step == steps[0]) for step in opening + steps
-        }
+        record = layout.record and self.record(layout, layout.record)
+        marked = steps[0] if has_gap and not (record and record.pieces) else None
+        sent = {step: self.step(step, layout, after_gap=step == marked) for step in opening + steps}
         if cut and steps:
             for step in {*(opening + steps)[:1], *steps[:has_gap]}:
                 sent[step] = self._arranger.edited(
@@ -158,19 +175,28 @@ class Renderer:
         if has_gap:  # They would come after the system messages of the gap, which go to the front.
             for step in opening:
                 sent[step] = self._arranger.edited(sent[step], late_system.without_systems(sent[step].pieces))
-        if not layout.recalls:
-            return list(sent.values())
         blocks = []
         for step, block in sent.items():
             blocks += [self.recall(layout.recalls[step]), block] if step in layout.recalls else [block]
+        if record and record.pieces:
+            # All that the record tells of came after a question that opens the thread.
+            blocks.insert(int(self._thread.steps[0] in opening), record)
         return blocks
+
+    def _opening_step(self) -> int | None:
+        """A call is never shortened, so one that wrote much cannot stay. A new turn then opens instead."""
+        step = claude_thinking.opening_step(self._thread, self._provider)
+        calls = () if step is None else self._thread.entries[step].calls
+        written = sum(self.inputs.meter.measure(call.arguments) for call in calls)
+        room = self.inputs.limits.budget - self.inputs.head.block.tokens.upper
+        return step if written < room / 8 else None
 
     def _steps(self, cut: int) -> tuple[list[int], list[int]]:
         """The earlier steps that the turn at `cut` cannot be sent without, and the steps from `cut` on."""
         thread = self._thread
         steps = thread.steps_from(cut)
         if not steps:
-            return [START] if len(thread.entries) > len(thread.systems) else [], []
+            return [thread.question] if len(thread.entries) > len(thread.systems) else [], []
         first, opener = steps[0], thread.opener(steps[0])
         if opener == first or (first == thread.steps[0] and not self._provider.opens_on_user):
             return [], steps

@@ -12,7 +12,7 @@ from threadview.thread.piece import Fate
 from threadview.view.spending import Dollars, dollars_of
 
 Strategy = Literal["none", "trim", "window", "summarise"]
-PARTS = ("instructions", "pins", "tools", "summary", "history", "recall", "question")
+PARTS = ("instructions", "pins", "tools", "summary", "record", "history", "recall", "question")
 _FIGURES = (
     *("model", "thread", "budget", "stored", "sent", "strategy", "compacted"),
     *("estimate", "upper", "reused", "whole", "billed", "cached", "cache_written", "output", "over_budget"),
@@ -126,6 +126,7 @@ class Report:
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "Report":
         report = cls(**{name: data[name] for name in cls.__slots__ if name in data})
+        report.parts = dict.fromkeys(PARTS, 0) | report.parts
         report.fates = [Span(**span) for span in data["fates"]]
         report.recalled = [Quote(**quote) for quote in data["recalled"]]
         report.summary = SummaryWork(**data["summary"])

@@ -18,7 +18,8 @@ class Form(NamedTuple):
     step: int
     current_turn: bool = False
     last: bool = False
-    masked: bool = False
+    masked: frozenset[int] = frozenset()
+    """The results to replace with a mark."""
     cap: int | None = None
     """The most tokens that the step may take."""
     thinking: bool = True
@@ -43,7 +44,7 @@ def shape(thread: Thread, meter: Meter, form: Form) -> Block:
         pieces[0] = compaction_block.removed(pieces[0])
     if form.masked or form.cap is not None:
         shortener = Shortener(meter, _question(thread, form.step), form.current_turn)
-        pieces = shortener.mask(pieces) if form.masked else pieces
+        pieces = [shortener.mask(piece) if piece.position in form.masked else piece for piece in pieces]
         pieces = pieces if form.cap is None else shortener.fit(pieces, form.cap)
     if form.after_gap and len(pieces) > 1:
         pieces[1] = _marked_gap(pieces[1])

@@ -5,11 +5,12 @@ from datetime import date
 from typing import Any, NamedTuple
 
 from threadview.recall import Arrivals
+from threadview.record import ToolResults
 from threadview.thread.entry import Quote, digest
 from threadview.thread.thread import Thread
-from threadview.view.layout import Layout
+from threadview.view.layout import Layout, RecordPlan
 
-VERSION = 1
+VERSION = 2
 
 
 class Sent(NamedTuple):
@@ -34,23 +35,29 @@ class State(NamedTuple):
     """The figures of the last call's report."""
     arrivals: Arrivals = Arrivals()
     """The days on which turns came in. They outlive edits, since nothing else could give them again."""
+    time: int = 0
+    """When the last call was made, in seconds since 1970; 0 if that is not known."""
 
     @classmethod
     def load(cls, data: object, thread: Thread) -> "State":
         """The parts of `data` that still hold for `thread`. Anything unusable is only a lost hint."""
-        if not isinstance(data, Mapping) or data.get("version") != VERSION:
+        if not isinstance(data, Mapping) or data.get("version") not in (1, VERSION):
             return cls()
         state = cls(given=True, calibration=data.get("calibration"), summary=data.get("summary"))
         arrivals = Arrivals.load(data.get("arrivals"))
         try:
             if data["check"] != _check(thread, data["layout"], data["sent"]):
                 return state._replace(arrivals=arrivals.after_edits(thread))
-            cut, mask, caps, recalls, thinking, windowed = data["layout"]
+            fields = data["layout"] if data["version"] == VERSION else _from_version_1(data["layout"], thread)
             stored, blocks, view, head, tail = data["sent"]
-            quotes = {question: _quotes(text, thread) for question, text in recalls}
-            layout = Layout(cut, mask, dict(caps), quotes, thinking, windowed)
             sent = Sent(stored, blocks, int(view, 16), int(head, 16), tail)
-            return state._replace(layout=layout, sent=sent, last=dict(data["last"]), arrivals=arrivals)
+            return state._replace(
+                layout=_load_layout(fields, thread),
+                sent=sent,
+                last=dict(data["last"]),
+                arrivals=arrivals,
+                time=int(data.get("time", 0)),
+            )
         except (KeyError, IndexError, TypeError, ValueError):
             return state._replace(arrivals=arrivals.after_edits(thread))
 
@@ -61,9 +68,7 @@ class State(NamedTuple):
 
     def dump(self, thread: Thread) -> dict[str, Any]:
         assert self.sent is not None
-        cut, mask, caps, recalls, thinking, windowed = self.layout[:6]
-        flat = [[question, _text(quotes, thread)] for question, quotes in recalls.items()]
-        layout = [cut, mask, [list(cap) for cap in caps.items()], flat, thinking, windowed]
+        layout = _dump_layout(self.layout, thread)
         # Digests are written in hexadecimal, because JavaScript clients round large integers.
         sent = [
             self.sent.stored,
@@ -81,7 +86,33 @@ class State(NamedTuple):
             "summary": self.summary,
             "last": dict(self.last),
             "arrivals": self.arrivals.dump(),
+            "time": self.time,
         }
+
+
+def _dump_layout(layout: Layout, thread: Thread) -> list[Any]:
+    """All but the summary, which has a part of the state to itself."""
+    caps = [list(cap) for cap in layout.caps.items()]
+    recalls = [[question, _text(quotes, thread)] for question, quotes in layout.recalls.items()]
+    record = layout.record and [layout.record.stop, layout.record.tokens, *map(list, layout.record.tools)]
+    return [layout.cut, sorted(layout.masked), caps, recalls, layout.thinking, layout.windowed, record]
+
+
+def _load_layout(fields: list[Any], thread: Thread) -> Layout:
+    cut, masked, caps, recalls, thinking, windowed, record = fields
+    quotes = {question: _quotes(text, thread) for question, text in recalls}
+    if record:
+        stop, tokens, kept, dropped = record
+        record = RecordPlan(stop, tokens, ToolResults(tuple(kept), tuple(dropped)))
+    return Layout(cut, frozenset(masked), dict(caps), quotes, thinking, windowed, record)
+
+
+def _from_version_1(fields: list[Any], thread: Thread) -> list[Any]:
+    """It had no record, and masked the results of all steps before one position."""
+    cut, mask, *rest = fields
+    steps = [step for step in thread.steps_from(thread.opener(cut)) if step < mask]
+    masked = [position for step in steps for position in thread.results.get(step, {}).values()]
+    return [cut, masked, *rest, None]
 
 
 def _check(thread: Thread, layout: list[Any], sent: list[Any]) -> str:

@@ -88,7 +88,14 @@ class View:
         )
         calibration = self._calibration.learn(self._tokens, None, meter=self._meter).dump()
         self.state = State(
-            draft.layout, sent, True, calibration, plan.outcome.summary_state, last, inputs.state.arrivals
+            draft.layout,
+            sent,
+            True,
+            calibration,
+            plan.outcome.summary_state,
+            last,
+            inputs.state.arrivals,
+            int(inputs.now),
         ).dump(thread)
         if monitor is not None:
             monitor.observe(report)

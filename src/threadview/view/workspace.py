@@ -9,6 +9,7 @@ from typing import Any
 from threadview.formats import MESSAGES, Decoder, Format
 from threadview.formats.objects import field, first_text
 from threadview.recall import Index
+from threadview.record import Ledger
 from threadview.thread import caches
 from threadview.tokens.meter import Meter
 from threadview.view.block import Block
@@ -24,6 +25,7 @@ class Workspace:
         self.decoder = Decoder(format)
         self.thread = self.decoder.thread
         self.index = Index()
+        self.ledger = Ledger()
         self.blocks: dict[Any, Block] = {}
         """Counted blocks, by what they were made from."""
         self._meter: Meter | None = None
@@ -36,10 +38,12 @@ class Workspace:
         same = self.decoder.update(messages)
         if same < length:
             self.index.truncate(same)
+            self.ledger.truncate(same)
             self.blocks = {
                 key: block
                 for key, block in self.blocks.items()
-                if block.part != "recall" and all((piece.position or 0) < same for piece in block.pieces)
+                if block.part not in ("recall", "record")
+                and all((piece.position or 0) < same for piece in block.pieces)
             }
 
     def count_with(self, meter: Meter) -> None:
@@ -49,7 +53,13 @@ class Workspace:
 
     @property
     def size(self) -> int:
-        return _EMPTY_BYTES + self.thread.size + self.index.size + _BYTES_PER_BLOCK * len(self.blocks)
+        return (
+            _EMPTY_BYTES
+            + self.thread.size
+            + self.index.size
+            + self.ledger.size
+            + _BYTES_PER_BLOCK * len(self.blocks)
+        )
 
 
 class Workspaces:

@@ -16,6 +16,7 @@ HELP = """\
 /pins            List the pins.
 /unpin N|KEY     Remove a pin.
 /task [TEXT]     Show or set the task, which is in every view too. "/task -" clears it.
+/compact         Make the next view as small as a compaction would. The thread stays stored.
 /stats           Show the figures for the calls made since the chat started.
 /quit            Leave, as Ctrl-D does.
 A paste is one message, and Alt-Enter adds a line. Ctrl-C stops a reply."""
@@ -39,6 +40,7 @@ class Commands:
             "pins": self._pins,
             "unpin": self._unpin,
             "task": self._task,
+            "compact": self._compact,
             "stats": lambda _: say(str(monitor)),
             "help": lambda _: say(HELP),
         }
@@ -109,6 +111,10 @@ class Commands:
             self._check_room("task", state.get("pins", {}), text)
             self._conversation.update(task=text)
             note("Task set.")
+
+    def _compact(self, _: str) -> None:
+        self._conversation.compact_next = True
+        note("The next call will compact.")
 
     def _check_room(self, what: str, pins: dict[str, str], task: str | None) -> None:
         try:

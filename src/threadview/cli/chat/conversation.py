@@ -23,6 +23,7 @@ class Conversation:
         self._config = {"configurable": {"thread_id": thread}}
         self._runner = asyncio.Runner()
         self._unfinished: AIMessage | None = None
+        self.compact_next = False
 
     def __enter__(self) -> Self:
         return self
@@ -67,9 +68,10 @@ class Conversation:
             raise database_failed(error) from error
 
     async def _turn(self, question: HumanMessage) -> None:
+        compact, self.compact_next = self.compact_next, False
         events = self._graph.astream(
             {"messages": [question]},
-            self._config,
+            {"configurable": {**self._config["configurable"], "threadview_compact": compact}},
             stream_mode=["messages", "custom", "updates"],
             durability="sync",
         )

@@ -18,8 +18,8 @@ from threadview.cli.demo.recorded import RecordedThread
 def play_review(console: Console, model: BaseChatModel) -> list[RecordedThread]:
     """The same five turns in three threads."""
     threads = [
-        RecordedThread("trimmed", model, recall=False),
-        RecordedThread("pinned", model, script.PINS, recall=False),
+        RecordedThread("trimmed", model, recall=False, working_memory=False),
+        RecordedThread("pinned", model, script.PINS, recall=False, working_memory=False),
         RecordedThread("recalled", model),
     ]
     console.print(

@@ -3,11 +3,12 @@ const LINE = 240;
 const ADDED = {
   system: ["system", "sent", ""],
   summary: ["summary", "added", ""],
+  record: ["record", "added", "what the compactions took out, in brief"],
   notes: ["notes", "added", ""],
   recall: ["note", "recalled", "old passages, brought back for the next question"],
   repair: ["note", "added", "added so that the provider accepts the request"],
 };
-const ABSENT = ["left out", "summarised", "not yet"];
+const ABSENT = ["left out", "recorded", "summarised", "not yet"];
 const ORDINARY = ["it fits", "system messages are always sent"];
 
 function highlighted(text) {

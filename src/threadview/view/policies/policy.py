@@ -18,6 +18,16 @@ class Need(NamedTuple):
     messages: int = 0
 
 
+class Share(NamedTuple):
+    """The tokens that a policy asks for when the cut moves."""
+
+    firm: float = 0
+    """What it keeps even if another policy has asked for all the room."""
+    early: float = 0
+    """What it gets before the latest step is given its room."""
+    most: float = 0
+
+
 class Outcome(NamedTuple):
     """What the policies add to a call's report and state."""
 
@@ -41,6 +51,14 @@ class Policy:
 
     def withdraw(self, layout: Layout) -> Layout:
         """Give the claim up, because the question does not fit beside it."""
+        return layout
+
+    def share(self, room: float) -> Share:
+        """What the policy wants of `room` at a compaction."""
+        return Share()
+
+    def place(self, layout: Layout, tokens: float) -> Layout:
+        """Add to a compaction's layout what the policy sends in the `tokens` that it was given."""
         return layout
 
     def align(self, draft: Draft) -> Draft:

@@ -11,6 +11,7 @@ from threadview.view.policies.policy import Need, Outcome, Policy
 from threadview.view.render import Renderer
 
 _SHARE_WITH_TOOLS = 0.5  # The note stays for the whole turn, so a tool loop needs room beside it.
+_SHARE_IN_AN_AGENT = 0.03  # The record has what the work needs, so recall only answers a question.
 _AMPLE = 1_800  # Up to here recall may shorten the latest exchange...
 _EXCHANGE = 120  # ...but not below this.
 _SHARE_BEYOND = 0.25  # Of further room, unless the question is plainly about the past.
@@ -105,6 +106,8 @@ class RecallPolicy(Policy):
         question = self._thread.question
         if question == START or not draft.layout.hides or question in draft.layout.recalls:
             return False
+        if self._turn_has_begun and draft.layout.record:
+            return False
         # A turn that needed nothing may come to, once a compaction in its tool loop drops what was in view.
         return not self._turn_has_begun or (draft.compacted and not draft.follows)
 
@@ -115,6 +118,8 @@ class RecallPolicy(Policy):
         most = room - min(exchange + 2, max(min(room / 3, _EXCHANGE), room - _AMPLE))
         if most > _AMPLE and not looks_back:
             most = _AMPLE + (most - _AMPLE) * _SHARE_BEYOND
+        if self._thread.results and not looks_back:
+            most = min(most, max(room * _SHARE_IN_AN_AGENT, _ONE_QUOTE * 3), room / 4)
         return min(most, room * _SHARE_WITH_TOOLS if self._has_tools else room, _MOST_TOKENS)
 
 

@@ -18,170 +18,220 @@ _SMALLEST_STEP = 3 * _SMALLEST
 _LARGE = 0.75  # A new step above this share of its room is excerpted...
 _EXCERPT = 0.6  # ...to this share, as is a question that cannot fit.
 _LATEST_EXCHANGE = 0.7  # The exchange before the question may exceed `keep`, up to this share.
-_UNMASKED = 0.5  # Results stay whole in this share of what is kept, newest first.
+_LONG_ARGUMENTS = 100  # Tokens. A call with more has written something, and not only asked.
 
 
 def is_stateless(inputs: Inputs, by_window: bool) -> bool:
     """Whether to fill the view: a caller with no state may never use the room that is left to grow into."""
-    return inputs.state.sent is None and inputs.limits.keep is None and not by_window
+    asked_for = inputs.limits.keep is not None or inputs.compact
+    return inputs.state.sent is None and not asked_for and not by_window
 
 
 def on_grid(renderer: Renderer, draft: Draft) -> Draft:
     """Round the cut up to a grid of characters, so that it stays put for a while with no state to hold it."""
     thread, layout = renderer.inputs.thread, draft.layout
-    if not layout.cut or layout.caps or layout.mask:
+    if not layout.cut or layout.caps or layout.masked:
         return draft
     grid = 1 << (thread.characters(layout.cut, len(thread.entries)) // 6).bit_length()
     line = -(-thread.characters(0, layout.cut) // grid) * grid
-    turns = [step for step in thread.steps_from(layout.cut) if thread.opener(step) == step]
+    steps = thread.steps_from(layout.cut)
+    turns = [step for step in steps if thread.opener(step) == step]
     cut = next((step for step in turns[:-2] if thread.characters(0, step) >= line), layout.cut)
-    return renderer.draft(layout._replace(cut=cut), draft.cause)
+    record = layout.record
+    if record and not any(step in thread.results for step in steps):
+        record = record._replace(stop=cut)  # No later call can have made any of it out of date.
+    steady = renderer.draft(layout._replace(cut=cut, record=record), draft.cause)
+    return steady if renderer.fits(steady) else draft
+
+
+def least_for_essentials(renderer: Renderer, room: float) -> float:
+    """The tokens that the question and the latest step need before anything else is considered."""
+    thread, whole = renderer.inputs.thread, Layout(thinking=len(renderer.inputs.thread.entries))
+    question = renderer.step(thread.question, whole).tokens.upper
+    return (question if question < room else room * _EXCERPT) + _least_for_step(renderer, whole, room)
+
+
+def latest_exchange(renderer: Renderer, room: float) -> float:
+    """The tokens to leave for the exchange before a new question, so that a follow-up makes sense."""
+    thread, whole = renderer.inputs.thread, Layout(thinking=len(renderer.inputs.thread.entries))
+    if thread.last != thread.question or (reply := thread.step_before(thread.question)) == START:
+        return 0
+    tokens = sum(renderer.step(step, whole).tokens.upper for step in {reply, thread.opener(reply)})
+    # Results that a reminder follows are still new to the model.
+    return min(tokens / _LATEST_EXCHANGE, room * (_EXCERPT if reply in thread.results else 1 / 3))
+
+
+def without_dropped_results(renderer: Renderer, layout: Layout) -> Layout:
+    """`layout` with the results masked that the application lets go first, but for the latest step's."""
+    thread, dropped = renderer.inputs.thread, renderer.inputs.limits.tool_results.dropped
+    masked = [
+        position
+        for step in (thread.steps_from(layout.cut)[:-1] if dropped else ())
+        for number, position in thread.results.get(step, {}).items()
+        if thread.entries[step].calls[number].name in dropped
+    ]
+    return layout._replace(masked=layout.masked.union(masked))
+
+
+def _least_for_step(renderer: Renderer, layout: Layout, room: float) -> float:
+    thread = renderer.inputs.thread
+    if thread.last == thread.question:
+        return 0
+    return min(renderer.step(thread.last, layout).tokens.upper, max(room / 8, _SMALLEST_STEP))
 
 
 class Compaction:
-    """One attempt at a layout within `room`. `layout` and `caps` are filled in from the newest step back."""
+    """One attempt at a layout. Call `fit_essentials`, then `fit_history`; each adds to `layout`."""
 
-    def __init__(self, renderer: Renderer, old: Layout, room: float, by_window: bool) -> None:
+    def __init__(self, renderer: Renderer, old: Layout, by_window: bool) -> None:
         inputs = renderer.inputs
-        self.renderer, self.thread, self.old, self.room = renderer, inputs.thread, old, room
-        self.limits = inputs.limits
-        self.question, self.last = self.thread.question, self.thread.last
-        self.caps = {step: cap for step, cap in old.caps.items() if step >= self.thread.opener(old.cut)}
-        self.carried = len(self.caps)
-        self.continues = inputs.state.sent is not None and inputs.state.layout == old._replace(
-            summary="", summary_room=0
-        )
-        recalls = {self.question: old.recalls[self.question]} if self.question in old.recalls else {}
+        self._renderer, self._thread, self._limits, self._old = renderer, inputs.thread, inputs.limits, old
+        question = self._thread.question
+        self._caps = {step: cap for step, cap in old.caps.items() if step >= self._thread.opener(old.cut)}
         # The prefix is about to change, so the thinking that is bound to it goes.
         self.layout = old._replace(
-            caps=self.caps, recalls=recalls, thinking=len(self.thread.entries), windowed=by_window
+            caps=self._caps,
+            recalls={question: old.recalls[question]} if question in old.recalls else {},
+            thinking=len(self._thread.entries),
+            windowed=by_window,
+            record=None,
         )
         # The limit that was not reached is cut less deeply than the one that was.
         keep = _KEEP_STATELESS if is_stateless(inputs, by_window) else inputs.limits.keep or KEEP
         gentle = (1 + keep) / 2
-        self.keep_tokens, self.keep_messages = (gentle, keep) if by_window else (keep, gentle)
+        self._keep_tokens, self._keep_messages = (gentle, keep) if by_window else (keep, gentle)
 
-    def choose(self, reserve: float) -> Layout:
-        free = self._essentials()
-        if not reserve and len(self.caps) > self.carried and self.continues:
-            # If excerpting what has just arrived is enough, the prefix need not move at all.
-            gentle = self.renderer.draft(self.old._replace(caps=dict(self.caps)))
-            if self.renderer.free(gentle) >= 0 and self.renderer.within_window(gentle.messages):
-                return gentle.layout
-        if self.last != START:
-            self._history(free, reserve)
-        opener = self.thread.opener(self.layout.cut)
-        kept = {
-            step: cap
-            for step, cap in self.caps.items()
-            if step >= self.layout.cut or step == opener or step == self.renderer.opening_step
-        }
-        return self.layout._replace(caps=kept)
-
-    def _tokens(self, step: int) -> float:
-        return self.renderer.step(step, self.layout).tokens.upper
-
-    def _cap(self, step: int, tokens: float) -> float:
-        self.caps[step] = max(int(tokens), 1)
-        return self._tokens(step)
-
-    def _essentials(self) -> float:
+    def fit_essentials(self, room: float) -> float:
         """Fit the question, its recall and the latest step, and return the room that they leave."""
-        renderer, question, last, room = self.renderer, self.question, self.last, self.room
-        if (opening := renderer.opening_step) not in (None, last):
-            assert opening is not None
-            self.layout = self.layout._replace(mask=max(self.layout.mask, opening + 1))
-            room -= (
-                self._cap(opening, room / 2) if self._tokens(opening) > room / 2 else self._tokens(opening)
-            )
-        step_needs = 0.0 if last == question else min(self._tokens(last), max(room / 8, _SMALLEST_STEP))
-        if self.limits.oversize == "refuse":
-            self.caps.pop(question, None)
-        asked = self._tokens(question)
-        if asked + step_needs > room:
-            if self.limits.oversize != "refuse" and asked > _SMALLEST:
-                share = min(max(room * _EXCERPT, 2 * _SMALLEST), room - step_needs)
-                asked = self._cap(question, max(share, _SMALLEST))
-            elif asked > room >= _SMALLEST:
-                raise refused(
-                    renderer.inputs, renderer.room(self.old), renderer.step(question, self.layout).tokens
-                )
-        room -= asked
-        if quotes := self.layout.recalls.get(question):
-            recalled = renderer.recall(quotes).tokens.upper
+        room -= self._fit_opening_step(room)
+        step_needs = _least_for_step(self._renderer, self.layout, room)
+        room -= self._fit_question(room, step_needs)
+        if quotes := self.layout.recalls.get(self._thread.question):
+            recalled = self._renderer.recall(quotes).tokens.upper
             if recalled + step_needs <= room:
                 room -= recalled
             else:
                 self.layout = self.layout._replace(recalls={})
-        if last != question:
-            tokens = self._tokens(last)
-            crowded = (
-                room * (1 - _EXCERPT) < _SMALLEST_STEP
-                or self.thread.step_before(last) <= self.thread.steps[0]
-            )
-            if tokens > room * (1 if crowded else _LARGE):
-                tokens = self._cap(last, max(room * _EXCERPT, min(room, 2 * _SMALLEST_STEP)))
-            room -= tokens
-        return room
+        return room - self._fit_latest_step(room)
 
-    def _history(self, free: float, reserve: float) -> None:
-        """Walk back from the latest step, keeping what there is room for."""
-        thread, question = self.thread, self.question
-        limit = min(free * self.keep_tokens, free - reserve)
+    def fit_history(self, free: float, reserve: float) -> None:
+        """Keep the steps before those that there is room for, and leave `reserve` of `free` unused."""
+        thread = self._thread
+        cut = self.layout.cut
+        if thread.last != START and cut <= thread.last:
+            cut = self._walk_back(free, reserve)
+            if thread.opener(cut) == thread.step_before(cut):
+                cut = thread.opener(cut)  # The turn is whole.
+            cut = 0 if cut <= thread.steps[0] else cut
+        staying = (thread.opener(cut), self._renderer.opening_step)
+        caps = {step: cap for step, cap in self._caps.items() if step >= cut or step in staying}
+        masked = [at for at in self.layout.masked if at >= cut or thread.caller.get(at) in staying]
+        self.layout = self.layout._replace(cut=cut, caps=caps, masked=frozenset(masked))
+
+    def _tokens(self, step: int) -> float:
+        return self._renderer.step(step, self.layout).tokens.upper
+
+    def _cap(self, step: int, tokens: float) -> float:
+        self._caps[step] = max(int(tokens), 1)
+        return self._tokens(step)
+
+    def _fit_opening_step(self, room: float) -> float:
+        """It is there for its thinking, so its results can go."""
+        step = self._renderer.opening_step
+        if step is None or step == self._thread.last:
+            return 0
+        results = self._thread.results.get(step, {}).values()
+        self.layout = self.layout._replace(masked=self.layout.masked.union(results))
+        return self._cap(step, room / 2) if self._tokens(step) > room / 2 else self._tokens(step)
+
+    def _fit_question(self, room: float, step_needs: float) -> float:
+        question, refuse = self._thread.question, self._limits.oversize == "refuse"
+        if refuse:
+            self._caps.pop(question, None)
+        tokens = self._tokens(question)
+        if tokens + step_needs <= room:
+            return tokens
+        if not refuse and tokens > _SMALLEST:
+            share = min(max(room * _EXCERPT, 2 * _SMALLEST), room - step_needs)
+            return self._cap(question, max(share, _SMALLEST))
+        if tokens > room >= _SMALLEST:
+            whole = self._renderer.step(question, self.layout).tokens
+            raise refused(self._renderer.inputs, self._renderer.room(self._old), whole)
+        return tokens
+
+    def _fit_latest_step(self, room: float) -> float:
+        thread, step = self._thread, self._thread.last
+        if step == thread.question or self.layout.cut > step:
+            return 0
+        tokens = self._tokens(step)
+        is_alone = thread.step_before(step) <= thread.steps[0]
+        if tokens <= room * (1 if is_alone or room * (1 - _EXCERPT) < _SMALLEST_STEP else _LARGE):
+            return tokens
+        share = max(room * _EXCERPT, min(room, 2 * _SMALLEST_STEP))
+        calls = thread.entries[step].calls
+        written = sum(self._renderer.inputs.meter.measure(call.arguments) for call in calls)
+        if written > _LONG_ARGUMENTS * len(calls):
+            share = max(share, written + _SMALLEST_STEP + _SMALLEST * len(calls))
+            if share > room:
+                # A model copies what it sees in its own calls, so one is sent whole or told of in the record.
+                self.layout = self.layout._replace(cut=len(thread.entries))
+                return 0
+        return self._cap(step, share)
+
+    def _walk_back(self, free: float, reserve: float) -> int:
+        """The earliest step to keep."""
+        thread = self._thread
+        limit = min(free * self._keep_tokens, free - reserve)
         most = max(limit, min(max(free * _LATEST_EXCHANGE, _SMALLEST_STEP), free - reserve))
-        unmasked = limit * (1 if self.keep_tokens == 1 else _UNMASKED)
-        opening = self.renderer.opening_step
-        paid = {question, self.last, opening}
+        paid = {thread.question, thread.last, self._renderer.opening_step}
         slots = self._slots(paid, reserve)
-        latest = thread.step_before(question) if self.last == question else None
+        latest_exchange = thread.step_before(thread.question) if thread.last == thread.question else None
         used = 0.0
-        cut = step = self.last
-        while (step := thread.step_before(step)) >= self.old.cut:
+        cut = step = thread.last
+        while (step := thread.step_before(step)) >= self._old.cut:
             if step not in paid:
-                if (
-                    step in thread.results
-                    and step >= self.layout.mask
-                    and used + self._tokens(step) > unmasked
-                ):
-                    self.layout = self.layout._replace(mask=step + 1)
                 # A past turn is entered from its end, and cannot be kept without its question.
                 steps = [each for each in dict.fromkeys((step, thread.opener(step))) if each not in paid]
-                capped = len(self.caps)
-                tokens = self._squeeze(
-                    steps, (most if step == latest else limit) - used, free, eager=step == latest
-                )
-                slots -= sum(len(self.renderer.step(each, self.layout).pieces) for each in steps)
+                capped = len(self._caps)
+                if step == latest_exchange:
+                    tokens = self._squeeze(steps, most - used, self._larger(steps, (most - used) / 2))
+                else:
+                    # An old tool step is not excerpted: the record says more of it in less room.
+                    pastes = [each for each in self._larger(steps, free / 2) if each not in thread.results]
+                    tokens = self._squeeze(steps, limit - used, pastes)
+                slots -= self._messages(steps)
                 if tokens is None or slots < 0:
                     break
-                if len(self.caps) > capped:
+                if len(self._caps) > capped:
                     limit = min(limit + tokens, most)  # A paste must not shut out all that is older.
                 used += tokens
                 paid.update(steps)
             cut = step
-        if thread.opener(cut) == thread.step_before(cut):
-            cut = thread.opener(cut)  # The turn is whole.
-        cut = 0 if cut <= thread.steps[0] else cut
-        self.layout = self.layout._replace(
-            cut=cut, mask=self.layout.mask if self.layout.mask > thread.opener(cut) else 0
-        )
+        return cut
+
+    def _messages(self, steps: list[int]) -> int:
+        return sum(len(self._renderer.step(step, self.layout).pieces) for step in steps)
 
     def _slots(self, paid: set[int | None], reserve: float) -> float:
         """How many more messages the window has room for."""
-        if (window := self.limits.max_messages) is None:
+        if (window := self._limits.max_messages) is None:
             return math.inf
-        taken = sum(len(self.renderer.step(step, self.layout).pieces) for step in paid if step is not None)
-        return min(round(window * self.keep_messages), window - bool(reserve or self.layout.recalls)) - taken
+        taken = self._messages([step for step in paid if step is not None])
+        return min(round(window * self._keep_messages), window - bool(reserve or self.layout.recalls)) - taken
 
-    def _squeeze(self, steps: list[int], room: float, free: float, *, eager: bool) -> float | None:
-        """The tokens of `steps` within `room`, with excerpts of any that are huge; `None` if they must go."""
+    def _larger(self, steps: list[int], tokens: float) -> list[int]:
+        return [step for step in steps if step != START and self._tokens(step) > tokens]
+
+    def _squeeze(self, steps: list[int], room: float, large: list[int]) -> float | None:
+        """The tokens of `steps` within `room`, with excerpts of the `large` ones; `None` if they must go."""
         sizes = {step: self._tokens(step) for step in steps}
         if sum(sizes.values()) <= room:
             return sum(sizes.values())
-        large = [step for step in steps if sizes[step] > (room / 2 if eager else free / 2) and step != START]
         if not large:
             return None
         left = room - sum(size for step, size in sizes.items() if step not in large)
-        share = min(max(left / 2, _SMALLEST), left / len(large))
+        has_results = any(step in self._thread.results for step in large)
+        share = min(left * 0.95 if has_results else max(left / 2, _SMALLEST), left / len(large))
         if share < _SMALLEST:
             return None
         tokens = sum(self._cap(step, share) if step in large else sizes[step] for step in steps)

@@ -58,7 +58,7 @@ class SummaryPolicy(Policy):
         if (promised := progress.promised_stop) is not None:
             return timing.cut_at(renderer, draft, promised)
         draft = timing.cut_at(renderer, draft, self._covered, summary_is_final=not self._rewrite)
-        stop = timing.left_view(self._thread, draft.layout)
+        stop = draft.layout.cut
         if progress.fold is None and progress.retry is None and self._covered < stop:
             return timing.cut_at(renderer, draft, progress.even_stop(stop))
         return draft
@@ -82,12 +82,10 @@ class SummaryPolicy(Policy):
             self._saved = self._saved._replace(text=draft.layout.summary)
             return draft
         if self._rewrite:
-            stop = timing.left_view(self._thread, draft.layout)
+            stop = draft.layout.cut
             if self._saved.text is None or self._is_worth_a_call(draft, stop):
                 yield from self._progress.catch_up(stop, timing.fold_stop(renderer, draft))
             draft = self._show(draft, stop)
-            if draft.compacted and draft.layout.summary:
-                draft = timing.without_masked(renderer, draft, self._covered)
         self._look_ahead(draft)
         return draft
 
@@ -109,7 +107,7 @@ class SummaryPolicy(Policy):
     def _recovered(self, draft: Draft) -> bool:
         """Whether a summary that was behind has caught up, which is worth breaking the prefix for."""
         was, reached = self._saved.retry, self._progress.best.stop
-        stop = timing.left_view(self._thread, draft.layout)
+        stop = draft.layout.cut
         if was is None or self._covered >= min(stop, reached):
             return False
         return reached >= stop or was.failures > 0
@@ -152,7 +150,7 @@ class SummaryPolicy(Policy):
     def _look_ahead(self, draft: Draft) -> None:
         """Start what a later view will need, to run alongside the model's call."""
         progress = self._progress
-        stop = timing.left_view(self._thread, draft.layout)
+        stop = draft.layout.cut
         if self._covered >= stop:
             progress.caught_up()
         if self._saved.wandering:

@@ -8,13 +8,6 @@ _WORTHWHILE = 0.15  # Of the room. A compaction that gains less is not worth the
 _LITTLE = 0.2  # A larger `keep` says that recent turns matter more to the user than the summariser's calls.
 
 
-def left_view(thread: Thread, layout: Layout) -> int:
-    """The position before which messages are left out or masked."""
-    if layout.mask <= layout.cut:
-        return layout.cut
-    return next(iter(thread.steps_from(layout.mask)), len(thread.entries))  # Results follow their step.
-
-
 def next_cut(renderer: Renderer, draft: Draft) -> int:
     """Where the next compaction will cut, if it is about one call away; otherwise 0."""
     inputs = renderer.inputs
@@ -46,10 +39,10 @@ def fold_stop(renderer: Renderer, draft: Draft) -> int:
     dropped later without a call.
     """
     thread = renderer.inputs.thread
-    stop = left_view(thread, draft.layout)
+    stop = draft.layout.cut
     kept = sum(block.tokens.estimate for block in draft.blocks if block.part == "history")
     is_small = kept < renderer.room(draft.layout) * _WORTHWHILE
-    if is_small or draft.layout.windowed or _prefers_recent_turns(renderer):
+    if is_small or draft.layout.windowed or (renderer.inputs.limits.keep or 0) > _LITTLE:
         return stop
     return max(stop, _settled(thread))
 
@@ -60,32 +53,15 @@ def cut_at(renderer: Renderer, draft: Draft, stop: int, *, summary_is_final: boo
     If the summary in the view is the final one, it needs no room to grow.
     """
     thread, old, layout = renderer.inputs.thread, renderer.inputs.state.layout, draft.layout
-    if not left_view(thread, old) < stop < left_view(thread, layout):
+    if not old.cut < stop < layout.cut:
         return draft
-    cut = min(layout.cut, stop)
-    caps = {step: cap for step, cap in old.caps.items() if step >= thread.opener(cut)} | dict(layout.caps)
-    wider = renderer.draft(layout._replace(cut=cut, mask=stop if cut < stop else 0, caps=caps), draft.cause)
+    caps = {step: cap for step, cap in old.caps.items() if step >= thread.opener(stop)} | dict(layout.caps)
+    wider = renderer.draft(layout._replace(cut=stop, caps=caps), draft.cause)
     if summary_is_final:
         spare = renderer.inputs.limits.budget - wider.tokens.upper - renderer.room(layout) * _WORTHWHILE / 2
     else:
         spare = renderer.free(wider)
     return wider if spare >= 0 and renderer.fits(wider) else draft
-
-
-def without_masked(renderer: Renderer, draft: Draft, covered: int) -> Draft:
-    """In a tool loop, masked steps that the summary covers would only bring the next compaction nearer."""
-    thread, layout = renderer.inputs.thread, draft.layout
-    stop = left_view(thread, layout)
-    if _prefers_recent_turns(renderer) or not thread.question < stop <= covered:
-        return draft
-    staying = (thread.question, renderer.opening_step)
-    caps = {step: cap for step, cap in layout.caps.items() if step >= stop or step in staying}
-    lean = renderer.draft(layout._replace(cut=stop, caps=caps), draft.cause)
-    return lean if renderer.fits(lean) else draft
-
-
-def _prefers_recent_turns(renderer: Renderer) -> bool:
-    return (renderer.inputs.limits.keep or 0) > _LITTLE
 
 
 def _start_of_last(renderer: Renderer, layout: Layout, tokens: float) -> int:

@@ -1,0 +1,104 @@
+"""What the work is about just now, and so which values the coming steps are likely to use."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from threadview.record.action import Action
+from threadview.record.scope import Scope
+from threadview.record.text import identifiers, terms
+from threadview.thread.thread import Thread
+
+_HALF_LIFE = 24
+_USED, _SAID, _IN_DATA, _IN_TEXT, _IN_A_FILE = 1.0, 0.5, 1.0, 0.3, 0.05
+"""How much a mention counts: as an argument, in a message, in a result of each kind, and in a file."""
+_LASTING = 0.1
+"""How much a full path's mentions count however old they are: agents come back to the same files."""
+_NAME_IN_CODE = 0.2
+_AMOUNT = re.compile(r"~?[\d.]+[a-zA-Z]{0,2}|[\d-]{10}T\d\d")
+_ID_OR_PATH = re.compile(r"[/@\d]|^[A-Z]+$|\.[a-z]{1,4}$")
+_MOST_TERMS = 80
+_MESSAGES_SEARCHED = 400
+
+
+class Attention(NamedTuple):
+    weights: dict[str, float]
+    """For each identifier that the view would lack, about how likely it is to be needed."""
+    terms: dict[str, float]
+    """The words of the request and of the latest steps, each with how much it matters."""
+
+
+def attention_of(
+    thread: Thread, actions: Sequence[Action], request: Iterable[int], scope: Scope
+) -> Attention:
+    """`request` is where the user said what is being worked on."""
+    recent: defaultdict[str, float] = defaultdict(float)
+    ever: defaultdict[str, float] = defaultdict(float)
+    shown: set[str] = set()
+    for words, position, weight in _mentions(thread, actions, scope):
+        if scope.shows_whole(position):
+            shown.update(words)
+        now = weight * scope.recency(position, _HALF_LIFE)
+        for word in words:
+            recent[word] += now
+            ever[word] += weight
+    # A file that a search has just named by a relative path is about to be opened by its full one.
+    by_name: defaultdict[str, float] = defaultdict(float)
+    for word, weight in recent.items():
+        by_name[word.rpartition("/")[2]] += weight
+    weights = {}
+    for word, weight in recent.items():
+        if word not in shown:
+            if word.startswith("/"):
+                weight = (weight + by_name[word.rpartition("/")[2]]) / 2 + ever[word] * _LASTING
+            weights[word] = _copied(word) * (1 - math.exp(-weight / 2))
+    return Attention(weights, _terms(thread, actions, request, scope))
+
+
+def _mentions(
+    thread: Thread, actions: Sequence[Action], scope: Scope
+) -> Iterator[tuple[Collection[str], int, float]]:
+    """The identifiers of each message, its position, and how much a mention there counts."""
+    for action in actions:
+        yield action.used, action.step, _USED / _crowd(action.used)
+        if action.call.name not in scope.tools.dropped:
+            found = action.rows.identifiers
+            kind = _IN_A_FILE if action.shows_a_file else _IN_TEXT if action.data is None else _IN_DATA
+            yield found, action.position, kind / _crowd(found)
+    for step in thread.steps_from(max(scope.stop - _MESSAGES_SEARCHED, 0)):
+        if step < scope.stop and (text := thread.entries[step].text):
+            found = identifiers(text[:20_000])
+            yield found, step, _SAID / _crowd(found)
+
+
+def _crowd(values: Collection[str]) -> float:
+    """Of many values in one place, few are used."""
+    return math.sqrt(max(len(values), 8) / 8)
+
+
+def _copied(word: str) -> float:
+    """A path or an id has to be copied. A name in code is more often worked out again, and an amount read."""
+    if _AMOUNT.fullmatch(word):
+        return 0.6 if word.isdigit() and len(word) > 4 else 0.03
+    if _ID_OR_PATH.search(word):
+        return 1
+    return _NAME_IN_CODE if "_" in word or "." in word or "-" in word else _NAME_IN_CODE / 2
+
+
+def _terms(
+    thread: Thread, actions: Sequence[Action], request: Iterable[int], scope: Scope
+) -> dict[str, float]:
+    texts = [(thread.entries[position].text[:2_000], 1.0) for position in request]
+    latest = [step for step in thread.steps_from(max(scope.stop - 16, 0)) if step < scope.stop]
+    texts += [(thread.entries[step].text[:2_000], scope.recency(step, 8)) for step in latest]
+    for action in actions[-8:]:
+        fault = action.outcome.full if action.outcome.failed else ""
+        texts.append((" ".join([*action.given.values(), fault]), scope.recency(action.step, 8)))
+    weights: dict[str, float] = {}
+    for text, weight in texts:
+        names = {word.lower() for word in identifiers(text.replace(".", " ").replace("/", " "))}
+        for term in terms(text):
+            weights[term] = max(weights.get(term, 0), weight * (1 if term in names else 0.2))
+    return dict(sorted(weights.items(), key=lambda pair: -pair[1])[:_MOST_TERMS])

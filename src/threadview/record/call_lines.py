@@ -1,0 +1,147 @@
+"""The part of the record that tells of one call: what was asked, how it ended, and the values in use."""
+
+import math
+from collections.abc import Container, Iterator, Mapping, Sequence
+
+from threadview.record.action import Action
+from threadview.record.choose import Item
+from threadview.record.currency import Standing, overwritten
+from threadview.record.rows import Row
+from threadview.record.scope import Scope
+from threadview.record.text import around, clipped
+
+_DONE, _LOOKED_UP, _READ_A_FILE = 0.2, 0.05, 0.0
+"""What a call's line is worth. A search or a read that is made twice does no harm."""
+_DONE_HALF_LIFE, _DETAIL_HALF_LIFE = 120, 16
+_DETAIL, _ON_TOPIC, _ASKED_AGAIN = 0.05, 0.1, 0.1
+_CONTEXT, _OWNER_CONTEXT = 90, 60
+_SMALL_RESULT = 24
+"""Rows. All of a result this small may be kept."""
+
+
+class CallLines:
+    """One call's line and rows as items to choose from, and the text of those that were chosen."""
+
+    def __init__(self, action: Action, standing: Standing, scope: Scope, outdated: Mapping[str, str]) -> None:
+        """`outdated` holds the lines that have left their files, by their last characters."""
+        self.action, self.standing, self._scope, self._outdated = action, standing, scope, outdated
+        self._overwritten = overwritten(standing)
+        self._rows: dict[int, Item] = {}
+        self._extras: list[Item] = []
+        self.items: list[Item] = []
+        reads = action.shows_a_file and not action.touches[0].changes
+        is_listing = isinstance(action.data, list) or action.text.count("\n") > _SMALL_RESULT
+        worth = _READ_A_FILE if reads else _LOOKED_UP if is_listing and not action.touches else _DONE
+        worth *= scope.recency(action.step, _DONE_HALF_LIFE)
+        self.line = self._item(self._line(action.brief_call, action.outcome.brief), worth)
+        detail = 0 if action.shows_a_file else _DETAIL * scope.recency(action.step, _DETAIL_HALF_LIFE)
+        self._item(self._line(action.full_call, action.outcome.full), detail, self.line, replaces=True)
+
+    @property
+    def has_values(self) -> bool:
+        """Whether the result may be quoted from. A file's lines are shown with the file instead."""
+        action = self.action
+        dropped = action.call.name in self._scope.tools.dropped
+        return not (dropped or action.shows_a_file or self.standing.replaced_by)
+
+    def offer_argument(self, identifier: str) -> None:
+        key = self.action.used[identifier]
+        if self.action.shows_a_file or len(self.action.given[key]) > 3 * _CONTEXT or len(self._extras) > 2:
+            return
+        text = around(self.action.given[key], identifier, _CONTEXT // 3)
+        self._extras.append(self._item(f"given {clipped(key, 40)}={text}", 0, self.line))
+
+    def offer_value(self, identifier: str) -> None:
+        self._offer_row(self.action.rows.first_with(identifier), identifier)
+
+    def offer_details(self, terms: Mapping[str, float]) -> None:
+        """Rows that matter without an identifier: those of a small result, on topic, or asked for again."""
+        action, rows = self.action, self.action.rows
+        recency = self._scope.recency(action.position, _DETAIL_HALF_LIFE)
+        worths: dict[int, float] = {}
+        asked_again = _ASKED_AGAIN * min(self.standing.repeats - 1, 3)
+        if action.data is not None or asked_again or action.position >= self._scope.cut - 1:
+            each = (_DETAIL + asked_again) * recency / math.sqrt(max(len(rows.rows) / 6, 1))
+            worths = dict.fromkeys(range(min(len(rows.rows), _SMALL_RESULT * self.standing.repeats)), each)
+        words: dict[int, str] = {}
+        for term, weight in terms.items():
+            for number in rows.with_rare_term(term, 4):
+                worths[number] = worths.get(number, 0) + _ON_TOPIC * weight * math.sqrt(recency)
+                words.setdefault(number, term)
+        if len(rows.rows) > 1 or action.data is not None or len(action.text) > len(action.outcome.full):
+            for number, worth in worths.items():
+                if item := self._offer_row(number, words.get(number, "")):
+                    _fullest(item, None).worth += worth
+
+    def write(self, taken: Container[Item]) -> str:
+        if self.line not in taken:
+            return ""
+        lines = [_fullest(self.line, taken).text]
+        lines += [
+            f"  {item.text}" for item in self._extras if item in taken and item.text[6:] not in lines[0]
+        ]
+        for _, item in sorted(self._rows.items()):
+            if item in taken and (text := _fullest(item, taken).text) not in lines[0]:
+                lines.append("  " * sum(1 for _ in _owners(item)) + text)
+        return "\n".join(lines)
+
+    def _line(self, call: str, outcome: str) -> str:
+        action, standing = self.action, self.standing
+        times = f" ({standing.repeats} times; the last)" if standing.repeats > 1 else ""
+        if action.shows_a_file and not action.touches[0].changes:
+            outcome = f"{len(action.text.splitlines())} lines"
+        elif standing.replaced_by:
+            outcome = f"returned data, replaced by #{standing.replaced_by.position}"
+        elif self._is_outdated(action.text.partition("\n")[0]):
+            outcome = "lines that have since changed"
+        elif standing.doubted_by and not action.touches:
+            outcome += f" (as it was before #{standing.doubted_by[0].position})"
+        earlier = "".join(f"#{position} " for position in standing.alike[-6:])
+        return f"{earlier}#{action.position} {call}{times} → {outcome}"
+
+    def _offer_row(self, number: int, word: str, context: int = _CONTEXT) -> Item | None:
+        row = self.action.rows.rows[number]
+        if number in self._rows or self._is_outdated(row.text):
+            return self._rows.get(number)
+        owner = None if row.owner is None else self._offer_row(row.owner, "", _OWNER_CONTEXT)
+        if row.brief:
+            brief, full = self._current(row, row.brief), self._current(row, row.text)
+        else:
+            at = row.text.lower().find(word.lower())
+            brief = (
+                around(row.text, row.text[at : at + len(word)], context)
+                if word
+                else clipped(row.text, context)
+            )
+            full = clipped(row.text, 3 * _CONTEXT) if at < 2 * _CONTEXT else brief
+        item = self._rows[number] = self._item(brief, 0, owner or self.line)
+        if full != brief:
+            self._item(full, 0, item, replaces=True)
+        return item
+
+    def _current(self, row: Row, text: str) -> str:
+        """Of a result's top row, leave out what the call's line shows and what a later call changed."""
+        for key, value in row.fields if row.owner is None else ():
+            if self.action.given.get(key) == value and f"{key}={value}" in self.line.text:
+                text = text.replace(f"{key}={value}, ", "", 1)
+            elif self._overwritten.get(key, value) != value:
+                text = text.replace(f"{key}={value}", f"{key}=(since changed)")
+        return clipped(text, 1_200)
+
+    def _is_outdated(self, text: str) -> bool:
+        line = self._outdated.get(text.rstrip()[-12:])
+        return line is not None and text.rstrip().endswith(line)
+
+    def _item(self, text: str, worth: float, parent: Item | None = None, *, replaces: bool = False) -> Item:
+        self.items.append(Item(text, worth, self.action.identifiers_in(text), parent, replaces))
+        return self.items[-1]
+
+
+def _fullest(item: Item, taken: Container[Item] | None) -> Item:
+    fuller: Sequence[Item] = [child for child in item.children if child.replaces_parent]
+    return fuller[0] if fuller and (taken is None or fuller[0] in taken) else item
+
+
+def _owners(item: Item) -> Iterator[Item]:
+    while item.parent is not None:
+        yield (item := item.parent)

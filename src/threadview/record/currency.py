@@ -1,0 +1,103 @@
+"""Which results are still current: a newer one replaces an older one of the same thing."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from threadview.record.action import Action
+
+_LONGEST_SUBJECT = 80
+_LATER_CALLS = 8
+_DIGITS = re.compile(r"\d+")
+
+
+class Standing(NamedTuple):
+    """What later calls mean for one result."""
+
+    repeats: int = 1
+    """How often the call was made, if this is the last time; else 0."""
+    replaced_by: Action | None = None
+    """A later result that describes the same thing."""
+    doubted_by: Sequence[Action] = ()
+    """Later calls about the same thing, which may have changed it."""
+    alike: Sequence[int] = ()
+    """Earlier changes to the same file that ended in the same words, and so share this call's line."""
+
+
+def standings(actions: Sequence[Action]) -> dict[Action, Standing]:
+    repeats = Counter(action.question for action in actions)
+    last_asked: dict[tuple[str, str], Action] = {}
+    later: dict[str, list[Action]] = {}
+    found: dict[Action, Standing] = {}
+    for action in reversed(actions):
+        subjects = _subjects(action)
+        if (last := last_asked.setdefault(action.question, action)) is not action:
+            if last.outcome.failed and not action.outcome.failed:
+                last_asked[action.question] = action  # A retry that failed does not undo what was done.
+                found[last] = found[last]._replace(repeats=1)
+                found[action] = _standing(action, subjects, later)
+            else:
+                found[action] = Standing(0, last)
+        else:
+            found[action] = _standing(action, subjects, later)._replace(repeats=repeats[action.question])
+        for subject in () if action.outcome.failed else subjects:
+            later.setdefault(subject, []).append(action)
+    return found
+
+
+def with_edits_joined(found: dict[Action, Standing]) -> dict[Action, Standing]:
+    """`found`, which is in the order of the thread, with one line for each series of changes to a file."""
+    joined = dict(found)
+    last: dict[tuple[str, str], Action] = {}
+    for action in found:
+        if action.edits:
+            key = action.brief_call, _DIGITS.sub("", action.outcome.brief)
+            if before := last.get(key):
+                joined[action] = joined[action]._replace(alike=(*joined.pop(before).alike, before.position))
+            last[key] = action
+    return joined
+
+
+def _standing(action: Action, subjects: list[str], later: dict[str, list[Action]]) -> Standing:
+    if action.outcome.failed or not subjects:
+        return Standing()
+    nearest = min((later.get(subject, []) for subject in subjects), key=len)[-_LATER_CALLS:]
+    same_thing = [other for other in reversed(nearest) if set(subjects) <= set(_subjects(other))]
+    for other in same_thing:
+        if _describes_the_same(action, other):
+            return Standing(replaced_by=other)
+    return Standing(doubted_by=[other for other in same_thing if other.call.name != action.call.name])
+
+
+def _subjects(action: Action) -> list[str]:
+    """The ids that a call is about: those of its arguments that are nothing but an id, a path or a name."""
+    words = {
+        key: text for key, text in action.given.items() if " " not in text and len(text) < _LONGEST_SUBJECT
+    }
+    ids = [text for key, text in words.items() if text in action.used or key.lower().endswith("id")]
+    return ids or (list(action.given.values()) if len(action.given) == 1 and words else [])
+
+
+def _describes_the_same(old: Action, new: Action) -> bool:
+    """Whether two objects have much the same keys, and the newer answers a question that is no narrower."""
+    if not (isinstance(old.data, dict) and isinstance(new.data, dict)) or len(old.data) < 2:
+        return False
+    if old.call.name == new.call.name and any(isinstance(value, dict | list) for value in old.data.values()):
+        # Two pages of one listing have the same keys too, but do not name their subject.
+        named = {str(value) for value in old.data.values() if not isinstance(value, dict | list)}
+        if named.isdisjoint(_subjects(old)):
+            return False
+    shared = old.data.keys() & new.data.keys()
+    ids_agree = all(old.data[key] == new.data[key] for key in shared if key.lower().endswith("id"))
+    return ids_agree and len(shared) >= 0.8 * len(old.data)
+
+
+def overwritten(standing: Standing) -> dict[str, str]:
+    """The fields that later calls set or returned, by key. An older value that differs is out of date."""
+    fields: dict[str, str] = {}
+    for other in standing.doubted_by:
+        fields |= other.given
+        if isinstance(other.data, dict) and other.rows.rows:
+            fields |= dict(other.rows.rows[0].fields)
+    return fields

@@ -1,0 +1,206 @@
+"""Write the record within its tokens: first what must not be lost, then the user's words, then the work."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from enum import Enum, auto
+from typing import NamedTuple
+
+from threadview.recall import Measure, excerpt
+from threadview.record.action import Action
+from threadview.record.ledger import Ledger
+from threadview.record.scope import Scope
+from threadview.record.standing import todo_list
+from threadview.record.words import Saying, Words
+from threadview.record.work import Work, WorkWriter
+from threadview.thread.labels import fenced, label, needs_fence, speaker
+from threadview.thread.thread import Thread
+
+_SAID_TITLE = "From earlier in this conversation, by message number. Other messages are left out."
+_WORK_TITLE = "A record of your earlier tool calls and what they returned, not the user's words:"
+_WORDS_SHARE = 0.6
+"""Of what the essentials leave, where there are tool calls to record too."""
+_LONGEST_OTHER, _PASTE_EXCERPT = 400, 150
+"""Tokens. An old message up to the first size is kept whole, and a longer one is cut to the second."""
+_SMALLEST_EXCERPT = 40
+_MOST_MISSES = 6
+_LONG_REQUEST = 1_500
+"""Characters. A first request this long is a message of its own, which never changes."""
+
+
+class Record(NamedTuple):
+    texts: tuple[str, ...] = ()
+    """A message each, the ones that change least first, so that a prompt cache keeps them at a compaction."""
+    reasons: Mapping[int, str] = {}
+    """The messages that it draws on, and what it has of each."""
+
+
+class Part(Enum):
+    SAID = auto()
+    WORK = auto()
+
+
+class _Passage(NamedTuple):
+    """A text to keep whole if it fits."""
+
+    part: Part
+    position: int
+    title: str
+    text: str
+    reason: str
+    fallback: str = ""
+
+    def written(self, text: str) -> str:
+        return f"{self.title}:\n{fenced(text)}" if needs_fence(text) else f"{self.title}: {text}"
+
+
+def essential_tokens(thread: Thread, ledger: Ledger, scope: Scope, measure: Measure, most: float) -> float:
+    """The tokens, up to `most`, of what a record should hold before anything else is given room."""
+    ledger.read(thread, scope.stop)
+    tokens = 0.0
+    for passage in _essentials(thread, ledger, scope):
+        tokens += measure(passage.text[: int(most) * 12]) + 12
+        if tokens > most:
+            return most
+    return min(tokens + 60, most) if tokens else 0
+
+
+def write_record(thread: Thread, ledger: Ledger, scope: Scope, tokens: float, measure: Measure) -> Record:
+    ledger.read(thread, scope.stop)
+    has_work = bool(ledger.actions) and scope.has_left(ledger.actions[0].step)
+    page = _Page(tokens, measure, has_work=has_work)
+    page.add_essentials(list(_essentials(thread, ledger, scope)))
+    words = Words(thread, ledger, scope)
+    others = _said(thread, scope, words.others(), "what the user said")
+    page.add_others(others, page.room * (_WORDS_SHARE if has_work else 1))
+    work = Work()
+    if has_work and page.room > 8:
+        request = [saying.position for saying in words.brief()]
+        work = WorkWriter(thread, ledger.actions, request, scope, page.room).write(page.text, measure)
+    return page.record(work)
+
+
+def _essentials(thread: Thread, ledger: Ledger, scope: Scope) -> Iterator[_Passage]:
+    words = Words(thread, ledger, scope)
+    yield from _said(thread, scope, words.brief(), "the request, or what it refers to")
+    if scope.tools.kept:
+        kept = [action for action in ledger.actions if action.call.name in scope.tools.kept]
+        yield from _results(kept, scope, "the application keeps this tool's results")
+    if (todo := ledger.todo) and scope.has_left(todo.step):
+        title = f"#{todo.position} your current to-do list"
+        yield _Passage(Part.WORK, todo.step, title, todo_list(todo), "the current to-do list")
+    yield from _results(ledger.instructions, scope, "instructions that a tool loaded")
+    yield from _said(thread, scope, words.rules(), "a standing rule")
+
+
+def _said(thread: Thread, scope: Scope, sayings: Iterable[Saying], reason: str) -> Iterator[_Passage]:
+    seen = set()
+    for position, rules in sayings:
+        entry = thread.entries[position]
+        if scope.has_left(position) and entry.text.strip() and position not in seen:
+            seen.add(position)
+            attached = (
+                f" (with {len(entry.media)} {entry.media[0].kind} attachment(s))" if entry.media else ""
+            )
+            title = f"#{position} {speaker(entry.role, entry.name)}{attached}"
+            yield _Passage(Part.SAID, position, title, entry.text, reason, rules)
+
+
+def _results(actions: Iterable[Action], scope: Scope, reason: str) -> Iterator[_Passage]:
+    """The latest result of each distinct call that did not fail, newest first."""
+    latest = {action.question: action for action in actions if not action.outcome.failed}
+    for action in sorted(latest.values(), key=lambda action: -action.position):
+        if scope.has_left(action.step) and action.call.name not in scope.tools.dropped:
+            lines = "\n".join(touch.text for touch in action.touches if not touch.changes)
+            title = f"#{action.position} {action.full_call} returned"
+            yield _Passage(Part.WORK, action.position, title, lines or action.text, reason)
+
+
+class _Page:
+    """The passages that have been given room so far."""
+
+    def __init__(self, tokens: float, measure: Measure, *, has_work: bool) -> None:
+        self._measure = measure
+        self._written: dict[int, tuple[_Passage, str]] = {}
+        self._texts: set[tuple[str, str]] = set()
+        self._said_frame = measure(label("earlier_messages", _SAID_TITLE)) + 2
+        self.room = tokens - (measure(label("earlier_tool_use", _WORK_TITLE)) + 2 if has_work else 0)
+
+    @property
+    def text(self) -> str:
+        return "\n".join(text for _, text in self._written.values())
+
+    def add_essentials(self, passages: list[_Passage]) -> None:
+        """Short ones go in first, so that one long document cannot shut out a rule."""
+        short, long = max(self.room / 8, _SMALLEST_EXCERPT), []
+        budget = self.room / 2
+        for passage in passages:
+            before = self.room
+            if budget <= 0 or not self._add(passage, passage.text, short):
+                long.append(passage)
+            budget -= before - self.room
+        for number, passage in enumerate(long):
+            if self.room < 8:
+                break
+            share = self.room * (0.8 if number + 1 < len(long) else 1)
+            if passage.fallback:
+                self._add_shortened(passage, min(share, _LONGEST_OTHER))
+            elif not self._add(passage, passage.text, self.room):
+                self._add_shortened(passage, share)
+
+    def add_others(self, passages: Iterable[_Passage], tokens: float) -> None:
+        """Whole messages first, and then the gist of those that are too long."""
+        floor, long, misses = self.room - tokens, [], 0
+        for passage in passages:
+            if len(passage.text) > _LONGEST_OTHER * 3:
+                long.append(passage)
+            elif (
+                not self._add(passage, passage.text, self.room - floor)
+                and (misses := misses + 1) > _MOST_MISSES
+            ):
+                return
+        for passage in long[:3]:
+            self._add_shortened(passage, min(_PASTE_EXCERPT, self.room - floor))
+
+    def record(self, work: Work) -> Record:
+        parts: dict[Part, list[str]] = {Part.SAID: [], Part.WORK: [work.text] if work.text else []}
+        reasons = dict.fromkeys(work.positions, "the record tells of it, with the values in use")
+        for position, (passage, text) in sorted(self._written.items()):
+            parts[passage.part].append(text)
+            whole = passage.text in text
+            reasons[position] = f"the record has {'it' if whole else 'part of it'}: {passage.reason}"
+        texts = []
+        said = [_SAID_TITLE, *parts[Part.SAID]]
+        if len(said) > 2 and len(said[1]) > _LONG_REQUEST:
+            texts.append(label("earlier_messages", "\n".join(said[:2])))
+            said = said[2:]
+        if parts[Part.SAID]:
+            texts.append(label("earlier_messages", "\n".join(said)))
+        if parts[Part.WORK]:
+            texts.append(label("earlier_tool_use", "\n".join([_WORK_TITLE, *parts[Part.WORK]])))
+        return Record(tuple(texts), reasons)
+
+    def _add(self, passage: _Passage, text: str, most: float) -> bool:
+        """Whether `text` is on the page now. What was said twice stands once."""
+        said = passage.title.partition(" ")[2], text
+        if passage.position in self._written or said in self._texts:
+            return True
+        if len(text) > most * 12:
+            return False
+        written = passage.written(text)
+        tokens = self._measure(written) + 1
+        frame = self._said_frame if passage.part is Part.SAID else 0
+        if tokens > min(most, self.room - frame):
+            return False
+        self._written[passage.position] = passage, written
+        self._texts.add(said)
+        self.room -= tokens + frame
+        self._said_frame -= frame
+        return True
+
+    def _add_shortened(self, passage: _Passage, most: float) -> None:
+        if passage.fallback and (
+            self._add(passage, passage.text, most / 2) or self._add(passage, f"… {passage.fallback} …", most)
+        ):
+            return
+        tokens = min(most, self.room - self._said_frame) - self._measure(passage.title) - 10
+        if tokens >= _SMALLEST_EXCERPT:
+            self._add(passage, excerpt(passage.text, tokens, self._measure).text, most)

@@ -1,0 +1,182 @@
+"""A result as rows that make sense alone: each value beside its key, and under its owner."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import NamedTuple
+
+from threadview.recall.excerpts.json_reading import Json
+from threadview.record.text import clipped, identifiers
+
+_MOST_ROWS = 3_000
+_DEEPEST = 12
+_LONGEST_VALUE = 200
+_LONGEST_WORD = 400
+_FIELDS_A_ROW, _MOST_COLUMNS = 12, 6
+_TIME = re.compile(r"\d\d:\d\d")
+_NAMING_KEY = re.compile(r"(?:id|uuid|key|number|code|sku|name|title|label|subject|path|url)$", re.I)
+
+
+Field = tuple[str, str]
+
+
+class Row(NamedTuple):
+    text: str
+    brief: str = ""
+    """Only the fields that name the row. Empty for a line of text, which is cut round the word wanted."""
+    owner: int | None = None
+    """The number of the row that this one belongs to."""
+    fields: tuple[Field, ...] = ()
+
+
+class Rows:
+    """The rows of one result, and where each word is in them."""
+
+    def __init__(self, text: str, data: Json = None) -> None:
+        self.rows: list[Row] = []
+        if data is None:
+            self._add_lines(text, None)
+        else:
+            self._add_value("", data, None, 0)
+        self._text = "\n".join(row.text for row in self.rows)
+        self._lower = self._text.lower()
+        self._starts = list(accumulate((len(row.text) + 1 for row in self.rows), initial=0))
+        values = (" ".join(v for _, v in row.fields) if row.brief else row.text for row in self.rows)
+        self.identifiers = identifiers(self._text if data is None else "\n".join(values))
+
+    def first_with(self, identifier: str) -> int:
+        return bisect_right(self._starts, self._text.find(identifier)) - 1
+
+    def with_rare_term(self, term: str, most: int) -> Iterator[int]:
+        """The rows that hold `term`, unless more than `most` do: then it singles out none of them."""
+        if len(self._lower) == len(self._text) and self._lower.count(term) <= most:
+            at = -1
+            while (at := self._lower.find(term, at + 1)) >= 0:
+                yield bisect_right(self._starts, at) - 1
+
+    def _add_lines(self, text: str, owner: int | None) -> None:
+        """A line belongs to the nearest one above that is indented less, or else that opens its paragraph."""
+        if text.count("\\n") > 4 * text.count("\n") + 2:  # The `repr` of a text, and not the text.
+            text = re.sub(r"\\+n", "\n", text)
+        above: list[tuple[int, int]] = []
+        for line in text.splitlines()[: max(_MOST_ROWS - len(self.rows), 0)]:
+            if not (stripped := line.strip()):
+                above = []
+                continue
+            indent = len(line) - len(line.lstrip())
+            # Lines of the form "key: value" that follow each other describe one thing.
+            describes = indent + bool(
+                above and _is_field(stripped) and _is_field(self.rows[above[0][1]].text)
+            )
+            while above and above[-1][0] >= describes:
+                above.pop()
+            self.rows.append(Row(stripped, owner=above[-1][1] if above else owner))
+            above.append((describes, len(self.rows) - 1))
+
+    def _add_value(self, name: str, value: Json, owner: int | None, depth: int) -> None:
+        if len(self.rows) >= _MOST_ROWS or depth > _DEEPEST:
+            return
+        if records := _records_in(value):
+            self._add_table(name, records, owner, depth)
+        elif isinstance(value, dict):
+            self._add_object(name, value, owner, depth)
+        elif isinstance(value, list) and not _is_flat(value):
+            for number, item in enumerate(value[:_MOST_ROWS], 1):
+                self._add_value(f"{name}[{number}]" if len(value) > 1 else name, item, owner, depth + 1)
+        elif isinstance(value, str) and not _is_flat(value):
+            self._add_lines(value, owner)
+        else:
+            self._add_fields(name, [("", _written(value))], owner)
+
+    def _add_object(self, name: str, record: dict[str, Json], owner: int | None, depth: int) -> None:
+        if fields := _fields(record)[:_MOST_ROWS]:
+            first = len(self.rows)
+            for start in range(0, len(fields), _FIELDS_A_ROW):
+                self._add_fields(name, fields[start : start + _FIELDS_A_ROW], first if start else owner)
+            name, owner = "", first
+        self._add_nested(name, record, owner, depth)
+
+    def _add_table(self, name: str, records: list[dict[str, Json]], owner: int | None, depth: int) -> None:
+        """Records of one kind share a heading, so that the keys which name them are written once."""
+        columns = [key for key, _ in _naming(_fields(records[0]))][:_MOST_COLUMNS]
+        heading = f"{name} ({', '.join(clipped(key, 40) for key in columns)}):".lstrip()
+        table = len(self.rows)
+        self.rows.append(Row(heading, heading, owner))
+        for record in records[: max(_MOST_ROWS - table, 0)]:
+            fields = dict(_fields(record))
+            brief = ", ".join(fields.get(key, "-") for key in columns)
+            rest = [field for field in fields.items() if field[0] not in columns][: 2 * _FIELDS_A_ROW]
+            text = f"{brief}; {_joined(rest)}" if rest else brief
+            self.rows.append(Row(text, brief, table, tuple(fields.items())))
+            self._add_nested("", record, len(self.rows) - 1, depth)
+
+    def _add_nested(self, name: str, record: dict[str, Json], owner: int | None, depth: int) -> None:
+        for key, value in record.items():
+            if not _is_flat(value):
+                self._add_value(f"{name}.{key}" if name else key, value, owner, depth + 1)
+
+    def _add_fields(self, name: str, fields: list[Field], owner: int | None) -> None:
+        start = f"{name}: " if name else ""
+        self.rows.append(Row(start + _joined(fields), start + _joined(_naming(fields)), owner, tuple(fields)))
+
+
+def _records_in(value: Json) -> list[dict[str, Json]]:
+    """The objects of a list of them, or of an object that files them under their ids."""
+    items = list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else []
+    records = [item for item in items[:_MOST_ROWS] if isinstance(item, dict)]
+    if len(records) < 2 or len(records) < len(items[:_MOST_ROWS]) or not _fields(records[0]):
+        return []
+    if not isinstance(value, dict):
+        return records
+    if not all(record.keys() & records[0].keys() for record in records):
+        return []
+    pairs = zip(value, records, strict=False)
+    return [record if key in record.values() else {"key": key, **record} for key, record in pairs]
+
+
+def _fields(record: dict[str, Json]) -> list[Field]:
+    fields = [(key, _written(value)) for key, value in record.items() if _is_flat(value)]
+    return [field for field in fields if field[1]]
+
+
+def _naming(fields: list[Field]) -> list[Field]:
+    """The fields that say which record this is. Failing a name, the first does, such as a device's city."""
+    named = [field for field in fields if _NAMING_KEY.search(field[0])] or fields[:1]
+    if len(named) == 1 and _is_id(named[0][1]):
+        # An id alone says nothing of what it is the id of.
+        named += [field for field in fields if field[1][:1].isupper() and not _is_id(field[1])][:1]
+    return [field for field in fields if field in named or _is_id(field[1])]
+
+
+def _joined(fields: list[Field]) -> str:
+    return ", ".join(f"{key}={value}" if key else value for key, value in fields)
+
+
+def _is_field(line: str) -> bool:
+    return bool(re.match(r"[^\W\d][\w ]{0,24}: \S", line))
+
+
+def _is_id(value: str) -> bool:
+    """Whether a value, or the first of a list, has a digit or a slash but is no amount, time or sentence."""
+    word = value.removeprefix("[").partition(", ")[0]
+    if " " in word or word.replace(".", "", 1).isdigit() or _TIME.search(word):
+        return False
+    return len(word) > 4 and (word.isupper() or bool(re.search(r"[\d/@]", word)))
+
+
+def _is_flat(value: Json) -> bool:
+    """Whether `value` can be written as one field of a row."""
+    if isinstance(value, list):
+        return len(value) <= 16 and all(_is_flat(item) and not isinstance(item, list) for item in value)
+    if isinstance(value, str):
+        return len(value) <= _LONGEST_VALUE or (len(value) <= _LONGEST_WORD and " " not in value)
+    return not isinstance(value, dict)
+
+
+def _written(value: Json) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_written, value))}]" if value else ""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "" if value is None else clipped(str(value), _LONGEST_WORD)

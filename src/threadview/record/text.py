@@ -1,0 +1,60 @@
+"""Small operations on text that the parts of the record share."""
+
+import re
+
+from threadview.thread.labels import single_line
+
+_WORD = re.compile(r"[\w/~.@-]{4,200}", re.ASCII)
+_NOT_A_PLAIN_WORD = re.compile(r"[\d_/@]|\w\.\w|[a-z][A-Z]|^[A-Z]{5,}$|\w-\w+-\w")
+_LONG_PATH = re.compile(r"(?<![\w~.@:/-])(?!https?:)[\w~.@:/-]{24,400}(/[\w.@-]+)", re.ASCII)
+_TERM = re.compile(r"[^\W\d]\w{3,39}")
+_UNSPACED_SCRIPT = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{2,}")
+
+
+def identifiers(text: str) -> list[str]:
+    """The distinct words in `text` that could not be guessed: ids, paths, addresses and names in code."""
+    words = dict.fromkeys(word.strip(".-") for word in dict.fromkeys(_WORD.findall(text)))
+    return [word for word in words if len(word) > 3 and _NOT_A_PLAIN_WORD.search(word)]
+
+
+def is_path(word: str) -> bool:
+    """Whether an identifier is a file's path, and not an address, a date or a name such as "and/or"."""
+    name = word.rpartition("/")[2]
+    return (
+        "/" in word
+        and not word.startswith("//")
+        and (word.startswith("/") or "." in name)
+        and not name.isdigit()
+    )
+
+
+def terms(text: str) -> list[str]:
+    """The distinct words of `text` in lower case, for finding it in others. Chinese is taken in pairs."""
+    pairs = [run[at : at + 2] for run in _UNSPACED_SCRIPT.findall(text) for at in range(len(run) - 1)]
+    return list(dict.fromkeys([*_TERM.findall(_UNSPACED_SCRIPT.sub(" ", text).lower()), *pairs]))
+
+
+def clipped(text: str, characters: int) -> str:
+    """The start of `text` on one line, ending at a word: half an id would read as a different one."""
+    line = single_line(text[: characters * 4 + 40])
+    if len(line) <= characters:
+        return line if len(text) <= characters * 4 + 40 else f"{line}…"
+    start = line[: characters + 1].rpartition(" ")[0]
+    return f"{start if len(start) > characters // 3 else line[:characters]}…"
+
+
+def around(line: str, word: str, characters: int) -> str:
+    """`word` with as much of its `line` as `characters` allow, more of it before than after."""
+    if len(line) <= characters + len(word):
+        return single_line(line)
+    at = max(line.find(word), 0)
+    start, end = max(at - characters * 2 // 3, 0), at + len(word) + characters // 3
+    before, after = line[start:at], line[at + len(word) : end]
+    before = f"…{before.partition(' ')[2]}" if start else before
+    after = f"{after.rpartition(' ')[0]}…" if end < len(line) else after
+    return single_line(f"{before}{word}{after}")
+
+
+def short_paths(text: str) -> str:
+    """`text` with each long path reduced to its last part."""
+    return _LONG_PATH.sub(r"…\1", text)

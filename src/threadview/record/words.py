@@ -1,0 +1,101 @@
+"""Which of the conversation's own words to keep: the request, the rules, the agreed plan, and the rest."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from threadview.record.ledger import Ledger
+from threadview.record.scope import Scope
+from threadview.thread.entry import Entry
+from threadview.thread.thread import START, Thread
+
+_SHORT_REPLY = 48
+"""In bytes of UTF-8, which hold about as much in any language. So little refers to what came before."""
+_LOOK_BACK = 400
+"""User messages. A request that lies further back is found only if it is the first, or a rule."""
+_MOST_RULES = 64
+_WRAPPED = re.compile(r"\s*<([\w-]+)[^>]*>.*</[\w-]+>\s*|\s*\[[^\n]*\]\s*", re.S)
+_CAPTION = re.compile(r"\W*[^\W\d]+(?:[ _][^\W\d]+){0,2}(?=[:!\]>])")
+
+
+class Saying(NamedTuple):
+    position: int
+    rules: str = ""
+    """The sentences that matter most, for when the whole message is too long."""
+
+
+class Words:
+    """The user's messages before `scope.stop`, in the order in which they deserve room."""
+
+    def __init__(self, thread: Thread, ledger: Ledger, scope: Scope) -> None:
+        self._thread, self._ledger, self._scope = thread, ledger, scope
+        self._users = thread.users[
+            max((count := bisect_left(thread.users, scope.stop)) - _LOOK_BACK, 0) : count
+        ]
+
+    def brief(self) -> Iterator[Saying]:
+        """The first request, the one being worked on, and what the short replies since then agreed to."""
+        first = next((at for at in self._thread.users[:8] if at < self._scope.stop and self._asks(at)), None)
+        replies: list[int] = []
+        for position in reversed(self._users):
+            if self._asks(position):
+                yield from (Saying(at) for at in (first, position) if at is not None)
+                replies += [position] * (not replies and bool(self._ledger.actions))
+                break
+            if not self._is_automatic(position):
+                replies.append(position)
+        # The earliest reply is the likeliest to be the "yes"; later ones often only say "go on".
+        for position in dict.fromkeys([*replies[-1:], *replies[:1]]):
+            yield Saying(position)
+            yield from self._answered(position)
+
+    def rules(self) -> Iterator[Saying]:
+        """The first few rules, which set the scene, and then the latest, which may overrule them."""
+        rules = self._ledger.rules
+        for position, sentences in [*rules[:2], *reversed(rules[2:][-_MOST_RULES:])]:
+            if not self._is_automatic(position):
+                yield Saying(position, " … ".join(sentences))
+
+    def others(self) -> Iterator[Saying]:
+        """Newest first, and what a person typed before what a program sent in the user's role."""
+        automatic = []
+        for position in reversed(self._users):
+            if self._is_automatic(position):
+                automatic.append(Saying(position))
+            else:
+                yield Saying(position)
+        yield from automatic
+
+    def _answered(self, position: int) -> Iterator[Saying]:
+        before = self._thread.step_before(position)
+        if before != START and self._thread.entries[before].role == "assistant":
+            yield Saying(before)
+
+    def _asks(self, position: int) -> bool:
+        """Whether a message can be understood alone, as "yes" and "Continue." cannot."""
+        text = self._thread.entries[position].text
+        opens = position == self._thread.steps[0] and len(text) > 12
+        long_enough = opens or len(text[: _SHORT_REPLY + 1].encode(errors="replace")) > _SHORT_REPLY
+        return long_enough and not self._is_automatic(position)
+
+    def _is_automatic(self, position: int) -> bool:
+        """Whether a program sent it: a reminder, a screenshot, a nudge or the output of a command.
+
+        Such messages are wrapped in a tag, or are made from a template and so begin like their neighbours.
+        """
+        entries, users = self._thread.entries, self._thread.users
+        entry = entries[position]
+        if not entry.text.strip() or (position != users[0] and _WRAPPED.fullmatch(entry.text)):
+            return True
+        number = bisect_left(users, position)
+        near = [at for at in users[max(number - 3, 0) : number + 4] if at < self._scope.stop]
+        opening = _opening(entry)
+        return bool(opening) and number > 0 and sum(_opening(entries[at]) == opening for at in near) > 2
+
+
+def _opening(entry: Entry) -> str:
+    """What a template would have in common: a caption such as "OBSERVATION:", or the first words."""
+    if caption := _CAPTION.match(entry.text, 0, 40):
+        return caption[0]
+    return entry.text[:60] if len(entry.text) > _SHORT_REPLY else ""

@@ -1,0 +1,158 @@
+"""What was done and what is in use: choose among the calls, their values and the files' lines."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from threadview.recall import Measure
+from threadview.record.action import Action
+from threadview.record.attention import Attention, attention_of
+from threadview.record.call_lines import CallLines
+from threadview.record.choose import Choice, Item
+from threadview.record.currency import standings, with_edits_joined
+from threadview.record.file_lines import FileLines
+from threadview.record.files import distinctive, files_of
+from threadview.record.scope import Scope
+from threadview.record.text import around, clipped, identifiers, is_path
+from threadview.thread.thread import Thread
+
+_LEAST_WORTH = 0.0002
+"""For each token. A line that is worth less costs more on every call than it is likely to save."""
+_TOKENS_A_CALL = 10
+_CALLS_MINED, _CALLS_DETAILED = 300, 30
+_MOST_FILES = 30
+_TALLY_TOKENS = 50
+
+
+class Work(NamedTuple):
+    text: str = ""
+    positions: Sequence[int] = ()
+    """The messages that it tells of."""
+
+
+class WorkWriter:
+    """Its work is bounded by `tokens`, however long the thread is."""
+
+    def __init__(
+        self, thread: Thread, actions: Sequence[Action], request: Iterable[int], scope: Scope, tokens: float
+    ) -> None:
+        self._thread, self._scope, self._tokens = thread, scope, tokens
+        self._left = [action for action in actions if scope.has_left(action.step)]
+        actions = actions[
+            len(self._left) - min(max(int(tokens / _TOKENS_A_CALL), _CALLS_MINED), len(self._left)) :
+        ]
+        self._attention = attention_of(thread, actions[-_CALLS_MINED:], request, scope)
+        files = files_of(actions, _MOST_FILES)
+        outdated = {line[-12:]: line for file in files for line in file.removed}
+        found = reversed(standings(actions).items())
+        told = with_edits_joined(
+            {call: each for call, each in found if each.repeats and scope.has_left(call.step)}
+        )
+        self._calls = [CallLines(action, standing, scope, outdated) for action, standing in told.items()]
+        self._paths = Item("Paths seen earlier:")
+        shown = _lines_shown(actions, scope)
+        self._files = [FileLines(file, scope, self._attention, shown) for file in files]
+        self._remarks: dict[Item, int] = {}
+
+    def write(self, given: str, measure: Measure) -> Work:
+        """`given` is the rest of the record, whose values need not be repeated."""
+        weights = dict(self._attention.weights)
+        for word in identifiers(given):
+            weights.pop(word, None)
+        self._offer_values(Attention(weights, self._attention.terms))
+        items = [item for call in self._calls for item in call.items]
+        items += [item for file in self._files for item in file.items]
+        choice = Choice(weights, measure)
+        choice.fill(
+            [*items, *self._remarks, *self._paths.children],
+            self._tokens - min(_TALLY_TOKENS, self._tokens / 8),
+            _LEAST_WORTH,
+        )
+        taken = choice.taken
+        while (over := measure((work := self._written(taken)).text) - self._tokens) > 0:
+            if not taken:
+                return Work()
+            while over > 0 and taken:
+                over -= len(taken.popitem()[0].text) / 4
+        return work
+
+    def _offer_values(self, attention: Attention) -> None:
+        """Offer each likely identifier where it was last returned, last used and last spoken of."""
+        likely = heapq.nlargest(int(self._tokens / 6), attention.weights, key=attention.weights.__getitem__)
+        paths = [word for word in likely if is_path(word)]
+        for path in paths:  # A path says what it is, so it needs no key beside it.
+            Item(path, 0, [path], self._paths)
+        to_return, to_use = set(likely), set(likely).difference(paths)
+        for number, call in enumerate(reversed(self._calls[-_CALLS_MINED:])):
+            for word in [word for word in call.action.used if word in to_use]:
+                call.offer_argument(word)
+                to_use.remove(word)
+            if not call.has_values:
+                continue
+            for word in [word for word in call.action.rows.identifiers if word in to_return]:
+                call.offer_value(word)
+                to_return.remove(word)
+            if number < _CALLS_DETAILED:
+                call.offer_details(attention.terms)
+        self._offer_remarks(to_return & to_use)
+
+    def _offer_remarks(self, wanted: set[str]) -> None:
+        """An identifier may stand only in what the assistant said, or in a part of a user's paste."""
+        thread, scope = self._thread, self._scope
+        for step in reversed(thread.steps_from(max(scope.cut - 2 * _CALLS_MINED, 0))):
+            entry = thread.entries[step]
+            if not scope.has_left(step) or entry.role != "assistant":
+                continue
+            for line in entry.text[:20_000].splitlines():
+                if found := [word for word in identifiers(line) if word in wanted]:
+                    text = f"#{step} you wrote: {around(line, found[0], 120)}"
+                    self._remarks[Item(text, 0, identifiers(text))] = step
+                    wanted.difference_update(word for word in found if word in text)
+
+    def _written(self, taken: dict[Item, None]) -> Work:
+        calls = [call for call in self._calls if call.line in taken]
+        lines = [(call.action.position, call.write(taken)) for call in calls]
+        remarks = [(step, item.text) for item, step in self._remarks.items() if item in taken]
+        # The record stands before the question, although some of the calls were made in answer to it.
+        first = self._thread.steps[0]
+        last = max((position for position, _ in lines), default=0)
+        marks = [
+            (at, f"Since the user's message below (#{at}):")
+            for at in self._scope.in_view
+            if first < at < last
+        ]
+        history = [text for _, text in sorted([*lines, *remarks, *marks], key=lambda line: line[0])]
+        listed = {call.action.question for call in calls}
+        joined = {position for call in calls for position in call.standing.alike}
+        tally = _tally([a for a in self._left if a.position not in joined and a.question not in listed])
+        files = [text for file in reversed(self._files) if (text := file.write(taken))]
+        positions = [position for call in calls for position in (call.action.step, call.action.position)]
+        positions += [step for step, _ in remarks]
+        positions += [position for file in self._files for position in file.positions(taken)]
+        positions += joined
+        written = set(identifiers("\n".join([*history, *files]))) if self._paths in taken else set()
+        paths = sorted(
+            item.text for item in self._paths.children if item in taken and item.text not in written
+        )
+        seen = [self._paths.text, *paths] if paths else []
+        return Work("\n".join([*tally, *history, *seen, *files]), positions)
+
+
+def _lines_shown(actions: Sequence[Action], scope: Scope) -> set[str]:
+    """The lines of files that the steps which stay in the view hold."""
+    whole = (
+        action for action in actions if scope.shows_whole(action.step) and scope.shows_whole(action.position)
+    )
+    return {
+        line for action in whole for touch in action.touches for line in distinctive(touch.text.splitlines())
+    }
+
+
+def _tally(actions: Sequence[Action]) -> list[str]:
+    """The calls that have no line of their own, so that the list does not pass for complete."""
+    counts = Counter(action.call.name for action in actions)
+    if not counts:
+        return []
+    named = [f"{clipped(name, 40)} ×{count}" for name, count in counts.most_common(4)]
+    return [f"Not listed: {', '.join(named)}{', …' if len(counts) > 4 else ''}"]
