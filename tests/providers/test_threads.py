@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 from langchain.chat_models import init_chat_model
-from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 from langgraph.checkpoint.memory import InMemorySaver
 
 from tests.support.provider_server import Reply
@@ -186,3 +186,15 @@ def test_a_fixed_server_side_thread_is_an_error(server, build):
     with pytest.raises(ValueError, match="`conversation` makes the server add its own copy"):
         play(server, build(model, budget=BUDGET), [Turn("Hello.")])
     assert server.log == []
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [*((name, {}) for name in CLIENTS), ("claude", {"model": "claude-unheard-of"})]
+)
+def test_a_system_message_before_each_question(server, name, options):
+    app = agent(chat_model(server, name, **options), budget=BUDGET)
+    for number in range(12):
+        server.plan.append(reads(200))
+        app.invoke({"messages": [SystemMessage(f"Rule {number}."), HumanMessage("Read on.")]}, CONFIG)
+    assert_accepted(server, BUDGET)
+    assert all(f"Rule {number}." in server.log[-1].text for number in range(12))

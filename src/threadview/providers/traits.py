@@ -138,7 +138,7 @@ _MODELS: tuple[tuple[str, Rules], ...] = (
 _CHAT_COMPLETIONS = ("openai", "azure_openai", "deepseek", "fireworks", "groq", "together", "xai")
 
 
-def rules_for(model: str) -> Rules:
+def rules_for(model: str, *, one_system_message: bool = False) -> Rules:
     """The rules of "provider:name": those of the model, as changed by the route to it."""
     model = model.lower()
     rules = next((rules for pattern, rules in _MODELS if re.search(pattern, model)), Rules())
@@ -149,7 +149,8 @@ def rules_for(model: str) -> Rules:
         return _through_bedrock(rules)
     if provider == "google_vertexai":
         return replace(rules, blanks=Blanks.NONE)
-    if rules.maker == "anthropic" and provider != "anthropic":  # A gateway may move or refuse them.
+    # A gateway to Claude may move or refuse later system messages.
+    if one_system_message or (rules.maker == "anthropic" and provider != "anthropic"):
         rules = replace(rules, system_place=SystemPlace.FRONT)
     return replace(rules, result_media=False) if provider in _CHAT_COMPLETIONS else rules
 

@@ -38,7 +38,7 @@ class Meter:
     def __init__(self, model: Model, counter: object = None, framing: Framing | None = None) -> None:
         window, self.family = families.look_up(model.name)
         self.name = model.name
-        self.rules = rules_for(model.name)
+        self.rules = rules_for(model.name, one_system_message=model.one_system_message)
         self.cache_seconds = self.family.cache_seconds
         self.window = min(filter(None, (window, model.window)), default=None)
         self.reply = model.reply

@@ -45,6 +45,8 @@ class Model(NamedTuple):
     """The tools and settings that it sends with every request."""
     truncates: bool = False
     """Whether its server cuts a prompt that is too long, instead of refusing it."""
+    one_system_message: bool = False
+    """Whether its client refuses a second one, as ChatAnthropic does unless its profile says otherwise."""
 
 
 def identify(model: object) -> Model:
@@ -107,7 +109,8 @@ def _provider_and_name(name: str, provider: str, settings: Mapping[str, Any]) ->
 
 def _describe(name: str, provider: str, settings: Mapping[str, Any]) -> Model:
     provider, name = _provider_and_name(name.strip(), provider, settings)
-    window = _positive((settings.get("profile") or {}).get("max_input_tokens"))
+    profile = settings.get("profile") or {}
+    window = _positive(profile.get("max_input_tokens"))
     truncates = provider == "ollama" and not _is_ollama_cloud(name, settings)
     if truncates:
         # Options given with the call replace the model's own.
@@ -123,6 +126,9 @@ def _describe(name: str, provider: str, settings: Mapping[str, Any]) -> Model:
         next(filter(None, (_positive(settings.get(key)) for key in _REPLY)), None),
         _options(settings),
         truncates,
+        provider == "anthropic"
+        and "profile" in settings
+        and not profile.get("mid_conversation_system_messages"),
     )
 
 
