@@ -14,6 +14,8 @@ from langchain_core.messages import HumanMessage
 from langchain_core.runnables import RunnableParallel, RunnablePassthrough
 from langchain_google_genai import ChatGoogleGenerativeAI
 from langchain_openai import ChatOpenAI
+from langgraph.checkpoint.postgres import PostgresSaver
+from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
@@ -87,6 +89,13 @@ def test_a_sqlite_saver_can_be_told_that_a_column_is_missing():
             saver.get_tuple(on())
         except sqlite3.OperationalError:
             pytest.fail(moved("SqliteSaver._has_task_path"))
+
+
+@pytest.mark.parametrize("kind", [PostgresSaver, AsyncPostgresSaver])
+def test_a_postgres_saver_has_a_cursor(kind):
+    assert hasattr(kind, "_cursor"), moved(f"{kind.__name__}._cursor")
+    manager = private_names.postgres_cursor(object.__new__(kind))
+    assert hasattr(manager, "__enter__" if kind is PostgresSaver else "__aenter__"), moved("_cursor")
 
 
 def test_the_setters_fill_in_all_of_a_pydantic_model():

@@ -66,6 +66,11 @@ def set_has_task_path(sqlite_saver: Any, has_column: bool) -> None:
     sqlite_saver._has_task_path = has_column
 
 
+def postgres_cursor(postgres_saver: Any) -> Any:
+    """A context manager for a cursor, with the saver's lock held. It is async if the saver is."""
+    return postgres_saver._cursor()
+
+
 class ModelSetters(NamedTuple):
     """Each takes a pydantic model and a value. Together they do what pydantic's own `__copy__` does."""
 

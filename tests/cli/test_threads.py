@@ -151,3 +151,36 @@ def test_export_takes_json_like_the_other_commands(db, tmp_path):
         "output": str(file),
         "messages": 4,
     }
+
+
+def test_erase_asks_first_and_leaves_nothing_in_the_file(db):
+    with open_database(db) as saver:
+        saver.delete_thread("plain")
+    refused = run("threads", "erase", "served", "0", "--db", db, input="n\n")
+    assert (refused.exit_code, FACT.encode() in db.read_bytes()) == (1, True)
+    assert f"0 user: {FACT}" in refused.stderr
+    assert "Erased 1 message." in run("threads", "erase", "served", "0", "--db", db, input="y\n").stdout
+    assert not [path for path in db.parent.iterdir() if FACT.encode() in path.read_bytes()]
+    assert len(run_json("threads", "show", "served", "--db", db)["messages"]) == 15
+
+
+def test_erase_by_id_names_the_messages_that_say_the_same(db):
+    first, second = run_json("threads", "show", "plain", "--db", db)["messages"][1::2]
+    erased = run("threads", "erase", "plain", f"id:{first['langchain']['id']}", "--db", db, "--yes")
+    assert f"same text: id:{second['langchain']['id']}" in erased.stdout
+
+
+@pytest.mark.parametrize("message", ["4", "first", "id:unknown", "id:"])
+def test_erase_refuses_a_message_that_is_not_there(db, message):
+    result = run("threads", "erase", "plain", "0", message, "--db", db, "--yes")
+    assert (result.exit_code, "othing was erased" in result.stderr) == (1, True)
+    assert len(run_json("threads", "show", "plain", "--db", db)["messages"]) == 4
+
+
+def test_calls_with_large_pins_and_tasks_are_exported_whole(tmp_path):
+    beside = {"pins": {"rules": "Be kind. " * 600}, "task": "Plan lunch. " * 500}
+    with open_database(tmp_path / "app.sqlite") as saver:
+        agent, _ = serve(saver, turns=0, middleware=[MemoryMiddleware(budget=8_000)])
+        agent.invoke({"messages": ["Go on."], **beside}, config())
+    last = json.loads(run("threads", "export", "t", "--db", tmp_path / "app.sqlite").stdout)["calls"][-1]
+    assert [last["pins"]["rules"].strip(), last["task"]] == [beside["pins"]["rules"].strip(), beside["task"]]

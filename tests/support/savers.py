@@ -2,12 +2,16 @@
 
 import os
 from collections import Counter
+from typing import Annotated, TypedDict
 
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from langchain_core.messages import AIMessage, HumanMessage
+from langgraph.channels import DeltaChannel
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
-from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.graph import START, MessagesState, StateGraph, add_messages
+from langgraph.types import Command, Overwrite, Send, interrupt
 
 
 def on(thread="t", **more):
@@ -34,6 +38,46 @@ def dict_graph(saver):
     return graph(saver, lambda state: state, dict)
 
 
+def with_subgraph(saver):
+    def ask(state):
+        interrupt("Go on?")
+        return reply(state)
+
+    return graph(saver, graph(None, ask))
+
+
+def with_sends(saver):
+    builder = StateGraph(MessagesState).add_node("node", reply)
+    builder.add_conditional_edges(START, lambda state: [Send("node", state), Send("node", {**state})])
+    return builder.compile(checkpointer=saver)
+
+
+def with_overwrite(saver):
+    return graph(
+        saver, lambda state: {"messages": Overwrite([*state["messages"], *reply(state)["messages"]])}
+    )
+
+
+def with_deltas(saver):
+    def extend(messages, writes):
+        return add_messages(messages, [message for write in writes for message in write])
+
+    class State(TypedDict):
+        messages: Annotated[list, DeltaChannel(extend, snapshot_frequency=3)]
+
+    return graph(saver, state=State)
+
+
+def converse(compiled, thread="t", turns=4, first=0):
+    for turn in range(first, turns):
+        state = compiled.invoke({"messages": said(10, turn * 10)}, on(thread))
+        if "__interrupt__" in state:
+            compiled.invoke(Command(resume=True), on(thread))
+
+
+GRAPHS = [graph, with_subgraph, with_sends, with_overwrite, with_deltas]
+
+
 def messages_in(saver, thread="t"):
     return graph(saver).get_state(on(thread)).values.get("messages", [])
 
@@ -50,6 +94,15 @@ def stored(inner: InMemorySaver) -> bytes:
     blobs = [blob for _, blob in inner.blobs.values()]
     writes = [write[2][1] for task in inner.writes.values() for write in task.values()]
     return b"".join(blobs + writes)
+
+
+def everything_in(inner) -> bytes:
+    """Every column of every row, read without the code under test."""
+    if isinstance(inner, InMemorySaver):
+        return repr((inner.storage, inner.blobs, inner.writes)).encode()
+    tables = ["writes"] if isinstance(inner, SqliteSaver) else ["checkpoint_blobs", "checkpoint_writes"]
+    rows = [inner.conn.execute(f"SELECT * FROM {table}").fetchall() for table in ("checkpoints", *tables)]
+    return repr(rows).encode()
 
 
 class Cipher:
@@ -96,6 +149,9 @@ class FullSaver(InMemorySaver):
                 thread, namespace, checkpoint = saved.config["configurable"].values()
                 del self.storage[thread][namespace][checkpoint]
                 self.writes.pop((thread, namespace, checkpoint), None)
+        used = {item for saved in self.list(None) for item in saved.checkpoint["channel_versions"].items()}
+        for key in [key for key in self.blobs if key[2:] not in used]:
+            del self.blobs[key]
 
     async def acopy_thread(self, source_thread_id, target_thread_id):
         self.copy_thread(source_thread_id, target_thread_id)

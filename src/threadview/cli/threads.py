@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from threadview.insight.stored import StoredThreads
 
 _TITLE = 200
+_PREVIEW = 70
 
 
 @click.group("threads", invoke_without_command=True)
@@ -36,15 +37,16 @@ _TITLE = 200
 @json_option
 @click.pass_context
 def command(context: click.Context, db: str | None, as_json: bool) -> None:
-    """List, show, export and delete stored threads.
+    """List, show, export and delete stored threads, or erase single messages.
 
-    It reads any LangGraph SQLite or PostgreSQL database. Only `delete` changes one.
+    It reads any LangGraph SQLite or PostgreSQL database. Only `delete` and `erase` change one.
 
     \b
     Examples:
       threadview threads
       threadview threads show my-thread --db app.sqlite
       threadview threads export my-thread --output my-thread.json
+      threadview threads erase my-thread 12
       threadview threads delete my-thread --db postgresql://app@localhost/app
     """
     context.default_map = {name: {"db": db, "as_json": as_json} for name in command.commands}
@@ -195,9 +197,7 @@ def delete(threads: tuple[str, ...], db: str | None, yes: bool, as_json: bool) -
         )
     names = list(dict.fromkeys(threads))
     if not yes:
-        say(f"Delete {', '.join(map(repr, names))} for good? [y/N] ", nl=False, err=True)
-        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-            raise InvalidInput("Nothing was deleted. Answer y, or pass --yes.")
+        _confirm(f"Delete {', '.join(map(repr, names))} for good?", "deleted")
     with database(db, read_only=False) as saver:
         for name in names:
             saver.delete_thread(name)
@@ -205,3 +205,63 @@ def delete(threads: tuple[str, ...], db: str | None, yes: bool, as_json: bool) -
         print_json({"deleted": names})
     else:
         say(f"Deleted {counted(len(names), 'thread')}.")
+
+
+@command.command()
+@click.argument("thread")
+@click.argument("messages", metavar="MESSAGE...", nargs=-1, required=True)
+@db_option
+@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+@json_option
+def erase(thread: str, messages: tuple[str, ...], db: str | None, yes: bool, as_json: bool) -> None:
+    """Erase messages from a thread and all its history. It asks first.
+
+    MESSAGE is a number from `threads show`, or id:ID. An id also finds a message that is now only in the
+    history. Wait until no run is under way on the thread.
+
+    \b
+    Examples:
+      threadview threads erase my-thread 12 13
+      threadview threads erase my-thread id:msg_01 --db app.sqlite --yes
+    """
+    with _thread(db, thread) as found:
+        chosen = [_chosen_message(found, name) for name in messages]
+    if not yes:
+        for _, description in chosen:
+            say(description, err=True)
+        _confirm(f"Erase {counted(len(chosen), 'message')} from {thread!r} for good?", "erased")
+    with database(db, read_only=False) as saver:
+        erased = saver.erase_messages(thread, [message for message, _ in chosen])
+    if as_json:
+        print_json(erased._asdict())
+        return
+    say(f"Erased {counted(erased.removed, 'message')}. Later messages now have lower numbers.")
+    if erased.quoting_messages:
+        say(
+            f"Other messages have the same text: {' '.join(f'id:{name}' for name in erased.quoting_messages)}"
+        )
+    if erased.quoting_keys:
+        say(f"The application's state has the same text under: {', '.join(erased.quoting_keys)}")
+
+
+def _chosen_message(thread: "Conversation", name: str) -> tuple[Any, str]:
+    """The message or its id, and a line that describes it."""
+    if name.startswith("id:") and name != "id:":
+        return name.removeprefix("id:"), name
+    count = len(thread.messages)
+    if not (name.isdecimal() and int(name) < count):
+        raise InvalidInput(
+            f"There is no message {name!r}, so nothing was erased. Give a number below {count:,}, as "
+            "`threadview threads show` prints it, or id:ID."
+        )
+    entry = thread.entries[int(name)]
+    text = " ".join(entry.text.split())
+    return thread.messages[
+        int(name)
+    ], f"{name} {entry.role}: {text[:_PREVIEW]}{'...' * (len(text) > _PREVIEW)}"
+
+
+def _confirm(question: str, done: str) -> None:
+    say(f"{question} [y/N] ", nl=False, err=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise InvalidInput(f"Nothing was {done}. Answer y, or pass --yes.")

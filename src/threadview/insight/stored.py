@@ -14,8 +14,9 @@ from threadview.insight.dialects import is_message, unwrap
 from threadview.insight.formats import messages_of
 from threadview.insight.plain import PlainSerializer
 from threadview.private_names import OVERWRITE
-from threadview.view.graph_state import PASSED_OVER, REQUEST_KEY, state_in
+from threadview.view.graph_state import PASSED_OVER, REQUEST_KEY, SPARE_STATE_KEY, STATE_KEY, state_in
 
+_CALL_CHANNELS = (STATE_KEY, SPARE_STATE_KEY, "pins", "task", "model_notes")
 _PAGE = 50
 """Checkpoints a query. A stock saver's each hold the whole thread, and PostgreSQL's fetches them at once."""
 
@@ -87,7 +88,7 @@ class StoredThreads:
         calls: list[Checkpointed] = []
         with _reading(thread):
             for saved in self._ancestors(thread, latest):
-                call = _call(saved.checkpoint["channel_values"])
+                call = _call(self._beside_messages(saved))
                 if not call.state:
                     break
                 # A state stays in later checkpoints. The earliest has the pins that the call was sent.
@@ -95,6 +96,14 @@ class StoredThreads:
                     calls.pop()
                 calls.append(call._replace(messages=partial(self._earlier, thread, saved.checkpoint["id"])))
         return calls[::-1]
+
+    def _beside_messages(self, skimmed: Any) -> dict[str, Any]:
+        """The channels that describe a call. `PagedSaver` keeps the large ones outside the checkpoint."""
+        stored = skimmed.checkpoint["channel_values"]
+        channels = {name: stored[name] for name in _CALL_CHANNELS if name in stored}
+        if not hasattr(self._saver, "resolve"):
+            return channels
+        return dict(zip(channels, self._saver.resolve(skimmed.config, list(channels.values())), strict=True))
 
     def _ancestors(self, thread: str, wanted: str | None) -> Iterator[Any]:
         """A checkpoint and those that it came from, without the branches of any fork."""

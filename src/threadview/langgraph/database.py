@@ -44,9 +44,7 @@ def default_database() -> Path:
 
 
 @contextmanager
-def open_database(
-    location: str | Path | None = None, *, read_only: bool = False
-) -> Iterator[BaseCheckpointSaver[Any]]:
+def open_database(location: str | Path | None = None, *, read_only: bool = False) -> Iterator[PagedSaver]:
     """A sync checkpointer on a SQLite path or a PostgreSQL URL, set up for use unless `read_only`."""
     if is_postgres(location):
         opened = _postgres(str(location), read_only)

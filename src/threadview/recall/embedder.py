@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Protocol
 
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from threadview.background import Steps, start, wait
 from threadview.errors import InvalidInput
+from threadview.thread import caches
 from threadview.thread.entry import digest
 
 Vectors = NDArray[np.float32]
@@ -49,6 +50,11 @@ class Embedder:
         self._cache: LRUCache[int, Vectors] = LRUCache(_CACHE_BYTES, lambda vector: vector.nbytes + 300)
         self._width = 0
         self._pause, self._resume, self._failure = _FIRST_PAUSE, 0.0, ""
+        caches.register(self)
+
+    def forget(self, threads: Collection[str]) -> None:
+        """A vector says much about its text, and this cache does not know whose each one is."""
+        self.clear()
 
     def clear(self) -> None:
         with self._lock:

@@ -6,7 +6,7 @@ from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from tests.support import postgres
-from threadview.langgraph.saver import shelf
+from threadview.langgraph.saver import page_cache
 
 
 @pytest.fixture(scope="session")
@@ -42,9 +42,8 @@ def inner(request):
 
 @pytest.fixture
 def small_pages(monkeypatch):
-    """A few dozen messages then make a tree as deep as thousands do, and are lent as thousands are."""
-    monkeypatch.setattr(shelf, "PAGE_ITEMS", 3)
-    monkeypatch.setattr(shelf, "FAN_OUT", 3)
-    monkeypatch.setattr(shelf, "_LEND_FROM", 1)
-    monkeypatch.setattr("threadview.langgraph.saver.operations._LONG", 4)
-    monkeypatch.setattr("threadview.langgraph.saver.store._SEPARATE_READS", 4)
+    """A few dozen messages then make a tree as deep as thousands do."""
+    monkeypatch.setattr(page_cache, "PAGE_ITEMS", 3)
+    monkeypatch.setattr(page_cache, "FAN_OUT", 3)
+    monkeypatch.setattr("threadview.langgraph.saver.writer._LONG", 4)
+    monkeypatch.setattr("threadview.langgraph.saver.rows._SEPARATE_READS", 4)

@@ -26,7 +26,9 @@ async def passed(opened, wrap):
 async def check(opened, capabilities):
     bare = await passed(opened, lambda inner: inner)
     assert set(bare) == capabilities
-    assert await passed(opened, PagedSaver) == bare
+    paged = await passed(opened, PagedSaver)
+    assert set(paged) == capabilities | {"prune"}
+    assert {name: paged[name] for name in bare} == bare
 
 
 @pytest.mark.parametrize(

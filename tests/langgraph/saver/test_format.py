@@ -44,7 +44,8 @@ def test_format_1_opens_and_goes_on(tmp_path):
 def test_a_later_format_is_refused(monkeypatch):
     saver = PagedSaver(InMemorySaver())
     with monkeypatch.context() as patch:
-        patch.setattr(format, "VERSION", 2)
+        patch.setattr(format, "VERSION", 3)
+        patch.setattr(format, "_READABLE_VERSIONS", (3,))
         graph(saver).invoke({"messages": said(40)}, on())
-    with pytest.raises(ThreadviewError, match=r"format 2.*Upgrade threadview"):
+    with pytest.raises(ThreadviewError, match=r"format 3.*Upgrade threadview"):
         messages_in(saver)

@@ -8,67 +8,30 @@ from langchain.agents import create_agent
 from langchain_core.documents import Document
 from langchain_core.messages import AIMessage, RemoveMessage, ToolMessage
 from langchain_core.tools import tool
-from langgraph.channels import DeltaChannel
 from langgraph.channels.transcript import TranscriptChannel
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
-from langgraph.graph import START, MessagesState, StateGraph, add_messages
-from langgraph.types import Command, Overwrite, Send, interrupt
+from langgraph.types import Command
 
 from tests.support.models import Scripted, calling
 from tests.support.savers import (
+    GRAPHS,
+    converse,
     dict_graph,
     encrypting,
     graph,
     history_of,
     messages_in,
     on,
-    reply,
     said,
     stored,
+    with_deltas,
+    with_subgraph,
 )
 from threadview.langgraph.saver import PagedSaver, format, unpage
 
-
-def with_subgraph(saver):
-    def ask(state):
-        interrupt("Go on?")
-        return reply(state)
-
-    return graph(saver, graph(None, ask))
-
-
-def with_sends(saver):
-    builder = StateGraph(MessagesState).add_node("node", reply)
-    builder.add_conditional_edges(START, lambda state: [Send("node", state), Send("node", {**state})])
-    return builder.compile(checkpointer=saver)
-
-
-def with_overwrite(saver):
-    return graph(
-        saver, lambda state: {"messages": Overwrite([*state["messages"], *reply(state)["messages"]])}
-    )
-
-
-def with_deltas(saver):
-    def extend(messages, writes):
-        return add_messages(messages, [message for write in writes for message in write])
-
-    class State(TypedDict):
-        messages: Annotated[list, DeltaChannel(extend, snapshot_frequency=3)]
-
-    return graph(saver, state=State)
-
-
-def converse(compiled, thread="t", turns=4):
-    for turn in range(turns):
-        state = compiled.invoke({"messages": said(10, turn * 10)}, on(thread))
-        if "__interrupt__" in state:
-            compiled.invoke(Command(resume=True), on(thread))
-
-
-each_graph = pytest.mark.parametrize("build", [graph, with_subgraph, with_sends, with_overwrite, with_deltas])
+each_graph = pytest.mark.parametrize("build", GRAPHS)
 
 
 @each_graph
@@ -176,8 +139,9 @@ def test_an_allowlist_reaches_the_inner_saver_and_shares_its_deletions():
     assert allowing is saver.with_allowlist([("app", "Note")])
     assert allowing.inner.serde is allowing.serde is not saver.serde
     converse(graph(allowing))
+    assert allowing._caches.of("t", allowing.serde).pages
     saver.delete_thread("t")
-    assert allowing._do.cache.get("t") is None
+    assert not allowing._caches.of("t", allowing.serde).pages
 
 
 def test_a_transcript_channel_is_passed_through():

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta, timezone
 
 import numpy as np
 import pytest
-from langchain_core.messages import AIMessage, ChatMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, ChatMessage, ToolMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from pydantic import PrivateAttr
 
@@ -92,7 +92,7 @@ def test_a_change_that_is_not_written_back_shows_nowhere(change, held):
         lambda m: m.invalid_tool_calls,
     ],
 )
-def test_a_part_that_is_still_held_is_not_handed_out_again(hold):
+def test_a_part_that_outlives_its_message_is_not_shared(hold):
     saver = started()
     part = hold(read(saver)[0])
     later = read(saver)
@@ -100,12 +100,20 @@ def test_a_part_that_is_still_held_is_not_handed_out_again(hold):
     assert repr(later[0]) == repr(rich())
 
 
-def test_messages_that_nobody_holds_are_handed_out_again():
+def changeable_parts(value):
+    if isinstance(value, BaseMessage):
+        return [value, value.model_fields_set, *changeable_parts([vars(value), value.model_extra])[1:]]
+    if not isinstance(value, dict | list):
+        return []
+    items = value.values() if isinstance(value, dict) else value
+    return [value, *(part for item in items for part in changeable_parts(item))]
+
+
+def test_two_reads_share_no_part_that_can_be_changed():
     saver = started()
-    first = [id(message) for message in read(saver)[:9]]
-    others = [rich() for _ in range(100)]  # These would take the memory, had it been freed.
-    assert [id(message) for message in read(saver)[:9]] == first
-    assert not set(first) & set(map(id, others))
+    first, second = changeable_parts(read(saver)), changeable_parts(read(saver))
+    assert len(first) > 80
+    assert not set(map(id, first)) & set(map(id, second))
 
 
 def test_dict_messages_are_not_shared():
@@ -141,12 +149,12 @@ def test_private_attributes_are_as_the_serialiser_makes_them(monkeypatch):
     assert read(saver)[0]._notes == []
 
 
-@pytest.mark.parametrize("enabled", [True, False])
-def test_the_collector_is_left_as_it_was(enabled):
-    saver = started()
-    (gc.enable if enabled else gc.disable)()
-    try:
-        assert len([read(saver) for _ in range(5)]) == 5
-        assert gc.isenabled() is enabled
-    finally:
-        gc.enable()
+def test_the_collector_is_left_alone(monkeypatch):
+    for name in ("disable", "enable", "collect", "freeze", "set_threshold"):
+        monkeypatch.delattr(gc, name)
+    monkeypatch.delattr(sys, "getrefcount")
+    saver = PagedSaver(InMemorySaver())
+    graph(saver).invoke({"messages": said(1100, size=10)}, on())
+    lengths = [len(read(each)) for each in (saver, saver, PagedSaver(saver.inner))]
+    monkeypatch.undo()
+    assert lengths == [1101] * 3

@@ -1,4 +1,4 @@
-"""Listing, damage, deletion, copying, pruning and the cache."""
+"""Listing, damage, deletion, copying and the cache."""
 
 import gc
 import tracemalloc
@@ -7,11 +7,12 @@ from itertools import chain
 from typing import Annotated, TypedDict
 
 import pytest
-from langchain_core.messages import HumanMessage, RemoveMessage
+from langchain_core.messages import HumanMessage
 from langgraph.channels.delta import DeltaChannel
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph.message import add_messages
+from langgraph.types import Command
 
 from tests.support.savers import FullSaver, graph, messages_in, on, reply, said, stored
 from threadview.errors import InvalidInput
@@ -58,9 +59,26 @@ def test_without_it_a_thread_fails_loudly_and_is_not_harmed(inner, count, channe
     assert paged.invoke({"messages": said(1, 51)}, on())["messages"][:-2] == before
 
 
+@pytest.mark.parametrize("given", [None, Command(resume=True)])
+def test_without_it_a_paused_thread_runs_no_node(inner, given):
+    lengths = []
+
+    def count(state):
+        lengths.append(len(state["messages"]))
+
+    builder = graph(None, count).builder
+    paged = builder.compile(checkpointer=PagedSaver(inner), interrupt_before=["node"])
+    paged.invoke({"messages": said(40)}, on())
+    with pytest.raises((TypeError, ValueError)):
+        builder.compile(checkpointer=inner).invoke(given, on())
+    paged.invoke(None, on())
+    assert lengths == [40]
+
+
 def test_with_it_the_seal_does_not_show(inner):
     saver = PagedSaver(inner)
     fill(saver)
+    assert format.TAG not in repr(list(saver.list(on())))
     assert format.NOTE not in repr(list(saver.list(on())))
     assert len(list(saver.list(on(), filter={"parents": {}}, limit=2))) == 2
     assert not list(saver.list(on(), filter={"parents": {"": "other"}}))
@@ -169,45 +187,6 @@ def test_deleting_a_run_leaves_the_pages_that_later_runs_use():
     saver.delete_for_runs(["first"])
     assert len(list(saver.list(on()))) == 3
     assert messages_in(PagedSaver(saver.inner)) == state["messages"]
-
-
-@pytest.mark.service
-def test_pruning_erases_removed_messages_and_keeps_the_rest(postgres_saver, small_pages):
-    def rows_with(text):
-        query = "SELECT 1 FROM checkpoint_blobs WHERE position(%(text)s IN blob) > 0 UNION ALL "
-        query += "SELECT 1 FROM checkpoint_writes WHERE position(%(text)s IN blob) > 0"
-        return len(postgres_saver.conn.execute(query, {"text": text}).fetchall())
-
-    saver, elsewhere = PagedSaver(postgres_saver), PagedSaver(postgres_saver)
-    whole = fill(saver)
-    graph(saver).update_state(on(), {"messages": [RemoveMessage(id="m7")]})
-    assert rows_with(b"<7>") == 1
-    elsewhere.prune(["t"])
-    assert (rows_with(b"<7>"), rows_with(b"<8>"), len(list(saver.list(on())))) == (0, 1, 1)
-    assert messages_in(PagedSaver(postgres_saver)) == whole[:7] + whole[8:]
-
-    # The first saver still has the erased page in its cache.
-    graph(saver).update_state(on(), {"messages": [RemoveMessage(id="__remove_all__"), *whole]})
-    postgres_saver.prune(["t"])
-    assert messages_in(PagedSaver(postgres_saver)) == whole
-    saver.prune(["t"], strategy="delete")
-    assert list(postgres_saver.list(None)) == []
-
-
-@pytest.mark.service
-def test_pruning_during_runs_loses_nothing(postgres_saver, small_pages):
-    compiled, pruner = graph(PagedSaver(postgres_saver)), PagedSaver(postgres_saver)
-
-    def turns():
-        for turn in range(30):
-            compiled.invoke({"messages": said(4, turn * 4)}, on())
-
-    with ThreadPoolExecutor(1) as pool:
-        running = pool.submit(turns)
-        while not running.done():
-            pruner.prune(["t"])
-        running.result()
-    assert [m for m in messages_in(PagedSaver(postgres_saver)) if m.id[0] == "m"] == said(120)
 
 
 def test_a_checkpoint_stays_small_and_a_cold_read_takes_few_queries(small_pages):

@@ -17,7 +17,6 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage, ToolMessage
-from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.types import Command, interrupt
 
@@ -159,10 +158,9 @@ class Machine(RuleBasedStateMachine):
         self.savers[saver].delete_thread(self.sides[1][1])
         self.turn([*messages, *self.question()])
 
-    @precondition(lambda self: type(self.inner).prune is not BaseCheckpointSaver.prune)
     @rule(saver=st.integers(0, 1))
     def prune(self, saver):
-        self.inner.prune([self.sides[0][1]])
+        PagedSaver(self.inner).prune([self.sides[0][1]])
         self.savers[saver].prune([self.sides[1][1]])
 
     @invariant()

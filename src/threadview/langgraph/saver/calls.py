@@ -8,7 +8,7 @@ from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 T = TypeVar("T")
 
 
-class Call(NamedTuple):
+class InnerCall(NamedTuple):
     method: str
     args: tuple[Any, ...]
     options: dict[str, Any]
@@ -16,21 +16,21 @@ class Call(NamedTuple):
     keep: Callable[[CheckpointTuple], Any] | None = None
 
 
-Steps: TypeAlias = Generator[Call, Any, T]
+Steps: TypeAlias = Generator[InnerCall, Any, T]
 
 
-def call(method: str, *args: Any, **options: Any) -> Call:
-    return Call(method, args, options)
+def call(method: str, *args: Any, **options: Any) -> InnerCall:
+    return InnerCall(method, args, options)
 
 
-def listing(keep: Callable[[CheckpointTuple], Any], config: Any, **options: Any) -> Call:
+def listing(keep: Callable[[CheckpointTuple], Any], config: Any, **options: Any) -> InnerCall:
     """Answered with what `keep` makes of each row."""
-    return Call("list", (config,), options, keep)
+    return InnerCall("list", (config,), options, keep)
 
 
 def run(saver: BaseCheckpointSaver[Any], steps: Steps[T]) -> T:
     answer = None
-    while isinstance(step := _advance(steps, answer), Call):
+    while isinstance(step := _advance(steps, answer), InnerCall):
         answer = getattr(saver, step.method)(*step.args, **step.options)
         if step.keep:
             answer = list(map(step.keep, answer))
@@ -39,13 +39,13 @@ def run(saver: BaseCheckpointSaver[Any], steps: Steps[T]) -> T:
 
 async def arun(saver: BaseCheckpointSaver[Any], steps: Steps[T]) -> T:
     answer = None
-    while isinstance(step := _advance(steps, answer), Call):
+    while isinstance(step := _advance(steps, answer), InnerCall):
         pending = getattr(saver, "a" + step.method)(*step.args, **step.options)
         answer = [step.keep(saved) async for saved in pending] if step.keep else await pending
     return step[0]
 
 
-def _advance(steps: Steps[T], answer: Any) -> Call | list[T]:
+def _advance(steps: Steps[T], answer: Any) -> InnerCall | list[T]:
     try:
         return steps.send(answer)
     except StopIteration as finished:

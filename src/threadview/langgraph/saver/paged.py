@@ -1,8 +1,9 @@
-"""`PagedSaver`: LangGraph's checkpointer interface, sync and async, over `Operations`."""
+"""`PagedSaver`: LangGraph's checkpointer interface, sync and async, over a reader and a writer."""
 
+import asyncio
 import copy
 import functools
-from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 from langchain_core.runnables import RunnableConfig
@@ -16,24 +17,29 @@ from langgraph.checkpoint.base import (
 )
 
 from threadview.errors import InvalidInput
-from threadview.langgraph.saver.cache import Cache
+from threadview.langgraph.saver import erasing, pruning
 from threadview.langgraph.saver.calls import arun, run
-from threadview.langgraph.saver.operations import Operations
+from threadview.langgraph.saver.reader import Reader
+from threadview.langgraph.saver.tables import tables_of
+from threadview.langgraph.saver.thread_caches import ThreadCaches
+from threadview.langgraph.saver.writer import Writer
+from threadview.thread import caches
 
-_OPTIONAL = ("copy_thread", "delete_for_runs", "get_transcript", "prune")
+_OPTIONAL = ("copy_thread", "delete_for_runs", "get_transcript")
 
 
 class PagedSaver(BaseCheckpointSaver[Any]):
-    """Wraps a checkpointer so that it stores each message about once, not once for every step.
+    """Wraps a checkpointer so that it stores each message and large value about once, not at every step.
 
     The graph sees no difference. `cache_bytes` limits the memory that keeps recent threads ready.
     """
 
     def __new__(cls, inner: Any = None, *args: Any, **options: Any) -> Self:
         # LangGraph's server and its conformance suite tell what a saver can do by what its class overrides.
+        optional = _OPTIONAL if tables_of(inner) else (*_OPTIONAL, "prune")
         lacking = tuple(
             name
-            for method in _OPTIONAL
+            for method in optional
             for name in (method, "a" + method)
             if getattr(type(inner), name, None) is getattr(BaseCheckpointSaver, name)
             and getattr(cls, name) is getattr(PagedSaver, name)
@@ -54,8 +60,13 @@ class PagedSaver(BaseCheckpointSaver[Any]):
             )
         if not isinstance(cache_bytes, int) or cache_bytes < 1:
             raise InvalidInput(f"`cache_bytes` is {cache_bytes!r}. Give a positive number of bytes.")
+        self._caches = ThreadCaches(cache_bytes)
+        self._wrap(inner)
+
+    def _wrap(self, inner: BaseCheckpointSaver[Any]) -> None:
         self.inner = inner
-        self._do = Operations(inner, Cache(cache_bytes))
+        self._reader = Reader(inner, self._caches)
+        self._writer = Writer(inner, self._caches)
         self._with_allowlist: dict[frozenset[tuple[str, ...]], Self] = {}
 
     @property
@@ -82,17 +93,15 @@ class PagedSaver(BaseCheckpointSaver[Any]):
         allowed = frozenset(extra_allowlist)
         if allowed not in self._with_allowlist:
             clone = copy.copy(self)
-            clone.inner = self.inner.with_allowlist(extra_allowlist)
-            clone._do = Operations(clone.inner, self._do.cache)
-            clone._with_allowlist = {}
+            clone._wrap(self.inner.with_allowlist(extra_allowlist))
             self._with_allowlist[allowed] = self if clone.inner is self.inner else clone
         return self._with_allowlist[allowed]
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
-        return run(self.inner, self._do.get_tuple(config))
+        return run(self.inner, self._reader.get_tuple(config))
 
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
-        return await arun(self.inner, self._do.get_tuple(config))
+        return await arun(self.inner, self._reader.get_tuple(config))
 
     def list(
         self,
@@ -102,8 +111,8 @@ class PagedSaver(BaseCheckpointSaver[Any]):
         before: RunnableConfig | None = None,
         limit: int | None = None,
     ) -> Iterator[CheckpointTuple]:
-        for saved in run(self.inner, self._do.rows(config, filter, before, limit)):
-            if opened := run(self.inner, self._do.open(saved)):
+        for saved in run(self.inner, self._reader.checkpoints(config, filter, before, limit)):
+            if opened := run(self.inner, self._reader.open(saved)):
                 yield opened
 
     async def alist(
@@ -114,8 +123,8 @@ class PagedSaver(BaseCheckpointSaver[Any]):
         before: RunnableConfig | None = None,
         limit: int | None = None,
     ) -> AsyncIterator[CheckpointTuple]:
-        for saved in await arun(self.inner, self._do.rows(config, filter, before, limit)):
-            if opened := await arun(self.inner, self._do.open(saved)):
+        for saved in await arun(self.inner, self._reader.checkpoints(config, filter, before, limit)):
+            if opened := await arun(self.inner, self._reader.open(saved)):
                 yield opened
 
     def put(
@@ -125,7 +134,7 @@ class PagedSaver(BaseCheckpointSaver[Any]):
         metadata: CheckpointMetadata,
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
-        return run(self.inner, self._do.put(config, checkpoint, metadata, new_versions))
+        return run(self.inner, self._writer.put(config, checkpoint, metadata, new_versions))
 
     async def aput(
         self,
@@ -134,51 +143,78 @@ class PagedSaver(BaseCheckpointSaver[Any]):
         metadata: CheckpointMetadata,
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
-        return await arun(self.inner, self._do.put(config, checkpoint, metadata, new_versions))
+        return await arun(self.inner, self._writer.put(config, checkpoint, metadata, new_versions))
 
     def put_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
     ) -> None:
-        run(self.inner, self._do.put_writes(config, writes, task_id, task_path))
+        run(self.inner, self._writer.put_writes(config, writes, task_id, task_path))
 
     async def aput_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
     ) -> None:
-        await arun(self.inner, self._do.put_writes(config, writes, task_id, task_path))
+        await arun(self.inner, self._writer.put_writes(config, writes, task_id, task_path))
 
     def get_delta_channel_history(
         self, *, config: RunnableConfig, channels: Sequence[str]
     ) -> Mapping[str, DeltaChannelHistory]:
-        return run(self.inner, self._do.delta_history(config, channels))
+        return run(self.inner, self._reader.delta_history(config, channels))
 
     async def aget_delta_channel_history(
         self, *, config: RunnableConfig, channels: Sequence[str]
     ) -> Mapping[str, DeltaChannelHistory]:
-        return await arun(self.inner, self._do.delta_history(config, channels))
+        return await arun(self.inner, self._reader.delta_history(config, channels))
+
+    def resolve(self, config: RunnableConfig, values: Sequence[Any]) -> Sequence[Any]:
+        """`values`, which were read from the inner saver, as a graph would get them.
+
+        With this a tool can walk through a long history, and load only the channels that it needs.
+        """
+        return run(self.inner, self._reader.unpack(config, [*values]))
 
     def delete_thread(self, thread_id: str) -> None:
-        run(self.inner, self._do.delete_thread(thread_id))
+        self.inner.delete_thread(thread_id)
+        caches.forget({str(thread_id)})
 
     async def adelete_thread(self, thread_id: str) -> None:
-        await arun(self.inner, self._do.delete_thread(thread_id))
+        await self.inner.adelete_thread(thread_id)
+        caches.forget({str(thread_id)})
+
+    def erase_messages(self, thread_id: str, messages: Iterable[Any]) -> erasing.Erased:
+        """Remove messages for good: from every checkpoint and write, from caches, and from a SQLite file.
+
+        Give the messages or their ids. The rest of the thread and its history stay. No run may be under way
+        on the thread, because it would save the messages again.
+        """
+        return erasing.erase_messages(self.inner, thread_id, messages)
+
+    async def aerase_messages(self, thread_id: str, messages: Iterable[Any]) -> erasing.Erased:
+        return await asyncio.to_thread(self.erase_messages, thread_id, messages)
 
     def copy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
-        run(self.inner, self._do.copy_thread(source_thread_id, target_thread_id))
+        self.inner.copy_thread(source_thread_id, target_thread_id)
 
     async def acopy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
-        await arun(self.inner, self._do.copy_thread(source_thread_id, target_thread_id))
+        await self.inner.acopy_thread(source_thread_id, target_thread_id)
 
     def prune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
-        run(self.inner, self._do.prune(thread_ids, strategy))
+        """Delete the history of threads, and the pages that only it used. `"delete"` deletes them whole."""
+        pruning.prune(self.inner, thread_ids, strategy)
 
     async def aprune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
-        await arun(self.inner, self._do.prune(thread_ids, strategy))
+        if tables_of(self.inner):
+            await asyncio.to_thread(pruning.prune, self.inner, thread_ids, strategy)
+        else:
+            await self.inner.aprune(thread_ids, strategy=strategy)
+            caches.forget(set(map(str, thread_ids)))
 
     def delete_for_runs(self, run_ids: Sequence[str]) -> None:
-        self.inner.delete_for_runs(run_ids)
+        threads = run(self.inner, pruning.delete_for_runs(run_ids))
+        pruning.free_pages(self.inner, threads)
 
     async def adelete_for_runs(self, run_ids: Sequence[str]) -> None:
-        await self.inner.adelete_for_runs(run_ids)
+        threads = await arun(self.inner, pruning.delete_for_runs(run_ids))
+        await asyncio.to_thread(pruning.free_pages, self.inner, threads)
 
     def get_transcript(self, *, config: RunnableConfig, ref: Any) -> Any:
         return self.inner.get_transcript(config=config, ref=ref)

@@ -18,7 +18,7 @@ from threadview.private_names import model_setters
 
 _AS_IS = {str, bytes, type(None)}
 _IMMUTABLE = _AS_IS | {int, bool, float, date, datetime, time, timedelta, Decimal, UUID}
-# Most numbers in a thread are token counts. `==` is exact enough for those, and twice as quick as `_Exact`.
+# Most numbers in a thread are token counts. `==` is exact enough for those, and twice as quick.
 _COUNTS = {"usage_metadata", "token_usage", "usage"}
 _AS_IS_IN_COUNTS = _AS_IS | {int}
 # Snapshots are never changed, so they can share these.
@@ -26,7 +26,7 @@ _EMPTY: dict[type, Any] = {dict: {}, list: []}
 _set_fields, _set_extra, _set_names, _set_private = model_setters()
 
 
-class _Exact:
+class _StrictValue:
     """A value that equals only its like, where `==` takes 1 for True, and noon in Paris for 11:00 UTC."""
 
     __slots__ = ("value",)
@@ -96,8 +96,8 @@ class Snapshot(NamedTuple):
         try:
             columns = Columns(
                 live.kinds,
-                [_freeze(value, fields, 0, shared) for value in live.fields],
-                [_freeze(value, extras, 0, shared) for value in live.extras],
+                [_take_apart(value, fields, 0, shared) for value in live.fields],
+                [_take_apart(value, extras, 0, shared) for value in live.extras],
             )
             names = [
                 None if item is own else _names(item, shared)
@@ -119,11 +119,11 @@ class Snapshot(NamedTuple):
     def containers(self) -> int:
         return sum(part is not _EMPTY.get(type(part)) for level in self.fields for part in level.parts)
 
-    def copy(self, made: list[Any] | None = None) -> list[Any]:
-        """New items. Every dict and list in them is added to `made`."""
-        items = _thaw(self.fields, made)
+    def copy(self) -> list[Any]:
+        """New items, in which every dict, list and message is new too."""
+        items = _put_together(self.fields)
         sets = {names: set(names) for names in set(self.names) if names is not None}
-        rows = zip(self.columns.kinds, items, _thaw(self.extras, made), self.names, strict=True)
+        rows = zip(self.columns.kinds, items, _put_together(self.extras), self.names, strict=True)
         new = object.__new__
         for position, (kind, fields, extra, names) in enumerate(rows):
             if names is not None:
@@ -150,13 +150,16 @@ def _names(message: BaseMessage, shared: dict[Any, Any]) -> Any:
     return shared.setdefault(names, names)
 
 
-def _freeze(value: Any, levels: list[_Level], depth: int, shared: dict[Any, Any], as_is: Any = _AS_IS) -> Any:
+def _take_apart(
+    value: Any, levels: list[_Level], depth: int, shared: dict[Any, Any], as_is: Any = _AS_IS
+) -> Any:
+    """A private copy of `value`. Each container in it is added to the level of its depth."""
     if depth == len(levels):
         levels.append(_Level([], []))
     kind = type(value)
     keys: tuple[Any, ...] = ()
     if kind in _IMMUTABLE or (kind not in _EMPTY and issubclass(kind, Enum)):
-        frozen: Any = _Exact(value)
+        frozen: Any = _StrictValue(value)
     elif kind not in _EMPTY:
         raise _NotPlain
     elif value:
@@ -166,7 +169,7 @@ def _freeze(value: Any, levels: list[_Level], depth: int, shared: dict[Any, Any]
         keys = shared.setdefault(keys, keys)
         for key in keys:
             within = _AS_IS_IN_COUNTS if depth < 2 and key in _COUNTS else as_is
-            frozen[key] = _freeze(value[key], levels, depth + 1, shared, within)
+            frozen[key] = _take_apart(value[key], levels, depth + 1, shared, within)
     else:
         frozen = _EMPTY[kind]
     parts, all_keys = levels[depth]
@@ -175,12 +178,11 @@ def _freeze(value: Any, levels: list[_Level], depth: int, shared: dict[Any, Any]
     return frozen
 
 
-def _thaw(levels: list[_Level], made: list[Any] | None) -> list[Any]:
+def _put_together(levels: list[_Level]) -> list[Any]:
+    """Copies of the values at the top level. Going level by level takes no call for each container."""
     copies: list[Any] = []
     for level in reversed(levels):
         deeper, copies = copies, [part.copy() for part in level.parts]
-        if made is not None:
-            made += copies
         if deeper:
             remaining = iter(deeper)
             for copy, keys in zip(copies, level.keys, strict=True):

@@ -8,9 +8,11 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import WRITES_IDX_MAP, BaseCheckpointSaver, CheckpointTuple
 
 from threadview.errors import InvalidInput
-from threadview.langgraph.saver import format, store
+from threadview.langgraph.saver import format
 from threadview.langgraph.saver.calls import run
 from threadview.langgraph.saver.paged import PagedSaver
+from threadview.langgraph.saver.rows import PageRows
+from threadview.langgraph.saver.seal import is_sealed
 
 _SPARE = ".threadview-unpaging"
 _NO_TASK = "00000000-0000-0000-0000-000000000000"  # Owns the writes of a `Command` given as input.
@@ -35,12 +37,14 @@ def _unpage(paged: PagedSaver, thread: str) -> bool:
     # holds it in between.
     inner, spare = paged.inner, f"{thread}{_SPARE}"
     rows = list(inner.list(_config(thread)))
-    if any(format.row_name(saved) or format.is_sealed(saved) for saved in rows):
-        keys = [key for saved in rows for key in store.keys_named(format.values_of(saved))]
-        run(inner, store.fetch(thread, keys))  # A damaged page stops this before anything has changed.
+    if any(format.row_name(saved) or is_sealed(saved) for saved in rows):
+        # A checkpoint that was never reported saved may lack pages, and is then left out below.
+        reported = filter(format.was_reported_saved, rows)
+        keys = [key for saved in reported for key in format.keys_named(format.values_of(saved))]
+        run(inner, PageRows(thread).fetch(keys))  # A damaged page stops this before anything has changed.
         for saved in rows:
             _write(inner, spare, saved)
-        run(inner, store.fetch(spare, keys))
+        run(inner, PageRows(spare).fetch(keys))
         paged.delete_thread(thread)
     elif not list(inner.list(_config(spare), limit=1)):
         return False

@@ -5,11 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
-from functools import lru_cache
 from typing import NamedTuple
 
 from threadview.recall.excerpts.json_reading import Json, read_json
 from threadview.recall.excerpts.lines import scored
+from threadview.thread.caches import text_cache
 
 Container = dict[str, Json] | list[Json]
 
@@ -141,7 +141,7 @@ def _naming_keys(record: dict[str, Json]) -> frozenset[str]:
     )
 
 
-@lru_cache(maxsize=256)
+@text_cache(256)
 def _best_names(keys: tuple[str, ...]) -> frozenset[str]:
     """Of each row of naming words, the key that is such a word, or else the first that ends in one."""
     endings = {key: word[0].lower() for key in keys if (word := _LAST_WORD.search(key[-24:]))}

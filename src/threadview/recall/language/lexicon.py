@@ -3,7 +3,7 @@
 `benchmarks/fit_recall.py` derives the table from sentence-transformers/all-MiniLM-L6-v2 (Apache-2.0).
 """
 
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadview.recall.language.terms import FAULT_STEMS, MENDING_STEMS, Terms, hashed, stems
+from threadview.thread.caches import text_cache
 
 TABLE = Path(__file__).with_name("lexicon.npz")
 
@@ -36,7 +37,7 @@ def _table() -> tuple[dict[bytes, int], Terms, NDArray[np.uint16], NDArray[np.ui
         return rows, hashed(stemmed), table["relatives"], table["percent"]
 
 
-@lru_cache(maxsize=4096)
+@text_cache(4096)
 def kin(stem: bytes) -> Kin:
     rows, terms, relatives, percent = _table()
     if (row := rows.get(stem)) is not None:

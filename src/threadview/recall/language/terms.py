@@ -16,6 +16,7 @@ from Stemmer import Stemmer
 from xxhash import xxh3_64_intdigest
 
 from threadview.recall.language.words import CUES, IRREGULAR, MENDING, STOP
+from threadview.thread.caches import text_cache
 
 Terms = NDArray[np.uint64]
 
@@ -64,7 +65,7 @@ def _fold_run(run: str) -> str:
     return folded
 
 
-_fold_word = lru_cache(maxsize=1 << 15)(_fold_run)
+_fold_word = text_cache(1 << 15)(_fold_run)
 
 
 def _fold(match: re.Match[str]) -> str:

@@ -1,0 +1,193 @@
+"""The second pass of an erasure: stored values without the messages, and without what was made from them."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import xxhash
+from langgraph.checkpoint.serde.types import RESUME
+
+from threadview.langgraph.saver import format
+from threadview.langgraph.saver.format import Payload
+from threadview.langgraph.saver.raw import RawCodec, RawObject
+from threadview.langgraph.saver.stored_pages import StoredPages
+from threadview.langgraph.saver.survey import Survey, id_of, is_message
+from threadview.view.graph_state import is_state
+
+ERASED = "[erased]"
+_ROLES = ("user", "human", "assistant", "ai", "system", "developer")
+_LABELS = ("id", "type", "role", "status", "tool_call_id")
+_QUOTING_TOOLS = ("search_thread", "read_message")
+_STALE_ANSWER = "[This answer was removed when a message was erased. Ask again.]"
+# A shorter text, such as "yes", may be in an application's own value by chance, and mean something there.
+_DISTINCTIVE = 12
+
+
+class _NewPage(NamedTuple):
+    keys: list[bytes]
+    """What stands in the old page's place: itself, a rewritten page, or nothing."""
+    removed: int
+
+
+class Redaction:
+    """Each method returns the very object that it was given if nothing in it has to change."""
+
+    def __init__(self, survey: Survey, pages: StoredPages, codec: RawCodec) -> None:
+        self._survey, self._pages, self._codec = survey, pages, codec
+        self._texts = sorted(survey.texts, key=len, reverse=True)
+        self._new_pages: dict[bytes, _NewPage] = {}
+        self._unchanged_messages: set[bytes] = set()
+        self.quoting_messages: set[str] = set()
+        self.quoting_keys: set[str] = set()
+
+    @property
+    def pages_in_use(self) -> list[bytes]:
+        return [key for page in self._new_pages.values() for key in page.keys]
+
+    def value(self, value: Any, key: str) -> Any:
+        """The whole value of the channel or dict key `key`."""
+        if key in self._survey.message_keys and self._is_to_go(value, key):
+            return []  # One message, written without a list round it.
+        return self._part(value, key)
+
+    def _part(self, value: Any, key: str) -> Any:
+        if isinstance(value, str):
+            return self._text(value, key)
+        if isinstance(value, RawObject):
+            return self._object(value, key)
+        if isinstance(value, list):
+            items = [self._part(item, key) for item in value if not self._is_to_go(item, key)]
+            return value if _same(items, value) else items
+        if not isinstance(value, dict):
+            return value
+        if format.is_reference(value):
+            return self._reference(value, key)
+        if is_message(value):
+            return self._message(value, key)
+        # A summary may tell a message in other words. The next view makes a new one from what is left.
+        return {} if is_state(value) else self._fields(value)
+
+    def _fields(self, fields: dict[Any, Any]) -> dict[Any, Any]:
+        # A pin that is given as plain text is its own key.
+        names = [self._without_long_texts(name) if isinstance(name, str) else name for name in fields]
+        values = [self.value(item, str(name)) for name, item in zip(names, fields.values(), strict=True)]
+        if _same(names, list(fields)) and _same(values, list(fields.values())):
+            return fields
+        return dict(zip(names, values, strict=True))
+
+    def _is_to_go(self, value: Any, key: str) -> bool:
+        if isinstance(value, RawObject):
+            if xxhash.xxh3_128_digest(value.data) in self._unchanged_messages:
+                return False
+            value = value.contents()
+        elif key in self._survey.message_keys:
+            # As input, a message may be a string, or a role and a string.
+            is_pair = isinstance(value, list) and len(value) == 2 and value[0] in _ROLES
+            if is_pair or isinstance(value, str):
+                value = {"role": "user", "content": value[1] if is_pair else value}
+        return is_message(value) and self._survey.is_to_go(value)
+
+    def _object(self, raw: RawObject, key: str) -> RawObject:
+        digest = xxhash.xxh3_128_digest(raw.data)
+        if digest in self._unchanged_messages:
+            return raw
+        contents = raw.contents()
+        changed = self._part(contents, key)
+        if changed is not contents:
+            return raw.with_contents(changed)
+        if is_message(contents):
+            self._unchanged_messages.add(digest)
+        return raw
+
+    def _message(self, message: dict[str, Any], key: str) -> dict[str, Any]:
+        if self._survey.is_to_go(message):
+            # It is alone in a field that expects a message, so an empty one takes its place.
+            kept = {name: message[name] for name in ("type", "role", "tool_call_id") if name in message}
+            return kept | {"content": ERASED}
+        is_result = "tool" in (message.get("type"), message.get("role"))
+        if is_result and message.get("name") in _QUOTING_TOOLS and message["content"] != _STALE_ANSWER:
+            return (
+                message | {"content": _STALE_ANSWER} | ({"artifact": None} if "artifact" in message else {})
+            )
+        said = [text for name, field in message.items() if name not in _LABELS for text in _strings(field)]
+        if any(text in other for other in said for text in self._texts):
+            if name := id_of(message):
+                self.quoting_messages.add(name)
+            else:
+                self.quoting_keys.add(key)
+        return message
+
+    def _text(self, value: str, key: str) -> str:
+        if key in self._survey.message_keys:  # Another message, as it was given.
+            if any(len(text) >= _DISTINCTIVE and text in value for text in self._texts):
+                self.quoting_keys.add(key)
+            return value
+        if value in self._survey.texts and key == RESUME:
+            return ERASED  # The answer to an interrupt, from which a node made the message.
+        value = self._without_long_texts(value)
+        if value in self._survey.texts:
+            self.quoting_keys.add(key)
+        return value
+
+    def _without_long_texts(self, value: str) -> str:
+        for text in self._texts:
+            if len(text) >= _DISTINCTIVE and text in value:
+                value = value.replace(text, ERASED)
+        return value
+
+    def _reference(self, reference: dict[str, Any], key: str) -> dict[str, Any]:
+        if "literal" in reference:
+            literal = self._fields(reference["literal"])
+            return reference if literal is reference["literal"] else reference | {"literal": literal}
+        keys, removed = self._each_page(format.keys_in(reference), key)
+        changed = reference | {"pages": b"".join(keys)}
+        if "tail" in reference:
+            tail = self._part(reference["tail"], key)
+            removed += len(reference["tail"]) - len(tail)
+            changed |= {"tail": tail, "count": reference["count"] - removed}
+        return reference if changed == reference else changed
+
+    def _each_page(self, pages: list[bytes], key: str) -> _NewPage:
+        for page in pages:
+            if page not in self._new_pages:
+                self._new_pages[page] = self._page(page, key)
+        new = [self._new_pages[page] for page in pages]
+        return _NewPage([key for page in new for key in page.keys], sum(page.removed for page in new))
+
+    def _page(self, page: bytes, key: str) -> _NewPage:
+        old = self._pages.read(page)
+        if old is None:
+            return _NewPage([page], 0)
+        if old.children:
+            children, removed = self._each_page(old.children, key)
+            new = Payload(old.height, old.kind, b"".join(children)) if children else None
+        else:
+            new, removed = self._leaf(old, key)
+        if new is None or new == old:
+            return _NewPage([page] if new else [], removed)
+        data = new.encode()
+        self._pages.replace(page, data)
+        return _NewPage([format.key_of(data)], removed)
+
+    def _leaf(self, old: Payload, key: str) -> tuple[Payload | None, int]:
+        """The page's new content, or `None` if nothing is left of it, and how many messages it has lost."""
+        is_whole = old.height == format.WHOLE_VALUE
+        before = self._codec.loads(old.kind, old.body)
+        after = self.value(before, key) if is_whole else self._part(before, key)
+        if after is before:
+            return old, 0
+        new = Payload(old.height, *self._codec.dumps(old.kind, after))
+        return (new, 0) if is_whole else (new if after else None, len(before) - len(after))
+
+
+def _same(new: list[Any], old: list[Any]) -> bool:
+    return len(new) == len(old) and all(one is other for one, other in zip(new, old, strict=True))
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, RawObject):
+        yield from _strings(value.contents())
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)

@@ -1,0 +1,105 @@
+"""The first pass of an erasure: what the messages said, and where a thread keeps messages."""
+
+from collections.abc import Collection
+from typing import Any
+
+import xxhash
+
+from threadview.langgraph.saver import format
+from threadview.langgraph.saver.raw import RawCodec, RawObject
+from threadview.langgraph.saver.stored_pages import StoredPages
+
+Name = str | bytes
+"""A message's id or, if it has none, its `likeness`."""
+
+
+def is_message(value: Any) -> bool:
+    """Whether `value` is a chat dict, or the fields of a LangChain message."""
+    return isinstance(value, dict) and "content" in value and ("type" in value or "role" in value)
+
+
+def id_of(message: dict[str, Any]) -> str | None:
+    found = message.get("id")
+    return found if found and isinstance(found, str) else None
+
+
+def texts_of(message: dict[str, Any]) -> list[str]:
+    content = message["content"]
+    blocks = content if isinstance(content, list) else [content]
+    texts = [block.get("text") if isinstance(block, dict) else block for block in blocks]
+    return [text for text in texts if isinstance(text, str) and text.strip()]
+
+
+def likeness(message: dict[str, Any]) -> bytes:
+    """What a message has in common with the copy of it that was stored before it was given an id."""
+    calls = [call.get("id") for call in message.get("tool_calls") or () if isinstance(call, dict)]
+    return xxhash.xxh3_128_digest(ascii((message["content"], calls, message.get("tool_call_id"))).encode())
+
+
+def name_of(message: dict[str, Any]) -> Name:
+    return id_of(message) or likeness(message)
+
+
+class Survey:
+    def __init__(self, wanted: Collection[Name], pages: StoredPages, codec: RawCodec) -> None:
+        self.wanted = wanted
+        self.found: set[Name] = set()
+        self.texts: set[str] = set()
+        """The text of every version of the messages."""
+        self.message_keys = {"messages"}
+        """The channels and dict keys under which lists of messages are kept."""
+        self._likenesses: set[bytes] = set()
+        self._others: set[bytes] = set()
+        self._pages, self._codec = pages, codec
+        self._seen_pages: set[bytes] = set()
+        self._seen_messages: set[bytes] = set()
+
+    def is_to_go(self, message: dict[str, Any]) -> bool:
+        """A copy with no id is left if another message says the same: it may well be that one's."""
+        if name := id_of(message):
+            return name in self.wanted
+        mark = likeness(message)
+        return mark in self.wanted or (mark in self._likenesses and mark not in self._others)
+
+    def look_at(self, value: Any, key: str) -> bool:
+        """Take note of all that is in `value`, which is kept under `key`. Returns whether it is a message."""
+        if isinstance(value, RawObject):
+            # A stock saver repeats each message in every checkpoint.
+            digest = xxhash.xxh3_128_digest(value.data)
+            if digest not in self._seen_messages and self.look_at(value.contents(), key):
+                self._seen_messages.add(digest)
+            return digest in self._seen_messages
+        if format.is_reference(value):
+            self._look_at_reference(value, key)
+        elif is_message(value):
+            self._look_at_message(value)
+            return True
+        elif isinstance(value, dict):
+            for name, item in value.items():
+                self.look_at(item, str(name))
+        elif isinstance(value, list) and sum(self.look_at(item, key) for item in value):
+            self.message_keys.add(key)
+        return False
+
+    def _look_at_message(self, message: dict[str, Any]) -> None:
+        if message.get("type") == "remove":
+            return
+        name = name_of(message)
+        if name in self.wanted:
+            self.found.add(name)
+            self.texts.update(texts_of(message))
+            self._likenesses.add(likeness(message))
+        elif id_of(message):
+            self._others.add(likeness(message))
+
+    def _look_at_reference(self, reference: dict[str, Any], key: str) -> None:
+        self.look_at(list(reference.get("literal", {}).values()), key)
+        self.look_at(reference.get("tail"), key)
+        waiting = format.keys_in(reference)
+        while waiting:
+            page = waiting.pop()
+            if page not in self._seen_pages and (payload := self._pages.read(page)):
+                self._seen_pages.add(page)
+                waiting += payload.children
+                if not payload.children:
+                    self.look_at(self._codec.loads(payload.kind, payload.body), key)
