@@ -69,6 +69,10 @@ class TestRolesAlternate:
         thread = [A(), H("One."), H("Two."), A(), A(), A("a"), T("a"), H("Stop."), A("b"), H("Three.")]
         assert all(word in text(sent(thread, model)) for word in ("One.", "Two.", "Stop.", "Three."))
 
+    def test_a_question_that_is_left_alone(self):
+        thread = [H("One."), H("Two."), A("a", arguments={"text": prose(3_000)}), T("a")]
+        assert "Two." in text(sent(thread, "gemma-3", 700))
+
     def test_a_message_for_one_call(self):
         view = Memory(budget=900).view([H(), A("a"), T("a")], tail=[H("A reminder.")])
         assert [message["role"] for message in view.messages[-3:]] == ["tool", "assistant", "user"]
@@ -115,7 +119,7 @@ class TestSystemMessagesInMidThread:
         shown, report = text(views[-1]), views[-1].report
         assert all(word in shown for word in ("Turn 59:", "Turn 55:", "8080")) and "Turn 0:" not in shown
         assert report.fate(1).fate == "left out" and "system messages were left out" in report.warnings[0]
-        assert cache_breaks(views) < 15 or model in ("gemma-3", OLD)
+        assert cache_breaks(views) < len(views) / 3 or model in ("gemma-3", OLD)
 
     def test_copies_of_the_instructions_are_not_moved(self):
         thread = [m for _ in range(5) for m in (S(), H(), A())]
@@ -124,7 +128,7 @@ class TestSystemMessagesInMidThread:
     @pytest.mark.parametrize("change", [S([ADDITION]), S("Hard.") | {"output_config": {"effort": "high"}}])
     def test_a_change_of_tools_or_settings_outlives_its_turn(self, change):
         views = replayed([H(), change, A(), *chat(40), H()], NEW, 900)
-        assert views[-1].report.fate(0).fate == "left out"
+        assert views[-1].report.fate(2).fate == "left out"
         assert all(view.request["messages"].count(change) == 1 for view in views)
 
     def test_so_does_one_in_the_responses_api(self):
@@ -132,6 +136,12 @@ class TestSystemMessagesInMidThread:
         body = {"model": "gpt-5.4", "input": [H(), change, A(), *chat(40), H()]}
         request = Memory(budget=900).view_request(body).request
         assert request["input"][0] is change and len(request["input"]) < 40
+
+
+@pytest.mark.parametrize("format", ["anthropic", "gemini"])
+def test_a_reply_that_is_stored_in_pieces(format):
+    body = body_of(format, [H(), A(text="So."), A("a"), A(text=""), T("a")])
+    assert check(PROTOCOLS[format], Memory(budget=900).view_request(body, format=format).request).tokens
 
 
 class TestServerTools:

@@ -110,7 +110,9 @@ class Anthropic(BodyFormat):
         blocks = content if role == "user" and isinstance(content, list | tuple) else ()
         results = [at for at, block in enumerate(blocks) if field(block, "type") == "tool_result"]
         if not results:
-            return [Source(read_content(Entry(role), content, TYPED), start, stop)]
+            # An empty message within a run would be refused, so such a run is sent as one message.
+            sendable = all(field(message, "content") for message in messages[start + 1 : stop])
+            return [Source(read_content(Entry(role), content, TYPED), start, stop, None, sendable)]
         sources = [Source(_read_result(blocks[at]), start, stop, (at,)) for at in results]
         if rest := tuple(sorted(set(range(len(blocks))).difference(results))):
             entry = read_content(Entry("user"), [blocks[at] for at in rest], TYPED)

@@ -97,7 +97,8 @@ class Gemini(BodyFormat):
             return _read_responses(parts, _calls_before(messages, start), start, stop)
         if side is _Side.MODEL:
             entry = read_content(Entry("assistant"), parts, PARTS)
-            return [Source(entry._replace(calls=_with_ids(entry.calls, start)), start, stop)]
+            sendable = all(_parts([message]) for message in messages[start:stop])  # None may be empty.
+            return [Source(entry._replace(calls=_with_ids(entry.calls, start)), start, stop, None, sendable)]
         is_system = field(messages[start], "role") == "system"
         return [Source(read_content(Entry("system" if is_system else "user"), parts, PARTS), start, stop)]
 
@@ -108,8 +109,9 @@ class Gemini(BodyFormat):
         contents: list[Any] = []
         for turn in turns(outgoing):
             runs = whole_runs(turn, count_parts) or []
-            # All the responses to one reply must be in one content.
-            is_split = bool(runs) and turn[0][0].role == "tool" and runs[-1].stop - runs[0].start != 1
+            # A reply with calls must be one content, and so must all the responses to it.
+            must_be_one = turn[0][0].role == "tool" or bool(turn[0][0].calls)
+            is_split = bool(runs) and must_be_one and runs[-1].stop - runs[0].start != 1
             if len(runs) == 1 and not (is_split and _is_content(messages[runs[0].start])):
                 contents += messages[runs[0].start : runs[0].stop]
             else:

@@ -167,12 +167,12 @@ class Renderer:
         record = layout.record and self.record(layout, layout.record)
         marked = steps[0] if has_gap and not (record and record.pieces) else None
         sent = {step: self.step(step, layout, after_gap=step == marked) for step in opening + steps}
-        if cut and steps:
+        if cut:
             for step in {*(opening + steps)[:1], *steps[:has_gap]}:
-                sent[step] = self._arranger.edited(
-                    sent[step], turn_order.without_opening_turn(sent[step].pieces)
-                )
-        if has_gap:  # They would come after the system messages of the gap, which go to the front.
+                pieces = turn_order.without_opening_turn(sent[step].pieces)
+                sent[step] = self._arranger.edited(sent[step], pieces)
+        if has_gap or not steps or (record and record.pieces):
+            # Their system messages go to the front, or they would outrank the later ones that do.
             for step in opening:
                 sent[step] = self._arranger.edited(sent[step], late_system.without_systems(sent[step].pieces))
         blocks = []
