@@ -8,6 +8,7 @@ from functools import lru_cache
 from threadview.recall.dating import NO_ARRIVALS, UNDATED, Arrivals, Period, periods
 from threadview.recall.language.calendars import MONTHS
 from threadview.recall.passages import SHOWN_ARGUMENTS, call_ranges
+from threadview.thread.caches import text_cache
 from threadview.thread.entry import Call, Entry, Quote
 from threadview.thread.labels import fenced, label, needs_fence, single_line, speaker
 
@@ -17,20 +18,23 @@ _NO_DATE = "Date unknown"
 _CALL_OPENING = 80
 """Characters of a call's arguments that say which call is meant, where more of it is quoted."""
 
+# A note is written two or three times while it is fitted, and later questions quote the same messages.
+_needs_fence = text_cache(1024)(needs_fence)
+
 
 def render(quotes: Sequence[Quote], entries: Sequence[Entry], arrivals: Arrivals = NO_ARRIVALS) -> str:
     """The whole note, for quotes that are in order."""
     parts: list[str] = []
-    heading, open_line = _NO_DATE, ""
+    last_period, heading, open_line = UNDATED, _NO_DATE, ""
     quoted_calls: tuple[Call, ...] = ()
     sent = periods(entries, [quote.message for quote in quotes], arrivals)
     for quote, period in zip(quotes, sent, strict=True):
         entry = entries[quote.message]
-        if (day := _heading(period)) != heading:
+        if period != last_period and (day := _heading(last_period := period)) != heading:
             parts.append(f"\n{day}")
             heading, open_line = day, ""
         for who, text in _said(quote, entry, quoted_calls):
-            if needs_fence(text):
+            if _needs_fence(text):
                 # Indenting would alter the text. In a fence that it cannot close, no line can pass for ours.
                 parts.append(f"\n{who}: {fenced(text)}")
                 open_line = ""
@@ -38,7 +42,7 @@ def render(quotes: Sequence[Quote], entries: Sequence[Entry], arrivals: Arrivals
                 # In a chat of short messages, a name on each would take a fifth of the note.
                 parts.append(f" | {text}" if who == open_line else f"\n{who}: {text}")
                 open_line = who if entry.name and heading != _NO_DATE and not entry.calls else ""
-        if quote.end > len(entry.text):
+        if entry.calls and quote.end > len(entry.text):
             quoted_calls = entry.calls
     return f"{label('recalled_messages', ''.join(parts)[1:])}\n{_PURPOSE}"
 
@@ -57,6 +61,8 @@ def _said(quote: Quote, entry: Entry, quoted_calls: tuple[Call, ...]) -> list[tu
     message, start, end = quote
     text, answers = entry.text, entry.answers
     who = speaker(entry.role, answers.name if answers else entry.name)
+    if not (start or answers or entry.media) and end == len(text) and entry.role != "tool":
+        return [(who, text)]
     calls = list(_called(quote, entry, who)) if end > len(text) else []
     if calls and start >= len(text):
         return calls

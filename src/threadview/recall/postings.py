@@ -62,13 +62,16 @@ class Postings:
         # A binary search for sorted values starts where the last one ended, which spares the memory cache.
         order = terms.argsort(kind="stable")
         terms = terms.take(order)
-        ends = terms | np.uint64(passages)
+        bounds = terms.repeat(2)
+        bounds[1::2] |= np.uint64(passages)
         which, where = [order[:0]], [terms[:0]]
-        ranges = [(run, run.searchsorted(terms), run.searchsorted(ends)) for _, run in self._runs]
-        wanted = most is None or sum(high - low for _, low, high in ranges) <= most
-        for run, low, high in ranges:
-            counts = (high - low) * wanted
-            offsets = (high - counts.cumsum()).repeat(counts)
+        ranges = [run.searchsorted(bounds) for _, run in self._runs]
+        sizes = [found[1::2] - found[::2] for found in ranges]
+        if most is not None:
+            wanted = sum(sizes) <= most
+            sizes = [counts * wanted for counts in sizes]
+        for (_, run), found, counts in zip(self._runs, ranges, sizes, strict=True):
+            offsets = (found[1::2] - counts.cumsum()).repeat(counts)
             which.append(order.repeat(counts))
             where.append(run.take(offsets + np.arange(len(offsets))))
         return np.concatenate(which), (np.concatenate(where) & _PLACE).view(np.intp)

@@ -98,12 +98,17 @@ def _spread(scores: Scores, kernel: Scores) -> Scores:
 
 def _around(grid: Scores) -> Scores:
     """Each word's best match within two messages: an answer seldom repeats the words of its question."""
-    wide, faded = grid.copy(), grid * np.float32(0.75)
-    for step in (1, 2):
-        np.maximum(wide[:, step:], faded[:, :-step], out=wide[:, step:])
-        np.maximum(wide[:, :-step], faded[:, step:], out=wide[:, :-step])
-        faded *= np.float32(0.85)
-    return wide
+    # One long row is much faster to shift than many. The padding keeps the words apart.
+    padded = np.zeros((len(grid), grid.shape[1] + 4), np.float32)
+    padded[:, 2:-2] = grid
+    row = padded.reshape(-1)
+    near = np.maximum(row[:-4], row[4:])
+    near *= np.float32(0.85)
+    np.maximum(near, row[1:-3], out=near)
+    np.maximum(near, row[3:-1], out=near)
+    near *= np.float32(0.75)
+    np.maximum(row[2:-2], near, out=row[2:-2])
+    return padded[:, 2:-2]
 
 
 def _near_dates(question: Question, days: NDArray[np.int32]) -> Scores:

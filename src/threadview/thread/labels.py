@@ -44,6 +44,8 @@ class Tags:
 
     def escape(self, text: str) -> str:
         """`text` with `&lt;` for the bracket of anything that looks like one of the tags."""
+        if not any(map(text.__contains__, _OPENING_BRACKETS)):  # Ten times faster than the pattern.
+            return text
         return _BRACKET_AND_REST.sub(self._escaped_bracket, text)
 
     def _escaped_bracket(self, bracket: re.Match[str]) -> str:
@@ -77,6 +79,8 @@ def speaker(role: str, name: str) -> str:
 
 def needs_fence(text: str) -> bool:
     """Whether `text`, written after a speaker's name, could pass for further lines or open a fence."""
+    if text.isascii() and text.isprintable():
+        return '"""' in text or not text
     return text.splitlines() != [text] or bool(_QUOTE_MARKS.search(_as_seen(text)))
 
 
