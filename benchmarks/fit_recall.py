@@ -22,7 +22,7 @@ TRAINING = (
 )  # LoCoMo's licence allows no commercial use, so it is only ever scored.
 RELATIVES = 48
 UNRELATED = 0.25  # The cosine that counts for nothing.
-PENALTY = 0.002
+PENALTY = 0.001
 
 
 def build_lexicon():

@@ -323,8 +323,8 @@ class Memory:
         with self._workspaces.borrow(
             stored, request.get("thread"), format, request.get("caller")
         ) as workspace:
-            thread = workspace.thread
-            carried = State.load(state, thread).asked_on(date.today(), thread)
+            thread, now = workspace.thread, time.time()
+            carried = State.load(state, thread).asked_on(date.fromtimestamp(now), thread)
             calibration = Calibration.load(carried.calibration, meter)
             meter = meter.knowing(request.get("tools"), calibration.charges)
             workspace.count_with(meter)
@@ -350,7 +350,7 @@ class Memory:
                 carried,
                 calibration,
                 notes,
-                time.time(),
+                now,
                 bool(request.get("compact")),
             )
             renderer = Renderer(inputs, workspace.blocks, workspace.ledger)

@@ -64,6 +64,12 @@ def test_a_file_that_was_read_comes_back_with_what_was_written_and_how_that_ende
     assert "Disk full." in text
 
 
+def test_with_room_for_only_one_it_is_the_file_as_written():
+    written = step("write", "ok", path="conf/app.py", content=SETTINGS.replace("30", "75"))
+    text = sent(after_reading(*written), "What is TIMEOUT?", 800)
+    assert "TIMEOUT = 75" in text and "TIMEOUT = 30" not in text
+
+
 def test_a_change_to_a_file_is_found_by_its_path():
     edited = step("shell", "", command="sed -i '$ s/..$/75/' conf/app.py")
     assert "s/..$/75/" in sent(after_reading(*edited), "What is TIMEOUT?", 1500)

@@ -8,7 +8,7 @@ import numpy as np
 
 from threadview.recall.dating import NO_ARRIVALS, Arrivals, periods
 from threadview.recall.language.terms import analyse, hashed, phrases
-from threadview.recall.passages import LONGEST, SHOWN_ARGUMENTS, passages_of, quotable
+from threadview.recall.passages import SHOWN_ARGUMENTS, passages_of, quotable
 from threadview.recall.postings import Postings, keys_of
 from threadview.recall.table import Table
 from threadview.thread.entry import Entry
@@ -123,10 +123,8 @@ class Catalog:
             firsts.append(self.passages.rows + len(passages))
             named = entry.name and entry.role != "tool"
             speakers.append(self.speakers.setdefault(entry.name, position) if named else -1)
-            if len(text) <= min(LONGEST, len(entry.text)):
-                passages.append(_Passage(position, 0, len(text), text))
-            else:
-                passages += [_Passage(position, *span, text) for span in passages_of(entry, text)]
+            for start, end in passages_of(entry, text):
+                passages.append(_Passage(position, start, end, text))
         self.messages.extend(
             len(added),
             first=firsts,
@@ -135,14 +133,14 @@ class Catalog:
             speaker=speakers,
             quotable=[bool(text or entry.answers) for entry, text in zip(added, texts, strict=True)],
             asks=["?" in text or "？" in text for text in texts],
-            only_asks=[text.endswith(("?", "？")) and len(text) < 200 and ". " not in text for text in texts],
+            only_asks=list(map(_only_asks, texts)),
         )
         return passages
 
     def _add_passages(self, entries: Sequence[Entry], passages: list[_Passage]) -> None:
         first, count = self.passages.rows, len(passages)
         terms, source, cues = analyse(
-            [text[start:end] + ("" if start else implied(entries[at])) for at, start, end, text in passages]
+            [text[start:end] + ("" if start else _implied(entries[at])) for at, start, end, text in passages]
         )
         together = source[1:] == source[:-1]
         keys = keys_of(terms, source + first)
@@ -160,7 +158,11 @@ class Catalog:
         self.postings.add(first, np.concatenate([keys, pairs]))
 
 
-def implied(entry: Entry) -> str:
+def _only_asks(text: str) -> bool:
+    return text.endswith(("?", "？")) and len(text) < 200 and ". " not in text
+
+
+def _implied(entry: Entry) -> str:
     """Words that a message is about without saying them. A result means little without its call."""
     if entry.role == "user":
         return " name" if _INTRODUCTION.search(entry.text, 0, 60) else ""

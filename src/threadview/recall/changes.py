@@ -5,34 +5,48 @@ else they do so at once. An agent changes a file by naming its path. None of tha
 """
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from threadview.recall.catalog import ROLES, Catalog
 from threadview.recall.language.question import Question
 from threadview.recall.language.terms import STOP_WORDS, hashed, stems, words
+from threadview.recall.matching import Positions
 from threadview.recall.passages import SHOWN_ARGUMENTS, quotable
 from threadview.thread.entry import Entry
 
 Odds = dict[int, float]
-"""By the number of a passage, likeliest first."""
+"""By the number of a passage."""
 
 FOLLOWED = 5
 """How many of the likeliest passages are taken as facts that may have changed."""
-_LEAST_FOLLOWED = 0.15
+_LEAST_FOLLOWED = 0.3
 _FOLLOWED_AGAIN = 0.4
 """A change with these odds may have been changed in its turn."""
 _MOST_CHANGES = 10
 _AT_ONCE = (0.3, 0.1, 0.05)
-"""How likely each of the speaker's next messages is to be a correction."""
+"""How likely each of the speaker's next messages is to be a correction, if it is brief."""
+_SOON = 8
+"""Messages after a fact in which to look for those."""
 _COMMON = 40
 """A word in more passages than this ties none of them to another."""
 _STRENGTH = 4.0
-_BRIEF = 6
+"""Sharing a quarter of a fact's words, which no other passage has, is as sure as a change gets."""
+_BRIEF = 9
 """Terms. The longer a passage is than this, the likelier that it shares a word by chance."""
 _OTHER_SPEAKER = 0.3
-_SURE = 0.9
-"""A change ranks just below the fact that it changes, and so comes back with it."""
+SURE = 0.9
+"""A sure change ranks just below the fact that it changes, and so comes back with it."""
+
+
+class _Detail(NamedTuple):
+    """Words of a fact that the question does not have."""
+
+    message: int
+    odds: float
+    stems: list[bytes]
 
 
 class Changes:
@@ -40,79 +54,77 @@ class Changes:
 
     def __init__(self, catalog: Catalog, entries: Sequence[Entry], question: Question, before: int) -> None:
         self._catalog, self._entries, self._before = catalog, entries, before
-        self._ignored = set(question.stems)
+        self._asked = set(question.stems)
 
     def of(self, facts: Odds) -> Odds:
         """The passages that may have changed `facts`, and those that may have changed these."""
-        facts = {passage: odds for passage, odds in facts.items() if odds >= _LEAST_FOLLOWED}
-        first = self._sharing_words(facts)
+        facts = {fact: odds for fact, odds in facts.items() if odds >= _LEAST_FOLLOWED}
+        changes = self._sharing_words(facts)
         again = {
-            passage: odds
-            for passage, odds in first.items()
-            if odds >= _FOLLOWED_AGAIN and passage not in facts
+            fact: odds for fact, odds in changes.items() if odds >= _FOLLOWED_AGAIN and fact not in facts
         }
-        changes: Odds = {}
-        for passage, odds in (
-            *first.items(),
-            *self._sharing_words(again).items(),
-            *self._at_once(facts | again),
-        ):
+        further = list(self._sharing_words(again).items())
+        for fact, odds in (facts | again).items():
+            further += [(passage, odds * chance) for passage, chance in self._at_once(fact)]
+        for passage, odds in further:
             changes[passage] = max(odds, changes.get(passage, 0))
         return changes
 
-    def _at_once(self, facts: Odds) -> Iterator[tuple[int, float]]:
-        """A user's next few messages, and the results that say whether a call worked."""
-        for fact, odds in facts.items():
-            message = self._catalog.passages["message"].item(fact)
-            said, after = self._entries[message], range(message + 1, min(message + 9, self._before))
-            if said.role == "user":
-                own = (
-                    at
-                    for at in after
-                    if self._entries[at].role == "user" and self._entries[at].name == said.name
-                )
-                for at, chance in zip(own, _AT_ONCE, strict=False):
-                    passage = self._catalog.passages_before(at)
-                    terms = self._catalog.passages["terms"].item(passage)
-                    yield passage, odds * chance * min(_BRIEF / terms, 1) ** 2 if terms else 0
-            elif said.calls:
-                for at in (at for at in after if self._entries[at].answers in said.calls):
-                    yield self._catalog.passages_before(at), odds * _SURE
+    def _at_once(self, fact: int) -> Iterator[tuple[int, float]]:
+        """A user's next few messages, or the results that say whether a call worked, with their chances."""
+        catalog, entries = self._catalog, self._entries
+        message = catalog.passages["message"].item(fact)
+        said, soon = entries[message], range(message + 1, min(message + 1 + _SOON, self._before))
+        if said.calls:
+            yield from (
+                (catalog.passages_before(at), SURE) for at in soon if entries[at].answers in said.calls
+            )
+        elif said.role == "user":
+            own = (at for at in soon if entries[at].role == "user" and entries[at].name == said.name)
+            for passage, chance in zip(map(catalog.passages_before, own), _AT_ONCE, strict=False):
+                if terms := catalog.passages["terms"].item(passage):
+                    yield passage, chance * min(_BRIEF / terms, 1) ** 2
 
     def _sharing_words(self, facts: Odds) -> Odds:
-        """Later passages that share a fact's rare words, the more likely the fewer others do."""
-        catalog = self._catalog
-        details = [(passage, found) for passage in facts for found in self._details(passage) if found]
+        """Later passages that share a fact's rare words. The fewer others do, the likelier each is."""
+        details = [detail for fact, odds in facts.items() for detail in self._details(fact, odds)]
         if not details:
             return {}
-        sizes = [len(found) for _, found in details]
-        terms = hashed([stem for _, found in details for stem in found])
-        which, where = catalog.postings.find(terms, catalog.passages_before(self._before), most=_COMMON)
+        passages, postings = self._catalog.passages, self._catalog.postings
+        sources = np.array([detail.message for detail in details])
+        sizes = np.array([len(detail.stems) for detail in details])
+        terms = hashed([stem for detail in details for stem in detail.stems])
+        which, where = postings.find(terms, self._catalog.passages_before(self._before), most=_COMMON)
         others = np.bincount(which).take(which) - 1
-        detail = np.arange(len(details)).repeat(sizes).take(which)
-        source = catalog.passages["message"].take([passage for passage, _ in details])
-        later = (catalog.passages["message"].take(where) > source.take(detail)).nonzero()[0]
-        # Each pair of a later passage and the fact that it shares words with, once.
-        pairs, pair = np.unique((where * len(details) + detail).take(later), return_inverse=True)
-        where, detail = np.divmod(pairs, len(details))
-        shared = np.bincount(pair, 1 / np.maximum(others.take(later), 1)) / np.take(sizes, detail)
+        of_detail = np.arange(len(details)).repeat(sizes).take(which)
+        later = (passages["message"].take(where) > sources.take(of_detail)).nonzero()[0]
+        if not len(later):
+            return {}
 
-        role, message = catalog.messages["role"], catalog.passages["message"].take(where)
-        brevity = _BRIEF / np.maximum(catalog.passages["terms"].take(where), _BRIEF)
-        by_people = role.take(source).take(detail) != ROLES["tool"]
-        same = role.take(message) == role.take(source).take(detail)
-        likeness = np.where(by_people, brevity * np.where(same, 1, _OTHER_SPEAKER), 1)
-        odds = np.minimum(_STRENGTH * shared * likeness, _SURE) * np.take(
-            [facts[p] for p, _ in details], detail
-        )
+        # Each pair of a later passage and a detail that it shares words with, once.
+        pairs, of_pair = np.unique((where * len(details) + of_detail).take(later), return_inverse=True)
+        where, of_detail = np.divmod(pairs, len(details))
+        shared = np.bincount(of_pair, 1 / np.maximum(others.take(later), 1)) / sizes.take(of_detail)
+        chances = np.minimum(_STRENGTH * shared * self._manner(sources.take(of_detail), where), SURE)
+        odds = chances * np.array([detail.odds for detail in details]).take(of_detail)
         best = odds.argsort(kind="stable")[-_MOST_CHANGES:]
         return dict(zip(where.take(best).tolist(), odds.take(best).tolist(), strict=True))
 
-    def _details(self, passage: int) -> Iterator[list[bytes]]:
-        """The stems that a passage adds to the question. What a result was called for is a detail apart."""
-        passages = self._catalog.passages
-        entry = self._entries[passages["message"].item(passage)]
-        text = quotable(entry)[passages["start"].item(passage) : passages["end"].item(passage)]
-        for each in (text, entry.answers.arguments[:SHOWN_ARGUMENTS]) if entry.answers else (text,):
-            said = stems([word for word in dict.fromkeys(words(each)) if word not in STOP_WORDS])
-            yield [stem for stem in dict.fromkeys(said) if stem not in self._ignored]
+    def _manner(self, facts: Positions, passages: Positions) -> NDArray[np.floating]:
+        """A person's correction is brief, and mostly of their own words. A change to a file need not be."""
+        catalog = self._catalog
+        roles = catalog.messages["role"].take(facts)
+        own = catalog.messages["role"].take(catalog.passages["message"].take(passages)) == roles
+        brevity = _BRIEF / np.maximum(catalog.passages["terms"].take(passages), _BRIEF)
+        return np.where(roles == ROLES["tool"], 1, np.where(own, brevity, brevity * _OTHER_SPEAKER))
+
+    def _details(self, fact: int, odds: float) -> Iterator[_Detail]:
+        """Its text is one. What a result was called for, such as a path, is another."""
+        message, start, end = (
+            self._catalog.passages[name].item(fact) for name in ("message", "start", "end")
+        )
+        entry = self._entries[message]
+        called_for = [entry.answers.arguments[:SHOWN_ARGUMENTS]] if entry.answers else []
+        for text in (quotable(entry)[start:end], *called_for):
+            if added := set(stems(list(set(words(text)) - STOP_WORDS))) - self._asked:
+                yield _Detail(message, odds, sorted(added))

@@ -1,5 +1,6 @@
 """When each message was sent: by its timestamp, by its turn's, or by the day on which we first saw it."""
 
+import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime
@@ -57,21 +58,17 @@ class Arrivals(NamedTuple):
 
     def with_question(self, thread: Thread, seen: int | None, today: int) -> "Arrivals":
         """With a question that is new dated `today`. The last call had `seen` messages, if that is known."""
-        start = thread.question
-        if start < (seen or 0) or start != thread.last or thread.entries[start].timestamp:
+        question = thread.question
+        if question < (seen or 0) or question != thread.last or thread.entries[question].timestamp:
             return self
-        if self.days and (self.days[-1].last >= today or self.days[-1].position >= start):
+        if self.days and (self.days[-1].last >= today or self.days[-1].position >= question):
             return self
         days = list(self.days)
-        if seen is not None:
-            while start > seen and thread.entries[start - 1].role == "user":
-                start -= 1
-            if (missed := thread.users[bisect_left(thread.users, seen)]) < start and days:
-                days.append(Arrival(missed, 0, 0, _check(thread.entries[missed])))  # Added without a call.
+        start = question if seen is None else _start_of_turn(thread, seen)
+        if days and seen is not None and (missed := thread.users[bisect_left(thread.users, seen)]) < start:
+            days.append(Arrival(missed, 0, 0, _check(thread.entries[missed])))  # Added without a call.
         days.append(Arrival(start, today, today, _check(thread.entries[start])))
-        while len(days) > _MOST_ARRIVALS:
-            _merge_two(days)
-        return Arrivals(tuple(days))
+        return Arrivals(_bounded(days))
 
     def after_edits(self, thread: Thread) -> "Arrivals":
         """Moved to where their messages now are. The day of one that is gone is no longer claimed."""
@@ -126,15 +123,25 @@ def _check(entry: Entry) -> int:
     return digest(entry.text) & 0xFFFFFF
 
 
-def _merge_two(days: list[Arrival]) -> None:
-    """Merges the neighbours in the older half that span the fewest days."""
+def _start_of_turn(thread: Thread, seen: int) -> int:
+    """The first of the user's messages that came together with the question."""
+    start = thread.question
+    while start > seen and thread.entries[start - 1].role == "user":
+        start -= 1
+    return start
+
+
+def _bounded(days: list[Arrival]) -> tuple[Arrival, ...]:
+    """While there are too many, merges the neighbours in the older half that span the fewest days."""
 
     def span(at: int) -> float:
-        return days[at + 1].last - days[at].first if days[at].first and days[at + 1].first else float("inf")
+        return days[at + 1].last - days[at].first if days[at].first and days[at + 1].first else math.inf
 
-    at = min(range(len(days) // 2), key=span)
-    first, last = (0, 0) if span(at) == float("inf") else (days[at].first, days[at + 1].last)
-    days[at : at + 2] = [days[at]._replace(first=first, last=last)]
+    while len(days) > _MOST_ARRIVALS:
+        at = min(range(len(days) // 2), key=span)
+        first, last = (0, 0) if span(at) == math.inf else (days[at].first, days[at + 1].last)
+        days[at : at + 2] = [days[at]._replace(first=first, last=last)]
+    return tuple(days)
 
 
 @lru_cache(maxsize=256)

@@ -16,6 +16,7 @@ from threadview.thread import caches
 from threadview.thread.entry import digest
 
 Vectors = NDArray[np.float32]
+_Embed = Callable[[list[str]], list[list[float]]]
 
 BATCH = 64
 CALL_SECONDS = 10.0
@@ -69,33 +70,33 @@ class Embedder:
         """Unit vectors for at most `BATCH` texts."""
         return self._vectors(texts, 0, self._embeddings.embed_documents)
 
-    def _vectors(
-        self, texts: Sequence[str], seed: int, embed: Callable[[list[str]], list[list[float]]]
-    ) -> Steps[list[Vectors]]:
+    def _vectors(self, texts: Sequence[str], seed: int, embed: _Embed) -> Steps[list[Vectors]]:
         keys = [digest(text, seed) for text in texts]
         with self._lock:
             found = {key: self._cache[key] for key in keys if key in self._cache}
         if missing := {key: text for key, text in zip(keys, texts, strict=True) if key not in found}:
-            if time.monotonic() < self._resume:
-                raise Unavailable(self._failure)
-            try:
-                call = start(partial(self._fetch, missing, embed), self._embeddings, CALL_SECONDS)
-                found |= yield from wait(call, CALL_SECONDS)
-            except Exception as error:
-                late = isinstance(error, TimeoutError) and not error.args
-                cause = f"no answer in {CALL_SECONDS:g} s" if late else f"{type(error).__name__}: {error}"
-                self._failure = f"the embedder failed ({cause[:200]})"
-                # A timeout has cost the user far more than an error, so it is risked again less soon.
-                self._resume = time.monotonic() + max(self._pause, 6 * CALL_SECONDS * late)
-                self._pause = min(2 * self._pause, _LONGEST_PAUSE)
-                raise Unavailable(self._failure) from error
+            found |= yield from self._ask(missing, embed)
             if not seed:  # A service that embeds questions but hangs on passages is still down.
                 self._pause = _FIRST_PAUSE
         return [found[key] for key in keys]
 
-    def _fetch(
-        self, missing: dict[int, str], embed: Callable[[list[str]], list[list[float]]]
-    ) -> dict[int, Vectors]:
+    def _ask(self, missing: dict[int, str], embed: _Embed) -> Steps[dict[int, Vectors]]:
+        """Calls the model, unless it failed a short while ago."""
+        if time.monotonic() < self._resume:
+            raise Unavailable(self._failure)
+        try:
+            call = start(partial(self._fetch, missing, embed), self._embeddings, CALL_SECONDS)
+            return (yield from wait(call, CALL_SECONDS))
+        except Exception as error:
+            late = isinstance(error, TimeoutError) and not error.args
+            cause = f"no answer in {CALL_SECONDS:g} s" if late else f"{type(error).__name__}: {error}"
+            self._failure = f"the embedder failed ({cause[:200]})"
+            # A timeout has cost the user far more than an error, so it is risked again less soon.
+            self._resume = time.monotonic() + max(self._pause, 6 * CALL_SECONDS * late)
+            self._pause = min(2 * self._pause, _LONGEST_PAUSE)
+            raise Unavailable(self._failure) from error
+
+    def _fetch(self, missing: dict[int, str], embed: _Embed) -> dict[int, Vectors]:
         """Fills the cache itself, so that an answer that comes too late is not paid for again."""
         vectors = np.array(
             embed([text.encode(errors="replace").decode() for text in missing.values()]), np.float32

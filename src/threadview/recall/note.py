@@ -1,7 +1,7 @@
 """The note that carries recalled passages. `thread/copies.py` reads it back from stored search answers."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import date
 from functools import lru_cache
 
@@ -24,27 +24,75 @@ _needs_fence = text_cache(1024)(needs_fence)
 
 def render(quotes: Sequence[Quote], entries: Sequence[Entry], arrivals: Arrivals = NO_ARRIVALS) -> str:
     """The whole note, for quotes that are in order."""
-    parts: list[str] = []
-    last_period, heading, open_line = UNDATED, _NO_DATE, ""
-    quoted_calls: tuple[Call, ...] = ()
+    note = _Note()
     sent = periods(entries, [quote.message for quote in quotes], arrivals)
     for quote, period in zip(quotes, sent, strict=True):
-        entry = entries[quote.message]
-        if period != last_period and (day := _heading(last_period := period)) != heading:
-            parts.append(f"\n{day}")
-            heading, open_line = day, ""
-        for who, text in _said(quote, entry, quoted_calls):
-            if _needs_fence(text):
-                # Indenting would alter the text. In a fence that it cannot close, no line can pass for ours.
-                parts.append(f"\n{who}: {fenced(text)}")
-                open_line = ""
-            else:
-                # In a chat of short messages, a name on each would take a fifth of the note.
-                parts.append(f" | {text}" if who == open_line else f"\n{who}: {text}")
-                open_line = who if entry.name and heading != _NO_DATE and not entry.calls else ""
-        if entry.calls and quote.end > len(entry.text):
-            quoted_calls = entry.calls
-    return f"{label('recalled_messages', ''.join(parts)[1:])}\n{_PURPOSE}"
+        note.add(quote, entries[quote.message], period)
+    return f"{label('recalled_messages', ''.join(note.parts)[1:])}\n{_PURPOSE}"
+
+
+class _Note:
+    """Writes quotes in turn. `thread/copies.py` reads this form back, so a change goes there too."""
+
+    def __init__(self) -> None:
+        self.parts: list[str] = []
+        self._period, self._heading = UNDATED, _NO_DATE
+        self._open_line = ""
+        """The speaker whose next message may go on the same line."""
+        self._quoted_calls: tuple[Call, ...] = ()
+
+    def add(self, quote: Quote, entry: Entry, period: Period) -> None:
+        if period != self._period:
+            self._date(period)
+        message, start, end = quote
+        text = entry.text
+        if not start and end == len(text) and entry.role != "tool" and not entry.media:
+            # In a chat of short messages, a name on each would take a fifth of the note.
+            self._line(speaker(entry.role, entry.name), text, runs_on=bool(entry.name and period.first))
+            return
+        if start < len(text) or not entry.calls:
+            whole = not start and end >= len(text)
+            self._line(self._source(message, entry, whole=whole), text if whole else text[start:end].strip())
+        if end > len(text):
+            self._calls(quote, entry)
+
+    def _date(self, period: Period) -> None:
+        self._period = period
+        if (heading := _heading(period)) != self._heading:
+            self.parts.append(f"\n{heading}")
+            self._heading, self._open_line = heading, ""
+
+    def _source(self, message: int, entry: Entry, *, whole: bool) -> str:
+        """Who said it, in answer to which call, and where to read the rest."""
+        call = entry.answers
+        who = speaker(entry.role, call.name if call else entry.name)
+        if call and call.arguments not in ("", "{}"):
+            who += f" {_opening(call, _CALL_OPENING if call in self._quoted_calls else SHOWN_ARGUMENTS)}"
+        if not whole:
+            who += f" (part of stored message {message})"
+        elif entry.role == "tool":
+            who += f" (stored message {message})"
+        return f"{who} ({_attachments(entry)} attached, not shown)" if entry.media else who
+
+    def _calls(self, quote: Quote, entry: Entry) -> None:
+        self._quoted_calls = entry.calls
+        for call, first, last in call_ranges(entry):
+            start, end = max(quote.start, first), min(quote.end, last)
+            if start < end:
+                who = f"{speaker(entry.role, entry.name)} called {speaker('tool', call.name)}"
+                opening = f" {_opening(call, _CALL_OPENING)}" if start > first else ""
+                part = "part of " if end - start < last - first else ""
+                arguments = call.arguments[start - first : end - first]
+                self._line(f"{who}{opening} ({part}stored message {quote.message})", arguments)
+
+    def _line(self, who: str, text: str, *, runs_on: bool = False) -> None:
+        if _needs_fence(text):
+            # Indenting would alter the text. In a fence that it cannot close, no line can pass for ours.
+            self.parts.append(f"\n{who}: {fenced(text)}")
+            self._open_line = ""
+        else:
+            self.parts.append(f" | {text}" if who == self._open_line else f"\n{who}: {text}")
+            self._open_line = who if runs_on else ""
 
 
 @lru_cache(maxsize=4096)
@@ -54,41 +102,6 @@ def _heading(period: Period) -> str:
         return _NO_DATE
     days = (date.fromordinal(ordinal) for ordinal in sorted({int(period.first), int(period.last)}))
     return " to ".join(f"{day.day} {MONTHS[day.month - 1].title()} {day.year}" for day in days)
-
-
-def _said(quote: Quote, entry: Entry, quoted_calls: tuple[Call, ...]) -> list[tuple[str, str]]:
-    """Who said what: the part of the message's text that is quoted, and then any part of its calls."""
-    message, start, end = quote
-    text, answers = entry.text, entry.answers
-    who = speaker(entry.role, answers.name if answers else entry.name)
-    if not (start or answers or entry.media) and end == len(text) and entry.role != "tool":
-        return [(who, text)]
-    calls = list(_called(quote, entry, who)) if end > len(text) else []
-    if calls and start >= len(text):
-        return calls
-    if answers and answers.arguments not in ("", "{}"):
-        who += f" {_opening(answers, _CALL_OPENING if answers in quoted_calls else SHOWN_ARGUMENTS)}"
-    if start or end < len(text):
-        text = text[start:end].strip()
-        who += f" (part of stored message {message})"
-    elif entry.role == "tool":
-        who += f" (stored message {message})"
-    if entry.media:
-        who += f" ({_attachments(entry)} attached, not shown)"
-    return [(who, text), *calls]
-
-
-def _called(quote: Quote, entry: Entry, who: str) -> Iterator[tuple[str, str]]:
-    for call, first, last in call_ranges(entry):
-        start, end = max(quote.start, first), min(quote.end, last)
-        if start < end:
-            name = speaker("tool", call.name)
-            opening = f" {_opening(call, _CALL_OPENING)}" if start > first else ""
-            part = "part of " if end - start < last - first else ""
-            yield (
-                f"{who} called {name}{opening} ({part}stored message {quote.message})",
-                call.arguments[start - first : end - first],
-            )
 
 
 def _opening(call: Call, characters: int) -> str:

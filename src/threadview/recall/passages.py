@@ -1,6 +1,7 @@
 """What can be quoted of a message, and where it is cut into the passages that are ranked."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from threadview.thread.copies import page_text
 from threadview.thread.entry import Call, Entry
@@ -27,19 +28,18 @@ def call_ranges(entry: Entry) -> Iterator[tuple[Call, int, int]]:
     """Each call, and where its arguments start and end in `quotable(entry)`."""
     position = len(entry.text) + bool(entry.text)
     for call in entry.calls:
-        start = position + len(call.name) + 1
+        start = position + len(call.name) + len("(")
         yield call, start, start + len(call.arguments)
-        position = start + len(call.arguments) + 2
+        position = start + len(call.arguments) + len(")\n")
 
 
-def passages_of(entry: Entry, text: str) -> Iterator[tuple[int, int]]:
+def passages_of(entry: Entry, text: str) -> list[tuple[int, int]]:
     """Ranges that cover `text`, which is `quotable(entry)`. None runs from one call into another."""
-    ends = [end + 2 for _, _, end in call_ranges(entry)][:-1] if len(text) > len(entry.text) else []
-    start = 0
-    for end in (min(len(entry.text), len(text)), *ends, len(text)):
-        if end > start:
-            yield from spans(text, LONGEST, start, end)
-            start = end
+    if len(text) <= len(entry.text):
+        return [(0, len(text))] if len(text) <= LONGEST else list(spans(text))
+    between_calls = [end + len(")\n") for _, _, end in call_ranges(entry)][:-1]
+    edges = sorted({0, len(entry.text), *between_calls, len(text)})
+    return [span for start, end in pairwise(edges) for span in spans(text, LONGEST, start, end)]
 
 
 def spans(

@@ -18,6 +18,8 @@ from threadview.recall.shortlist import Shortlist, shortlist
 from threadview.recall.signals import Signals, signals
 from threadview.thread.entry import Entry, Quote
 
+_CONFIDENCE = 0.75
+"""Fitted odds are surer than a chat that they were not fitted on bears out, so they are flattened."""
 _WEAK = 0.15
 """Of the best match. Less than this is a word that is everywhere, or a distant relative."""
 _GUESS = 0.2
@@ -104,7 +106,7 @@ class Ranking:
         fitted = weights.BY_WORDS if meaning is None else weights.WITH_EMBEDDINGS
         grid = np.array([*found.values()], np.float32)
         scores = np.einsum("s,sm->m", np.array([fitted[name] for name in found], np.float32), grid)
-        odds = np.exp(scores - scores.max()) * related
+        odds = np.exp((scores - scores.max()) * np.float32(_CONFIDENCE)) * related
         # An earlier question matches this one best of all, yet holds no answer. It must not set the standard.
         only_asks = catalog.messages["only_asks"][:before]
         if best := float((odds * ~only_asks).max()):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from threadview.recall.catalog import ROLES, Catalog
-from threadview.recall.changes import FOLLOWED, Changes
+from threadview.recall.changes import FOLLOWED, SURE, Changes, Odds
 from threadview.recall.language.question import Question
 from threadview.recall.language.terms import cued
 from threadview.recall.matching import Positions, Scores
@@ -47,11 +47,9 @@ def shortlist(
     if len(fit) > len(odds):
         passages, chances = _passage_odds(catalog, question, messages, odds, fit)
 
-    top = (-chances).argsort(kind="stable")[: 2 * FOLLOWED]
-    asks = catalog.messages["only_asks"].take(catalog.passages["message"].take(passages.take(top)))
-    top = top[~asks][:FOLLOWED]
-    facts = dict(zip(passages.take(top).tolist(), chances.take(top).tolist(), strict=True))
+    facts = _facts(catalog, passages, chances)
     changes = Changes(catalog, entries, question, len(odds)).of(facts)
+    changes |= _rewrites(catalog, facts, changes, fit)
 
     merged, changing = np.zeros((2, len(fit)), np.float32)
     merged[passages] = chances
@@ -74,6 +72,24 @@ def likeliest(odds: Scores, most: int) -> Positions:
         kept[(likely == cut).nonzero()[0][np.count_nonzero(kept) - most :]] = True
         found = found[kept]
     return found
+
+
+def _facts(catalog: Catalog, passages: Positions, odds: Scores) -> Odds:
+    """The likeliest passages that are more than a question, likeliest first."""
+    top = (-odds).argsort(kind="stable")[: 2 * FOLLOWED]
+    asks = catalog.messages["only_asks"].take(catalog.passages["message"].take(passages.take(top)))
+    top = top[~asks][:FOLLOWED]
+    return dict(zip(passages.take(top).tolist(), odds.take(top).tolist(), strict=True))
+
+
+def _rewrites(catalog: Catalog, facts: Odds, changes: Odds, fit: Scores) -> Odds:
+    """With room for only one, a file as it was written goes before the file as it was once read."""
+    best = next(iter(facts), None)
+    if best is None or catalog.messages["role"][catalog.passages["message"][best]] != ROLES["tool"]:
+        return {}
+    sure = sorted(passage for passage, odds in changes.items() if odds >= 0.99 * SURE * facts[best])
+    matching = [passage for passage in sure if fit[passage] >= SURE * fit[best] > 0]
+    return {matching[-1]: facts[best] / SURE} if matching else {}
 
 
 def _passage_odds(

@@ -139,19 +139,32 @@ def _in_order_of_worth(fields: list[Field], characters: float) -> tuple[list[Fie
         columns[field.place.column].append(field)
     worth = {column: _column_order(members) for column, members in columns.items()}
 
-    notable = [field for field in fields if field.place.notable is not None]
-    notable.sort(
-        key=lambda f: (f.place.notable, f.place.depth, f.kind is not Kind.NAME, worth[f.place.column])
-    )
-    notable = _first(notable, characters * _NOTABLE_SHARE / 2)
+    notable = _notable(fields, worth, characters * _NOTABLE_SHARE / 2)
     taken = {field.place.path for field in notable}
-    rest = [field for field in fields if field.place.path not in taken]
-    names = [field for field in rest if field.kind is Kind.NAME and field.place.depth <= 1]
+    names: list[Field] = []
+    details: list[Field] = []
+    for field in fields:
+        if field.place.path not in taken:
+            names_a_record = field.kind is Kind.NAME and field.place.depth <= 1
+            (names if names_a_record else details).append(field)
     names.sort(key=lambda field: field.place.depth)
-    details = [field for field in rest if field.kind is not Kind.NAME or field.place.depth > 1]
     # Whole columns go in together, so that records can be compared. An inner record starts with its name.
     details.sort(key=lambda field: _detail_order(field, worth[field.place.column]))
     return notable, names, details
+
+
+def _notable(
+    fields: list[Field], worth: dict[tuple[str, ...], tuple[bool, float]], characters: float
+) -> list[Field]:
+    """The fields of the records that stand out, one record after another, each name first."""
+
+    def order(field: Field) -> tuple[int, int, bool, tuple[bool, float]]:
+        place = field.place
+        return place.notable or 0, place.depth, field.kind is not Kind.NAME, worth[place.column]
+
+    return _first(
+        sorted((field for field in fields if field.place.notable is not None), key=order), characters
+    )
 
 
 def _owned(texts: list[Field], short: list[Field], shown: list[Field]) -> list[Field]:

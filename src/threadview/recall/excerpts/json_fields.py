@@ -67,23 +67,23 @@ class Document:
         self._visit(root, Place())
 
     def _visit(self, container: Container, place: Place) -> None:
-        keys = list(container) if isinstance(container, dict) else []
-        values = list(container.values()) if isinstance(container, dict) else container
+        keys, values = _keys_and_values(container)
         records = _holds_records(container)
-        names = _naming_keys(container) if isinstance(container, dict) and not records else None
+        names = _naming_keys(container) if isinstance(container, dict) and not records else frozenset()
         for at, notable in self._worth_listing(keys, values, place, records=records):
-            key, value = keys[at] if keys else "", values[at]
-            if isinstance(value, str) and len(value) > _LONG_TEXT and (inner := read_json(value)):
-                value = container[key if keys else at] = inner  # type: ignore[index]
+            key = keys[at] if keys else ""
+            value = _unquoted(container, key, at)
             # An object inside a named record is a record of its own, such as an order's customer.
             deeper = records or bool(names and place.depth and _is_one_record(value))
             column = place.column if records else (*place.column, key)
-            inside = Place((*place.path, at), column, place.depth + deeper, notable)
-            if not isinstance(value, dict | list) or not value:
-                kind = _kind(value, named=not names or key in names, sure=bool(names))
-                self.fields.append(Field(inside, kind, value, len(key) + len(str(value)) + 6))
-            elif len(inside.path) < _DEEPEST:
-                self._visit(value, inside)
+            self._add(key, value, names, Place((*place.path, at), column, place.depth + deeper, notable))
+
+    def _add(self, key: str, value: Json, names: frozenset[str], place: Place) -> None:
+        if not isinstance(value, dict | list) or not value:
+            kind = _kind(value, named=not names or key in names, sure=bool(names))
+            self.fields.append(Field(place, kind, value, len(key) + len(str(value)) + len('"":"",')))
+        elif len(place.path) < _DEEPEST:
+            self._visit(value, place)
 
     def _worth_listing(
         self, keys: list[str], values: list[Json], place: Place, *, records: bool
@@ -111,6 +111,23 @@ class Document:
 
 
 _searchable = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
+
+
+def _keys_and_values(container: Container) -> tuple[list[str], list[Json]]:
+    """A list has no keys."""
+    return (list(container), list(container.values())) if isinstance(container, dict) else ([], container)
+
+
+def _unquoted(container: Container, key: str, at: int) -> Json:
+    """One value of `container`. If it is a string that holds JSON, that takes its place."""
+    value = container[key] if isinstance(container, dict) else container[at]
+    if not (isinstance(value, str) and len(value) > _LONG_TEXT and (inner := read_json(value))):
+        return value
+    if isinstance(container, dict):
+        container[key] = inner
+    else:
+        container[at] = inner
+    return inner
 
 
 def _holds_records(container: Container) -> bool:
@@ -160,9 +177,15 @@ def _odd(values: Sequence[Json]) -> list[int]:
     sample = list(records.values())[:: len(records) // 16]
     rare = len(records) / 50 + 1
     odd: list[int] = []
-    for key, usual in sample[0].items():
-        if not isinstance(usual, dict | list) and sum(r.get(key) == usual for r in sample) >= len(sample) - 1:
-            others = [at for at, record in records.items() if record.get(key) != usual]
-            odd += others if len(others) <= rare else []
+    for key, usual in _usual_fields(sample):
+        others = [at for at, record in records.items() if record.get(key) != usual]
+        odd += others if len(others) <= rare else []
     sizes = Counter(map(len, records.values()))
     return odd + [at for at, record in records.items() if sizes[len(record)] <= rare]
+
+
+def _usual_fields(sample: list[dict[str, Json]]) -> Iterator[tuple[str, Json]]:
+    for key, value in sample[0].items():
+        agreeing = sum(record.get(key) == value for record in sample)
+        if agreeing >= len(sample) - 1 and not isinstance(value, dict | list):
+            yield key, value

@@ -34,23 +34,27 @@ def write(
     return _written(root, chosen, locate)
 
 
-def _written(container: Container, chosen: _Chosen, locate: Callable[[Json], str]) -> str:
-    keys = list(container) if isinstance(container, dict) else []
-    values = list(container.values()) if isinstance(container, dict) else container
+def _written(value: Json, chosen: "_Chosen | str", locate: Callable[[Json], str]) -> str:
+    if isinstance(chosen, str):
+        return chosen
+    if isinstance(value, dict):
+        return _object(value, chosen, locate)
+    assert isinstance(value, list)
     parts, done = [], 0
     for position, inner in sorted(chosen.items()):
-        if not keys and position > done:
-            parts.append(_left_out(values, done, position, locate))
-        value = values[position]
-        if not isinstance(inner, str):
-            assert isinstance(value, dict | list)
-            inner = _written(value, inner, locate)
-        parts.append(f"{_encode(keys[position])}:{inner}" if keys else inner)
+        if position > done:
+            parts.append(_left_out(value, done, position, locate))
+        parts.append(_written(value[position], inner, locate))
         done = position + 1
-    if not keys:
-        parts += [_left_out(values, done, len(values), locate)] if done < len(values) else []
-        return "[" + (",\n" if isinstance(values[0], dict | list) else ",").join(parts) + "]"
-    if missing := len(values) - len(chosen):
+    if done < len(value):
+        parts.append(_left_out(value, done, len(value), locate))
+    return "[" + (",\n" if isinstance(value[0], dict | list) else ",").join(parts) + "]"
+
+
+def _object(fields: dict[str, Json], chosen: _Chosen, locate: Callable[[Json], str]) -> str:
+    keys = list(fields)
+    parts = [f"{_encode(keys[at])}:{_written(fields[keys[at]], chosen[at], locate)}" for at in sorted(chosen)]
+    if missing := len(fields) - len(chosen):
         parts.append(f"{GAP} {missing} more" if missing > 50 else GAP)
     return "{" + ",".join(parts) + "}"
 

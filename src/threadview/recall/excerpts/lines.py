@@ -75,21 +75,26 @@ class Lines:
 
     def rare(self) -> list[int]:
         """Lines that break the pattern of a text that has one."""
-        usual = [shape for shape, count in self.copies.most_common(6) if count >= 20]
-        groups = [[at for at, each in enumerate(self.shapes) if each == shape] for shape in usual]
-        found = [at for group in groups for at in self._lacking(group)]
+        found: list[int] = []
+        for usual, count in self.copies.most_common(6):
+            if count >= 20:
+                found += self._lacking([at for at, shape in enumerate(self.shapes) if shape == usual])
         if len(self.firsts) < len(self.texts) / 2:
-            few = [at for at in self.firsts if self.copies[self.shapes[at]] <= 3]
-            oddness = self._oddness()
-            return found + sorted(few, key=lambda at: (-oddness.get(at, 0), self.copies[self.shapes[at]]))
-        if len(self.firsts) >= 50:
-            oddness = self._oddness()
-            typical = median(oddness.values() or [0])
-            odd = [at for at, share in oddness.items() if typical < 0.3 and share > typical + 0.4]
-            if len(odd) < len(oddness) / 100:
-                found += sorted(odd, key=lambda at: -oddness[at])
-            found += self._lacking(self.firsts)
-        return found
+            return found + self._of_rare_shapes()
+        return found + self._of_rare_words() + self._lacking(self.firsts) if len(self.firsts) >= 50 else found
+
+    def _of_rare_shapes(self) -> list[int]:
+        """For a text in which most lines repeat a shape."""
+        few = [at for at in self.firsts if self.copies[self.shapes[at]] <= 3]
+        oddness = self._oddness()
+        return sorted(few, key=lambda at: (-oddness.get(at, 0), self.copies[self.shapes[at]]))
+
+    def _of_rare_words(self) -> list[int]:
+        """For a text whose lines all differ, but are made of the same words."""
+        oddness = self._oddness()
+        typical = median(oddness.values() or [0])
+        odd = [at for at, share in oddness.items() if typical < 0.3 and share > typical + 0.4]
+        return sorted(odd, key=lambda at: -oddness[at]) if len(odd) < len(oddness) / 100 else []
 
     def _lacking(self, group: Sequence[int]) -> list[int]:
         """Lines without a field that nearly all the others have, such as `status=200`."""

@@ -20,7 +20,7 @@ _PUNCTUATION = "!-@\\[-`{-¿\u2000-\u206f\u3000-\u303f\uff00-\uff20"
 _TOKEN = re.compile(f"\\d+|#|[{_UNSPACED}]|[^\\s\\d{_PUNCTUATION}{_UNSPACED}]+")
 _ENGLISH_NUMBERS = {"a": 1, "one": 1, "two": 2, "three": 3, "few": 3, "four": 4, "five": 5, "six": 6}
 _AGO = re.compile(r"(\d|\\1) (day|week|month|year) ago")
-_NUMBER_GROUP = re.compile(r"\(\\d[^)]*\)|\\s\*")
+_NUMBER_GROUP = re.compile(r"\(\\d[^)]*\)")
 
 Phrase = tuple[str, ...]
 Meaning = TypeVar("Meaning")
@@ -87,20 +87,24 @@ def _from_dateparser(language: str) -> Calendar:
 
     info: dict[str, Any] = default_loader.get_locale(language).info
     months = {_phrase(name): number for number, month in enumerate(MONTHS, 1) for name in info[month]}
-    relative = {}
-    for meaning, phrases in (info["relative-type"] | info["relative-type-regex"]).items():
-        if match := _AGO.fullmatch(meaning):
-            ago = Ago(match[2], int(match[1]) if match[1].isdigit() else None)
-            for phrase in phrases:
-                plain = _NUMBER_GROUP.sub(lambda group: NUMBER if group[0][0] == "(" else " ", phrase)
-                relative[_phrase(plain)] = ago
     numbers = {
         pattern: int(value)
         for rule in info.get("simplifications", ())
         for pattern, value in rule.items()
         if str(value).isdigit() and "(?" not in pattern and "+" not in pattern
     }
-    return _calendar(months, relative, numbers | {"[两兩]": 2})
+    return _calendar(months, _relative(info), numbers | {"[两兩]": 2})
+
+
+def _relative(info: dict[str, Any]) -> dict[Phrase, Ago]:
+    """dateparser files phrases under their meaning in English. Those with a number are patterns."""
+    relative = {}
+    for meaning, phrases in (info["relative-type"] | info["relative-type-regex"]).items():
+        if match := _AGO.fullmatch(meaning):
+            ago = Ago(match[2], int(match[1]) if match[1].isdigit() else None)
+            for phrase in phrases:
+                relative[_phrase(_NUMBER_GROUP.sub(NUMBER, phrase).replace(r"\s*", " "))] = ago
+    return relative
 
 
 def _calendar(months: dict[Phrase, int], relative: dict[Phrase, Ago], numbers: dict[str, int]) -> Calendar:

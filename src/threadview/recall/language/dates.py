@@ -24,11 +24,11 @@ _EAST_ASIAN = re.compile(
     r"(?:(\d\d?) ?[日号號일]|(上旬|初|中旬|下旬|底|末))?"
 )
 _THIRDS = {"上旬": 0, "初": 0, "early": 0, "中旬": 1, "mid": 1, "下旬": 2, "底": 2, "末": 2, "late": 2}
+_DAY = re.compile(r"\d\d?")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _FILLERS = frozenset(("st", "nd", "rd", "th", "er", "of", "de", "del", "го"))
 """What may stand between a month and its day or year."""
 _BEFORE_AN_ENGLISH_MONTH = frozenset(("in", "of", "during", "last", *_THIRDS))
-"""Words such as "may" are months only beside a number or after one of these."""
 
 
 def named(question: str, today: int, languages: Sequence[str]) -> list[Period]:
@@ -60,17 +60,18 @@ def _in_figures(question: str, today: int) -> tuple[list[Period], str]:
 def _months(said: list[str], language: str, today: int) -> Iterator[Period]:
     said = [token for at, token in enumerate(said) if token not in _FILLERS or not _beside_number(said, at)]
     for start, end, month in _phrases(list(map(folded, said)), calendar(language).months):
-        before, after = said[max(start - 1, 0) : start], said[end : end + 2]
-        days = [int(token) for token in (*before, *after[:1]) if token.isdecimal() and len(token) < 3]
-        years = [int(token) for token in after if _YEAR.fullmatch(token)]
-        if language == "en":
-            plain = not _BEFORE_AN_ENGLISH_MONTH.isdisjoint(before)
-        else:  # A short form, such as "mar" or "set", may be another word.
-            name = "".join(said[start:end])
-            plain = len(name) > 3 or not name.isascii() or name in ("mai", "mei", "maj")
-        if days or years or plain:
-            third = _THIRDS.get(before[0]) if before else None
-            yield from _in_any_year(years[0] if years else 0, month, days[0] if days else 0, today, third)
+        before, after = said[start - 1] if start else "", said[end : end + 2]
+        day = next(map(int, filter(_DAY.fullmatch, [before, *after[:1]])), 0)
+        year = next(map(int, filter(_YEAR.fullmatch, after)), 0)
+        if day or year or _stands_alone("".join(said[start:end]), before, language):
+            yield from _in_any_year(year, month, day, today, _THIRDS.get(before))
+
+
+def _stands_alone(month: str, before: str, language: str) -> bool:
+    """Whether it is a month with no number beside it. "May", "mar" and "set" are other words too."""
+    if language == "en":
+        return before in _BEFORE_AN_ENGLISH_MONTH
+    return len(month) > 3 or not month.isascii() or month in ("mai", "mei", "maj")
 
 
 def _beside_number(said: list[str], at: int) -> bool:

@@ -97,25 +97,37 @@ def read(
     wishes = {wish for wish, pattern in _WISHES.items() if pattern.search(lower)}
     about = None if named else _about(lower, wishes)
     looks_back = bool(named or about == "assistant" or _LOOKS_BACK.search(lower))
-    asks = bool(_QUESTION_MARK.search(lower) or _ASKS.search(lower))
-    asks = asks and (looks_back or len(text) <= _LONGEST_QUESTION)
-    follows = asks and not named and _is_follow_up(text, own, about)
-    last_turn = _last_turn(entries, before) if follows else ""
-    periods = dates.named(lower, today, _languages(lower, said)) if today else []
-    if not (about or looks_back):  # "What is on today?" is not about what was said today.
-        periods = [period for period in periods if period.last != today]
-    return Question(
+    asks = _asks(lower, looks_back=looks_back)
+    last_turn = _last_turn(entries, before) if asks and not named and _is_follow_up(text, own, about) else ""
+    question = Question(
         stems=own,
         follows=last_turn,
-        context=content(last_turn) if last_turn else [],
+        context=content(last_turn),
         speakers=named,
         about=about,
-        periods=periods,
-        assents=_ASSENT.issuperset(own) and not looks_back and (bool(own) or not asks),
+        periods=[],
+        assents=_assents(own, asks=asks, looks_back=looks_back),
         asks=asks,
         looks_back=looks_back,
-        wishes=wishes | {Wish.TIME} if periods else wishes,
+        wishes=wishes,
     )
+    return _with_dates(question, lower, said, today)
+
+
+def _with_dates(question: Question, lower: str, said: set[bytes], today: int) -> Question:
+    periods = dates.named(lower, today, _languages(lower, said)) if today else []
+    if not (question.about or question.looks_back):  # "What is on today?" is not about what was said today.
+        periods = [period for period in periods if period.last != today]
+    return question._replace(periods=periods, wishes=question.wishes | {Wish.TIME}) if periods else question
+
+
+def _asks(lower: str, *, looks_back: bool) -> bool:
+    is_paste = len(lower) > _LONGEST_QUESTION and not looks_back
+    return not is_paste and bool(_QUESTION_MARK.search(lower) or _ASKS.search(lower))
+
+
+def _assents(own: list[bytes], *, asks: bool, looks_back: bool) -> bool:
+    return _ASSENT.issuperset(own) and not looks_back and (bool(own) or not asks)
 
 
 def _about(lower: str, wishes: set[Wish]) -> About:
@@ -140,19 +152,23 @@ def _speakers(text: str, said: set[bytes], speakers: Mapping[str, int]) -> tuple
     named, own = [], content(_WHO_AM_I.sub("name", text))
     capitalised = words(" ".join(filter(str.istitle, _WORD.findall(text)))) if speakers else []
     for name, first in speakers.items():
-        if not (parts := words(name)):
-            continue
-        if said.issuperset(parts[:1] if " " in name else parts):
-            # A name such as "Will" may be an ordinary word, unless it has a capital or its script has none.
-            is_name = parts[0] in capitalised or name.upper() == name.lower()
-            if is_name:
-                # People seldom say their own names, so as a search term it would find the wrong speaker.
-                own = [stem for stem in own if stem not in stems(parts)]
-            if is_name or parts[0] not in STOP_WORDS:
-                named.append(first)
-        elif any(_alike(word, parts[0]) for word in capitalised if word not in STOP_WORDS):
+        parts = words(name)
+        mentioned = bool(parts) and said.issuperset(parts[:1] if " " in name else parts)
+        # A name such as "Will" may be an ordinary word, unless it has a capital or its script has none.
+        if mentioned and (parts[0] in capitalised or name.upper() == name.lower()):
+            named.append(first)
+            # People seldom say their own names, so as a search term it would find the wrong speaker.
+            own = [stem for stem in own if stem not in stems(parts)]
+        elif parts and _may_mean(parts[0], capitalised, mentioned=mentioned):
             named.append(first)
     return named, own
+
+
+def _may_mean(name: bytes, capitalised: list[bytes], *, mentioned: bool) -> bool:
+    """Whether a name in lower case, or a word like it, is that name."""
+    if mentioned:
+        return name not in STOP_WORDS
+    return any(_alike(word, name) for word in capitalised if word not in STOP_WORDS)
 
 
 def _is_follow_up(text: str, own: list[bytes], about: About) -> bool:

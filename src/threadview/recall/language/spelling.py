@@ -22,15 +22,28 @@ def respelled(text: str, own: list[bytes], held: Callable[[list[bytes]], set[byt
     joined = stems([b"".join(run) for run in runs])
     known = held(joined + own)
     for compound in _COMPOUND.findall(text):
-        (whole,) = stems(words(compound))
-        if whole in own and whole not in known:
-            parts = [part for part in words(" ".join(_PART.findall(compound))) if part not in STOP_WORDS]
-            own = [each for stem in own for each in (stems(parts) if stem == whole else [stem])]
+        own = _split(compound, own, known)
     for run, whole in zip(runs, joined, strict=True):
-        # "To get her" is not "together".
-        if whole in known and whole not in own and len(whole) > 4 and kin(whole).rarity == 1:
-            absent = set(stems(run)).intersection(own) - known
-            # Where the thread has the words apart too, a name in its code would only draw recall away.
-            if absent or whole in stems(words(_JOINTS.sub("", text))):
-                own = [*(stem for stem in own if stem not in absent), whole]
+        if whole in known and whole not in own:
+            own = _joined(run, whole, text, own, known)
+    return own
+
+
+def _split(compound: str, own: list[bytes], known: set[bytes]) -> list[bytes]:
+    """`own` with the parts of `compound` in its place, if the thread never writes it as one word."""
+    (whole,) = stems(words(compound))
+    if whole in known:
+        return own
+    parts = stems([part for part in words(" ".join(_PART.findall(compound))) if part not in STOP_WORDS])
+    return [each for stem in own for each in (parts if stem == whole else [stem])]
+
+
+def _joined(run: list[bytes], whole: bytes, text: str, own: list[bytes], known: set[bytes]) -> list[bytes]:
+    """`own` with `whole`, which the thread has, for the words `run` of the question."""
+    if len(whole) <= 4 or kin(whole).rarity < 1:  # "To get her" is not "together".
+        return own
+    absent = set(stems(run)).intersection(own) - known
+    # Where the thread has the words apart too, a name in its code would only draw recall away.
+    if absent or whole in stems(words(_JOINTS.sub("", text))):
+        return [*(stem for stem in own if stem not in absent), whole]
     return own

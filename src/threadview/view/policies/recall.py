@@ -19,6 +19,7 @@ _MOST_TOKENS = 8_000
 _LEAST_TOKENS = 24
 _ONE_QUOTE = 100
 _GOOD_ENOUGH = 0.75  # Recalling this much of what was wanted is better than a compaction.
+_GOOD_ENOUGH_LOOKING_BACK = 0.95
 
 
 class _Search(NamedTuple):
@@ -72,7 +73,8 @@ class RecallPolicy(Policy):
         else:
             return None
         self._search = search
-        return Need(Cause.RECALL, needed + self._framing, needed * _GOOD_ENOUGH, messages=1)
+        least = needed * (_GOOD_ENOUGH_LOOKING_BACK if ranking.looks_back else _GOOD_ENOUGH)
+        return Need(Cause.RECALL, needed + self._framing, least, messages=1)
 
     def fill(self, draft: Draft) -> Steps[Draft]:
         yield from ()
