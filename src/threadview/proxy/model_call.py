@@ -46,12 +46,12 @@ class ModelCall:
             return
         self._raw = b""  # A stream may go on for minutes.
         async with response:
-            await self._client.begin(response.status, end_to_end(response.raw_headers) + self._headers())
             await self._pass_back(response, states)
 
     async def _pass_back(self, response: aiohttp.ClientResponse, states: States) -> None:
         """The state is written before the reply is complete, since the next call may reach another proxy."""
         with closing(self.call.bill_reader(response.content_type)) as reader:
+            await self._client.begin(response.status, end_to_end(response.raw_headers) + self._headers())
             async for chunk in response.content.iter_any():
                 reader.feed(chunk)
                 if response.content.at_eof():

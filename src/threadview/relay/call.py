@@ -79,8 +79,8 @@ class Call:
         except _NoView as reason:
             self.view, self.passed = None, str(reason)
         else:
-            # Saved now, since the bill may never come. A call that was refused leaves nothing.
-            self._save(view.state)
+            # For requests that come before the reply has ended. A call that was refused leaves nothing.
+            self._save(view.state, is_final=False)
             return reply
         return await send(body)
 
@@ -93,7 +93,7 @@ class Call:
             return
         if outcome.overflowed:  # Too late for a retry, but the client's own will be smaller.
             self._save(self.view.overflowed(RETRY_SHARES[0]))
-        elif outcome.usage:
+        else:
             self._save(self.view.record(outcome.usage))
 
     async def _recognise(self, body: Body, digests: Mapping[int, bytes]) -> None:
@@ -125,10 +125,10 @@ class Call:
             raise _NoView(_reason(error)) from None
         return self.view
 
-    def _save(self, state: dict[str, Any]) -> None:
+    def _save(self, state: dict[str, Any], *, is_final: bool = True) -> None:
         call_id = self.saved.id if self.saved else f"{time.time_ns():020}-{secrets.token_hex(4)}"
         self.saved = Saved(self.thread, self.number, call_id, len(self._prints.prefixes), state)
-        self._states.save(self._prints, self.saved)
+        self._states.save(self._prints, self.saved, is_final=is_final)
 
 
 def _reason(error: Exception) -> str:

@@ -105,14 +105,15 @@ class States:
             taken_by = self._second_calls.setdefault(previous.id, prints.prefixes[-1])
         return previous.thread if taken_by == prints.prefixes[-1] else _new_name(), 2
 
-    def save(self, prints: Fingerprints, saved: Saved) -> None:
+    def save(self, prints: Fingerprints, saved: Saved, *, is_final: bool) -> None:
+        """Only a call's final state goes to the database."""
         if not prints.prefixes:
             return
         row = Row(prints.prefixes[-1], prints.setup, to_json(list(saved)).encode(errors="replace"))
         with self._lock:
             others = [item for item in self._cache.get(row.key, {}).items() if item[0] != row.setup]
             self._cache[row.key] = dict([*others, (row.setup, row.data)][-_SETUPS_PER_KEY:])
-        if self._database is not None:
+        if is_final and self._database is not None:
             self._database.write(row)
 
     def forget(self, threads: Collection[str]) -> None:
