@@ -24,7 +24,7 @@ from threadview.relay.states import States
 from threadview.view.request_view import RequestView
 
 HEALTH = "/threadview/health"
-_LARGEST_INLINE = 2**20  # Bytes. If one has to be read again after all, streams wait a tenth of a second.
+_LARGEST_INLINE = 2**20  # Bytes. If such a view compacts, other streams wait up to about a tenth of a second.
 
 
 @dataclass
