@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from tests.support.served import FACT, QUESTION, chat, filler, tool_step
+from tests.support.served import FACT, QUESTION, chat, filler, order_desk, run, saved, serve, tool_step
 from threadview import Memory
 from threadview.errors import InvalidInput
 from threadview.formats import read
@@ -11,7 +11,11 @@ from threadview.insight.calls import call_points, replayed, served, until
 from threadview.insight.conversation import Conversation
 from threadview.insight.explain import explain
 from threadview.insight.formats import example, load
+from threadview.insight.outline import outline
 from threadview.insight.search import Needle
+from threadview.insight.sent import apart, kind_of
+from threadview.langgraph import MemoryMiddleware
+from threadview.langgraph.database import open_database
 
 
 def explained(messages, text, call=None, pins=None, **options):
@@ -105,3 +109,79 @@ def test_seen_is_true_exactly_when_the_request_has_the_text():
             result = explain([call], text)
             assert result.seen == any(text in piece.entry.text for piece in call.pieces)
             assert result.seen == any(finding.seen for finding in result.findings)
+
+
+ROLES_FREE_AND_ALTERNATING = ["openai:gpt-4o", "ollama:gemma3"]
+
+
+@pytest.mark.parametrize("model", ROLES_FREE_AND_ALTERNATING)
+def test_the_record_says_whether_it_has_the_words_whatever_it_is_joined_to(model):
+    messages = order_desk()
+    messages[3:3] = [{"role": "assistant", "content": "Read."}, {"role": "user", "content": "Go on."}]
+    rule, lost = (
+        explained(messages, text, budget=1_500, model=model, recall=False, working_memory=True)
+        for text in ("never open a sealed", "Item 15 on the agenda: " + filler(15).partition(": ")[2])
+    )
+    assert [(each.message, each.fate, each.seen) for each in rule.findings] == [
+        (0, "recorded", True),
+        (None, "recorded", True),
+    ]
+    assert not lost.seen and not any(each.seen for each in lost.findings)
+
+
+@pytest.mark.parametrize("model", ROLES_FREE_AND_ALTERNATING)
+def test_the_outline_gives_the_record_a_row_and_its_messages_few(model):
+    conversation = Conversation(order_desk(60))
+    view = Memory(budget=1_500, model=model).view(conversation.messages)
+    rows = list(outline(conversation.entries, view))
+    assert (rows[0].messages, rows[0].text) == ("0", conversation.messages[0]["content"])
+    records = [row.tokens for row in rows if row.role == "record"]
+    assert sum(records) == pytest.approx(view.report.parts["record"], abs=5)
+    assert 1 <= sum(row.fate == "recorded" for row in rows) <= 3
+
+
+@pytest.mark.parametrize("model", ROLES_FREE_AND_ALTERNATING)
+def test_a_recording_tells_the_record_from_the_message_that_it_is_joined_to(model):
+    conversation, memory, state, calls = (
+        Conversation(order_desk()),
+        Memory(budget=1_500, model=model),
+        None,
+        [],
+    )
+    for point in call_points(conversation):
+        view = memory.view(conversation.messages[:point], state)
+        state = view.state
+        calls.append({"request": view.messages, "reply": "", "report": view.report.to_dict()})
+    threads = [{"name": "a", "messages": conversation.messages, "calls": calls}]
+    data = json.dumps({"format": "threadview-recording", "version": 1, "model": model, "threads": threads})
+    *_, taped = served(load(io.BytesIO(data.encode())))
+
+    def described(pieces):
+        return [(kind_of(p) if p.position is None else p.position, p.entry.text) for p in apart(pieces)]
+
+    assert described(taped.pieces) == described(view.pieces)
+    assert "record" in dict(described(taped.pieces))
+
+
+def test_a_tool_s_description_is_sent():
+    tool = {"name": "look", "description": "Peers into the depot.", "parameters": {"type": "object"}}
+    conversation = Conversation(chat(2), tools=[{"type": "function", "function": tool}])
+    found = explain(replayed(conversation, Memory(budget=900)), "peers into")
+    assert found.seen and [each.role for each in found.findings] == ["the tools"]
+
+
+def test_a_served_call_s_instructions_are_not_known(tmp_path):
+    with open_database(db := tmp_path / "app.sqlite") as saver:
+        serve(saver, turns=1, middleware=[MemoryMiddleware(budget=300)])
+        serve(saver, thread="bare", turns=1, system_prompt=None, middleware=[MemoryMiddleware(budget=300)])
+    shown = run("explain", "t", "--db", db, "--find", "Be brief").stdout
+    assert "not known" in shown and "instructions are not stored" in shown
+    assert "is nowhere" in run("explain", "bare", "--db", db, "--find", "Be brief").stdout
+
+
+def test_the_terminal_shows_the_text_as_typed_and_what_a_repair_changed(tmp_path):
+    steps = [*tool_step("same", "one", json.dumps({"path": "C:\\logs"})), *tool_step("same", "two")]
+    file = saved(tmp_path, [{"role": "user", "content": "Look."}, *steps])
+    options = [file, "--budget", 900, "--model", "claude-sonnet-4-5"]
+    assert 'The model saw "C:\\logs".' in run("explain", *options, "--find", "C:\\logs").stdout
+    assert 'The id of the call to look was "same"' in run("explain", *options).stdout

@@ -32,6 +32,16 @@ def tool_step(call_id, result, arguments="{}"):
     ]
 
 
+def order_desk(steps=30):
+    """An agent reads a long ledger, works on other things, and then uses one entry of the ledger."""
+    ledger = "\n".join(f"parcel PX-{7_000 + 13 * row} waits in bay {row}" for row in range(60))
+    messages = [{"role": "user", "content": "Clear the depot, and never open a sealed crate."}]
+    messages += tool_step("ledger", ledger, '{"what": "ledger"}')
+    for step in range(steps):
+        messages += tool_step(f"c{step}", filler(step), json.dumps({"what": f"shelf {step}"}))
+    return [*messages, *tool_step("ship", "Shipped.", '{"parcel": "PX-7390"}')]
+
+
 def config(thread="t"):
     return {"configurable": {"thread_id": thread}}
 
@@ -39,7 +49,7 @@ def config(thread="t"):
 def serve(saver, *, thread="t", turns=8, model=None, **agent):
     """Hold a conversation on `saver`. Returns the agent, and the model with the requests that it got."""
     model = model or Scripted()
-    graph = create_agent(model, checkpointer=saver, system_prompt="Be brief.", **agent)
+    graph = create_agent(model, checkpointer=saver, **{"system_prompt": "Be brief.", **agent})
     for text in (FACT, *map(filler, range(turns)), QUESTION):
         graph.invoke({"messages": [{"role": "user", "content": text}]}, config(thread))
     return graph, model

@@ -9,7 +9,7 @@ from threadview.cli.settings import Settings, budget_option, memory_options, war
 
 if TYPE_CHECKING:
     from threadview.insight.calls import Call
-    from threadview.insight.explain import Explanation
+    from threadview.insight.explain import Explanation, Finding
 
 _MOST_FINDINGS = 10
 
@@ -69,8 +69,16 @@ def command(find: str | None, number: int | None, budget: int | None, as_json: b
 
 
 def _show_fates(call: "Call") -> None:
+    from threadview.insight.sent import apart, hidden_changes
+
+    parts = ", ".join(f"{part} {tokens:,}" for part, tokens in call.report.parts.items() if tokens)
+    say(f"Tokens by part: {parts}\n")
+    repaired = {piece.position: piece.entry for piece in apart(call.pieces) if piece.fate == "repaired"}
     for start, stop, fate, reason in call.report.fates:
         _fate(f"Message {start}" if stop == start + 1 else f"Messages {start}-{stop - 1}", fate, reason)
+        for at in filter(repaired.__contains__, range(start, stop)):
+            for change in hidden_changes(call.entries[at], repaired[at]):
+                say(f"  {change}", dim=True)
 
 
 def _fate(place: str, fate: str, reason: str) -> None:
@@ -79,20 +87,32 @@ def _fate(place: str, fate: str, reason: str) -> None:
     say(f" ({reason})")
 
 
-def _show(explanation: "Explanation") -> None:
-    text, findings = explanation.text, explanation.findings
+def _most_telling_first(finding: "Finding") -> tuple[bool, bool]:
+    return not finding.seen, finding.message is not None
+
+
+def _verdict(explanation: "Explanation") -> None:
+    text, unknown = f'"{explanation.text}"', " and ".join(explanation.call.unknown)
     if explanation.seen:
-        say(f"The model saw {text!r}.", fg="green")
-    elif findings:
+        say(f"The model saw {text}.", fg="green")
+        return
+    if explanation.findings:
         when = explanation.last_seen
-        say(
-            f"The model did not see {text!r}." + (f" It last did in call {when:,}." if when else ""), fg="red"
-        )
+        say(f"The model did not see {text}." + (f" It last did in call {when:,}." if when else ""), fg="red")
     elif explanation.later is not None:
-        say(f"{text!r} had not been written yet. It first appears in message {explanation.later}.")
+        say(f"{text} had not been written yet. It first appears in message {explanation.later}.")
+    elif unknown:
+        say(f"It is not known whether the model saw {text}. No message, pin or task has it.", fg="yellow")
     else:
-        say(f"{text!r} is nowhere in the thread's messages, pins or task. Try fewer words.")
-    shown = sorted(findings, key=lambda finding: not finding.seen)[:_MOST_FINDINGS]
+        say(f"{text} is nowhere in the thread's messages, pins, task or tools. Try fewer words.")
+    if unknown:
+        say(f"This call's {unknown} are not stored, so they were not searched.")
+
+
+def _show(explanation: "Explanation") -> None:
+    _verdict(explanation)
+    findings = explanation.findings
+    shown = sorted(findings, key=_most_telling_first)[:_MOST_FINDINGS]
     for finding in shown:
         say()
         place = finding.role if finding.message is None else f"message {finding.message}, {finding.role}"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from threadview.cli.common import Tokens
-from threadview.cli.output import check_target, counted, json_option, print_json, progress_bar, say, write
+from threadview.cli.output import check_target, counted, json_option, print_json, progress_bar, say
 from threadview.cli.pricing import pricing_options
 from threadview.cli.settings import Settings, memory_options, warn_of_unseen
 from threadview.errors import ContextTooLarge
@@ -70,8 +70,8 @@ def command(
       threadview replay session.jsonl --budget 16000 --budget 32000 --html replay.html
       threadview replay chat.json --budget 4000 --expect "port 6543" --every-call
     """
+    from threadview.cli.replay_pages import write_pages
     from threadview.cli.replay_text import show
-    from threadview.insight import page
     from threadview.insight.advice import advise
     from threadview.insight.billing import Pricing
     from threadview.insight.expectations import Expectations
@@ -83,8 +83,6 @@ def command(
     if html:
         check_target(html, ".html", ".htm")
     with settings.open_all() as conversations:
-        if html and len(conversations) > 1:
-            raise click.UsageError("--html shows one conversation. Name one file.")
         is_served = len(conversations) == 1 and bool(conversations[0].served)
         if is_served and not budgets and not settings.alters_calls:
             trials = [_as_served(conversations[0], pricing, expectations, bool(html))]
@@ -93,14 +91,13 @@ def command(
                 budgets = (settings.memory(conversations[0], None).budget_for(),)
             trials = _replayed(conversations, settings, budgets, pricing, expectations, bool(html))
     advice = advise(trials) if len(trials) > 1 or not (budgets or is_served) else None
-    if html:
-        write(html, page.render(conversations[0], [trial.replays[0] for trial in trials]))
+    written = write_pages(html, trials, advice, own_prices=prices is not None) if html else None
     if as_json:
         print_json(_to_dict(conversations, trials, advice, expectations))
     else:
         show(trials, advice, own_prices=prices is not None, chosen=bool(budgets))
-        if html:
-            say(f"\nWrote {html}.")
+        if written:
+            say(f"\n{written}")
         if expect and not any(expectations.lacks):
             say(
                 f"\n{'Every' if every_call else 'The last'} view has everything that was expected.",

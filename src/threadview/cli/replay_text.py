@@ -1,17 +1,15 @@
 """What `threadview replay` prints: the figures, the budget to use, and the steps that lacked something."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from threadview.cli.output import INEXACT, Cell, counted, paragraph, say, table
-from threadview.insight.advice import GROUNDED, USERS_WORDS, Advice, Verdict
+from threadview.insight import figures
+from threadview.insight.advice import Advice, Verdict
 from threadview.insight.caveats import ASSUMPTION, MEASURES, caveats
 from threadview.insight.comparison import Trial
-from threadview.insight.score import Score
-from threadview.providers.prices import show_dollars
 
 _MOST_STEPS = 5
-_MOST_MODELS = 3
+_COLOURS = {"low": "yellow", "fault": "red", None: None}
 
 
 def show(trials: Sequence[Trial], advice: Advice | None, *, own_prices: bool, chosen: bool) -> None:
@@ -44,45 +42,15 @@ def _heading(trial: Trial) -> None:
     stored = counted(sum(len(each.conversation.messages) for each in replays), "message")
     calls = counted(sum(len(each.reports) for each in replays), "call")
     say(f"{name}: {stored}, {calls} {'as served' if first.last.served else 'replayed'}", bold=True)
-    models = Counter(each.billing.model for each in replays if each.billing.model != "general")
-    named = ", ".join(model for model, _ in models.most_common(_MOST_MODELS))
-    named += ", and others" if len(models) > _MOST_MODELS else ""
+    named = figures.models(trial)
     thread = "The thread" if len(replays) == 1 else "The longest thread"
     size = f"{thread} reaches about {round(trial.scores['everything'].peak, -1):,} tokens."
     paragraph(f"{named}. {size}" if named else size)
 
 
 def _figures(trials: Sequence[Trial], trimmed: Sequence[Trial]) -> None:
-    """A row for threadview in each of `trials`, and for `trim_messages` in each of `trimmed`."""
-    first = trials[0]
-
-    def cost(score: Score) -> str:
-        return f"{score.relative_cost:.2f}" if score.dollars is None else show_dollars(score.dollars)
-
-    def row(label: str, trial: Trial, method: str) -> list[str | Cell]:
-        score = trial.scores[method]
-        return [
-            label,
-            f"{trial.budget:,}",
-            cost(score),
-            f"{round(100 * trial.saved(method))}%",
-            _share(score.held.grounded, GROUNDED),
-            _share(score.held.users_words, USERS_WORDS),
-            *(Cell(f"{calls:,}", "red" if calls else None) for calls in (score.over_budget, score.invalid)),
-        ]
-
-    blank = [""] * 5
-    rows: list[Sequence[str | Cell]] = []
-    if first.recorded.dollars is not None:
-        rows.append(["recorded bill", "", show_dollars(first.recorded.dollars), *blank])
-    rows.append(["send everything", "", cost(first.scores["everything"]), *blank])
-    rows += [row("threadview", trial, "threadview") for trial in trials]
-    rows += [row("trim_messages", trial, "trim_messages") for trial in trimmed]
-    table(["", "Budget", "Cost", "Saved", "Grounded", "User's words", "Over", "Invalid"], rows, "<>>>>>>>")
-
-
-def _share(share: float | None, enough: float) -> Cell:
-    return Cell("-") if share is None else Cell(f"{share:.1%}", "yellow" if share < enough else None)
+    rows = [[Cell(text, _COLOURS[mark]) for text, mark in row] for row in figures.rows(trials, trimmed)]
+    table(figures.COLUMNS, rows, "<>>>>>>>")
 
 
 def _ungrounded(trial: Trial) -> None:

@@ -1,5 +1,6 @@
 """The model calls of a conversation: replayed under a `Memory`, or as they were really served."""
 
+import json
 import re
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -19,8 +20,10 @@ from threadview.view.recorded import recorded
 from threadview.view.report import Report
 from threadview.view.workspace import Workspace
 
+_CALIBRATED = 1.05
+"""How far the bills may have raised a count before the difference is taken for text that is not stored."""
 _IN_PLACE = ("sent", "repaired", "excerpted", "masked")
-_NOTES: dict[Label, Note] = {
+_NOTES: dict[str, Note] = {
     "earlier_messages": "record",
     "earlier_tool_use": "record",
     "recalled_messages": "recall",
@@ -28,9 +31,12 @@ _NOTES: dict[Label, Note] = {
     "model_notes": "notes",
 }
 _LABELS = tuple(f"<{name}>" for name in get_args(Label))
-_ONE_NOTE = rf"<(?P<label>{'|'.join(get_args(Label))})>\n(?>.*?\n</(?P=label)>)"
-_JOINED_NOTE = re.compile(rf"((?:{_ONE_NOTE}\n?)+?(?:\n[^<\n][^\n]*)?)\n\n", re.DOTALL)
-"""Labelled notes, maybe a line that says what they are for, and the blank line before the user's words."""
+_LEADING_NOTE = re.compile(
+    rf"(?P<note><(?P<label>{'|'.join(_NOTES)})>\n(?>.*?\n</(?P=label)>)(?:\n[^<\n][^\n]*)?)(?:\n\n?|\Z)",
+    re.DOTALL,
+)
+"""A labelled note, maybe a line that says what it is for, and the line breaks before what follows."""
+_NOTE_START = re.compile(rf"\n\n(?=<(?:{'|'.join(_NOTES)})>\n)")
 
 
 class Call(NamedTuple):
@@ -45,10 +51,15 @@ class Call(NamedTuple):
     """Whether this is what was really sent, and not a replay."""
     exact: bool = True
     """False if the excerpts of a served call could not be cut again just as they were."""
+    tools: str = ""
+    """The definitions of the request's tools, as text."""
+    unknown: tuple[str, ...] = ()
+    """Which of "instructions" and "tools" were sent, but are not stored and so cannot be searched."""
 
     def to_dict(self) -> dict[str, Any]:
         source = "served" if self.served else "replay"
-        return {"call": self.number, "source": source, "exact": self.exact, "report": self.report.to_dict()}
+        known = {"exact": self.exact, "unknown": list(self.unknown)}
+        return {"call": self.number, "source": source, **known, "report": self.report.to_dict()}
 
 
 def call_points(conversation: Conversation) -> list[int]:
@@ -62,13 +73,13 @@ def call_points(conversation: Conversation) -> list[int]:
 
 def replayed(conversation: Conversation, memory: Memory) -> Iterator[Call]:
     """Each call as `memory` would have made it. No model is called, unless `memory` has a summariser."""
-    state, request = None, conversation.request
+    state, request, tools = None, conversation.request, _as_text(conversation.tools)
     history: list[Message] = []
     for number, point in enumerate(call_points(conversation), 1):
         history += conversation.messages[len(history) : point]
         view = memory.view(history, state, **request)
         state = view.state
-        yield Call(number, view.report, view.pieces, conversation.entries, served=False)
+        yield Call(number, view.report, view.pieces, conversation.entries, served=False, tools=tools)
 
 
 def served(conversation: Conversation) -> Iterator[Call]:
@@ -76,11 +87,11 @@ def served(conversation: Conversation) -> Iterator[Call]:
     workspace = Workspace()
     for number, record in enumerate(conversation.served, 1):
         if isinstance(record, Taped):
-            yield Call(
-                number, record.report, _placed(record, conversation), conversation.entries, served=True
-            )
-        elif call := _rebuilt(number, record, conversation, workspace):
-            yield call
+            pieces = _placed(record, conversation)
+            call = Call(number, record.report, pieces, conversation.entries, served=True)
+            yield _with_tools(call, conversation)
+        elif rebuilt := _rebuilt(number, record, conversation, workspace):
+            yield rebuilt
 
 
 def count(conversation: Conversation, memory: Memory | None) -> int:
@@ -127,11 +138,47 @@ def _rebuilt(
     # A checkpoint holds the pins, the task and the notes beside the state, not in it.
     own = [piece.entry.text for piece in pieces[:1] if piece.entry.role == "system"]
     added = Conversation([], pins=record.pins, task=record.task).head().added
-    system = [Piece(None, Entry("system", "\n\n".join(filter(None, [*own, added]))))] if own or added else []
+    given = _instructions(conversation) if number == len(conversation.served) else []
+    texts = [*(text for text in given if text not in "".join(own)), *own]
+    text = "\n\n".join(filter(None, [*texts, added]))
+    system = [Piece(None, Entry("system", text))] if text else []
     room = record.state["last"]["room"] + report.parts["question"] + report.parts["summary"]
     notes = render_notes(record.notes, room, lambda text: meter_for(report.model).text(text).upper)
     pieces = [*system, *([note(("notes", notes))] if notes else []), *pieces[len(own) :]]
-    return Call(number, report, pieces, conversation.entries, served=True, exact=found.exact)
+    unknown = ("instructions",) if _lacks_instructions(report, texts) else ()
+    call = Call(number, report, pieces, conversation.entries, served=True, exact=found.exact, unknown=unknown)
+    return _with_tools(call, conversation)
+
+
+def _instructions(conversation: Conversation) -> list[str]:
+    """Those that are kept beside the messages. A recording has them for its last call only."""
+    return conversation.head().instructions if conversation.system else []
+
+
+def _lacks_instructions(report: Report, known: Sequence[str]) -> bool:
+    """Whether a served call counted more instructions than the `known` ones explain."""
+    meter = meter_for(report.model)
+    sizes = (meter.entry(Entry("system", text), current_turn=False).estimate for text in known)
+    # In a request without tools, its own framing is counted with the instructions.
+    framing = 0 if report.parts["tools"] else meter.request(has_system=bool(known)).estimate
+    return report.parts["instructions"] > _CALIBRATED * (framing + sum(sizes)) + 2
+
+
+def _with_tools(call: Call, conversation: Conversation) -> Call:
+    """A served call's tools are known only if it was the last, and a recording kept them."""
+    if conversation.tools and call.number == len(conversation.served):
+        return call._replace(tools=_as_text(conversation.tools))
+    if call.report.parts["tools"]:
+        return call._replace(unknown=(*call.unknown, "tools"))
+    return call
+
+
+def _as_text(tools: Sequence[Any] | None) -> str:
+    def described(tool: object) -> list[Any]:
+        name = getattr(tool, "name", None) or getattr(tool, "__name__", None)
+        return [name, getattr(tool, "description", None) or tool.__doc__]
+
+    return json.dumps(list(tools), indent=2, ensure_ascii=False, default=described) if tools else ""
 
 
 def _placed(record: Taped, conversation: Conversation) -> list[Piece]:
@@ -160,19 +207,23 @@ def _placed(record: Taped, conversation: Conversation) -> list[Piece]:
 
 
 def _apart(entry: Entry) -> list[Entry]:
-    """Our notes at the start of a user's message, and then the message."""
-    parts, text = [], entry.text
-    while entry.role == "user" and (note := _JOINED_NOTE.match(text)):
-        parts.append(Entry("user", note[1]))
-        text = text[note.end() :]
-    return [*parts, entry._replace(text=text)]
+    """A user's message, and each of our notes that was joined to its start or its end."""
+    if entry.role != "user":
+        return [entry]
+    text, before = entry.text, []
+    after: list[Entry] = []
+    while found := _LEADING_NOTE.match(text):
+        before.append(Entry("user", found["note"]))
+        text = text[found.end() :]
+    text, *ending = _NOTE_START.split(text)
+    while ending and _LEADING_NOTE.fullmatch(ending[-1]):
+        after.insert(0, Entry("user", ending.pop()))
+    text = "\n\n".join([text, *ending])
+    is_only_notes = before and not (text or entry.media)
+    return [*before, *([] if is_only_notes else [entry._replace(text=text)]), *after]
 
 
 def _notes_in(entry: Entry) -> tuple[tuple[Note, str], ...]:
     """A recording holds only the text that was sent, so there our notes are known by their labels."""
-    found = []
-    for name, kind in _NOTES.items():
-        start, end = entry.text.find(f"<{name}>\n"), entry.text.find(f"\n</{name}>")
-        if entry.role == "user" and 0 <= start < end:
-            found.append((kind, entry.text[start : end + len(f"\n</{name}>")]))
-    return tuple(found)
+    found = entry.role == "user" and _LEADING_NOTE.match(entry.text)
+    return ((_NOTES[found["label"]], entry.text),) if found else ()

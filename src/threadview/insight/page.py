@@ -1,4 +1,7 @@
-"""A replay as one HTML file that needs no network."""
+"""A replay as one HTML file that needs no network.
+
+All that came from a conversation is in one block of JSON, which the script shows only as text.
+"""
 
 import base64
 import hashlib
@@ -6,65 +9,64 @@ import json
 from collections.abc import Sequence
 from importlib.resources import files
 from string import Template
-from typing import Any
 
+from threadview.insight import page_data
+from threadview.insight.advice import Advice
+from threadview.insight.comparison import Trial
 from threadview.insight.conversation import Conversation
 from threadview.insight.replay import Replay
-from threadview.insight.search import readable
-from threadview.view.report import PARTS
 
-_SCRIPTS = ("data.js", "chart.js", "messages.js", "main.js")
+_SHARED_SCRIPTS = ("dom.js", "tradeoff.js", "overview.js")
+_SCRIPTS = {
+    "thread": ("views.js", "search.js", "chart.js", "rows.js", "messages.js", "call.js", "thread.js"),
+    "folder": ("folder.js",),
+}
 
 
-def render(conversation: Conversation, replays: Sequence[Replay]) -> str:
-    """The page for `replays`, each made with `page=True`.
+def render(
+    conversation: Conversation,
+    replays: Sequence[Replay],
+    *,
+    advice: Advice | None = None,
+    own_prices: bool = False,
+    index: str | None = None,
+) -> str:
+    """The page for `replays` of `conversation`, one a budget and each made with `page=True`.
 
-    All that came from the conversation is in one block of JSON, which the script shows only as text.
+    Args:
+        conversation: What was replayed.
+        replays: The budgets to choose between.
+        advice: Which of them to use.
+        own_prices: Whether the user gave the prices.
+        index: The address of the folder's page, if this is one conversation of many.
     """
-    texts: dict[str, int] = {}
-    data = {
-        "name": conversation.name,
-        "parts": PARTS,
-        "messages": [[entry.role, entry.name, readable(entry)] for entry in conversation.entries],
-        "runs": [_run(conversation, replay, texts) for replay in replays],
-        "texts": list(texts),
-    }
-    style, script = _asset("page.css"), "\n".join(map(_asset, _SCRIPTS))
+    trials = [Trial([replay]) for replay in replays]
+    if advice is not None and (chosen := advice.trial) is not None:
+        advice = advice._replace(trial=next(trial for trial in trials if trial.budget == chosen.budget))
+    overview = page_data.overview(trials, advice, own_prices=own_prices)
+    data = {"name": conversation.name, "index": index, **overview, **page_data.thread(conversation, replays)}
+    return _document("thread", data)
+
+
+def render_folder(
+    trials: Sequence[Trial], links: Sequence[str], *, advice: Advice | None = None, own_prices: bool = False
+) -> str:
+    """The totals of many conversations. `links` has the address of each one's own page."""
+    overview = page_data.overview(trials, advice, own_prices=own_prices)
+    data = {"name": f"{len(links):,} conversations", **overview, **page_data.folder(trials, links)}
+    return _document("folder", data)
+
+
+def _document(kind: str, data: page_data.Json) -> str:
+    style = "\n".join(map(_asset, ("page.css", "thread.css")))
+    script = "\n".join(map(_asset, (*_SHARED_SCRIPTS, *_SCRIPTS[kind])))
     return Template(_asset("page.html")).substitute(
         policy=f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; img-src data:",
         style=style,
+        body=_asset(f"{kind}.html"),
         script=script,
         data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
     )
-
-
-def _run(conversation: Conversation, replay: Replay, texts: dict[str, int]) -> dict[str, Any]:
-    if replay.timeline is None:
-        raise ValueError("The page needs replays that were made with page=True.")
-    columns = zip(replay.numbers, replay.reports, replay.everything, replay.timeline.changes, strict=True)
-    return {
-        "budget": replay.budget,
-        "model": replay.last.report.model,
-        "served": replay.last.served,
-        "exact": replay.exact,
-        "scores": {method: score.to_dict() for method, score in replay.scores.items()},
-        "rows": replay.timeline.rows(texts),
-        "calls": [
-            {
-                "number": number,
-                "budget": report.budget,
-                "stored": report.stored,
-                "tokens": report.estimate,
-                "parts": [report.parts.get(part, 0) for part in PARTS],
-                "reused": report.reused,
-                "whole": whole,
-                "bill": report.billed if replay.last.served else conversation.bill(report.stored),
-                "compacted": report.compacted,
-                "changes": changes,
-            }
-            for number, report, whole, changes in columns
-        ],
-    }
 
 
 def _asset(name: str) -> str:

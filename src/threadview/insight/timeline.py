@@ -1,47 +1,95 @@
 """What each call was sent, kept as changes from the call before, so that its size follows the thread's."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from threadview.insight.calls import Call
-from threadview.insight.explain import kind_of
 from threadview.insight.search import readable
+from threadview.insight.sent import apart, hidden_changes, kind_of
+from threadview.recall.passages import quotable
+from threadview.thread.entry import Entry, Quote
+from threadview.thread.piece import Piece
 
-Row = tuple[str, int, int, str, str]
-"""One of three, each with the position that it is shown at:
 
-- `("fate", start, stop, fate, reason)`: a run of stored messages;
-- `("as", position, 0, "", text)`: a stored message that was sent changed;
-- `("added", before, order, kind, text)`: a message that threadview added.
-"""
+class Row(NamedTuple):
+    """One fact about a view.
+
+    | type | position | extent | label | text |
+    |---|---|---|---|---|
+    | `fate` | The first of a run of stored messages | The one after its last | Their fate | The reason |
+    | `as` | A stored message that was sent changed | | | What was sent |
+    | `change` | The same | | | A change that its text does not show |
+    | `passage` | A stored message that was recalled | Where the passage starts | | The passage |
+    | `added` | The stored message that follows it | Its order | What it is for | Its text |
+    """
+
+    type: Literal["fate", "as", "change", "passage", "added"]
+    position: int
+    extent: int
+    label: str
+    text: str
+
+
+_BEFORE_ALL = -1
 
 
 class Timeline:
     def __init__(self) -> None:
         self._numbers: dict[Row, int] = {}
         self._shown: set[int] = set()
+        self._passages: dict[str, list[Row]] = {}
+        """By the text of their note. A report lists only the current question's, but a note stays longer."""
         self.changes: list[list[int]] = []
         """For each call, the rows that came or went."""
+        self.unknown: list[tuple[str, ...]] = []
+        """For each call, `Call.unknown`."""
 
     def add(self, call: Call) -> None:
-        shown = {self._numbers.setdefault(row, len(self._numbers)) for row in _rows(call)}
+        shown = {self._numbers.setdefault(row, len(self._numbers)) for row in self._rows(call)}
         self.changes.append(sorted(shown ^ self._shown))
+        self.unknown.append(call.unknown)
         self._shown = shown
 
     def rows(self, texts: dict[str, int]) -> list[list[Any]]:
         """Every row, with its text as a number in `texts`, which is added to."""
-        return [[*row[:4], texts.setdefault(row[4], len(texts))] for row in self._numbers]
+        return [[*row[:4], texts.setdefault(row.text, len(texts))] for row in self._numbers]
+
+    def _rows(self, call: Call) -> Iterator[Row]:
+        pieces = list(apart(call.pieces))
+        for span in call.report.fates:
+            yield Row("fate", *span)
+        yield from _added(pieces, call)
+        for piece in pieces:
+            if piece.position is not None and piece.fate != "sent":
+                yield from _changed(piece.position, call.entries[piece.position], piece.entry)
+        notes = [piece.entry.text for piece in pieces if kind_of(piece) == "recall"]
+        if notes and call.report.recalled and notes[-1] not in self._passages:
+            self._passages[notes[-1]] = [_passage(quote, call) for quote in call.report.recalled]
+        for text in notes:
+            yield from self._passages.get(text, ())
 
 
-def _rows(call: Call) -> Iterator[Row]:
-    for span in call.report.fates:
-        yield "fate", *span
+def _added(pieces: list[Piece], call: Call) -> Iterator[Row]:
     before, order = call.report.stored, 0
-    for piece in reversed(call.pieces):
-        if piece.position is None:
-            kind, order = kind_of(piece), order - 1
-            yield "added", {"system": -2, "summary": -1}.get(kind, before), order, kind, piece.entry.text
-        else:
+    for piece in reversed(pieces):
+        if piece.position is not None:
             before, order = piece.position, 0
-            if piece.fate != "sent":
-                yield "as", piece.position, 0, "", readable(piece.entry)
+            continue
+        kind, order = kind_of(piece), order - 1
+        if kind == "system" and piece is pieces[0]:
+            yield Row("added", _BEFORE_ALL, 0, kind, piece.entry.text)
+        else:
+            yield Row("added", before, order, kind, readable(piece.entry))
+    if call.tools:
+        yield Row("added", _BEFORE_ALL, 1, "tools", call.tools)
+
+
+def _changed(position: int, stored: Entry, sent: Entry) -> Iterator[Row]:
+    yield Row("as", position, 0, "", readable(sent))
+    for change in hidden_changes(stored, sent):
+        yield Row("change", position, 0, "", change)
+
+
+def _passage(quote: Quote, call: Call) -> Row:
+    text = quotable(call.entries[quote.message])[quote.start : quote.end]
+    return Row("passage", quote.message, quote.start, "", text.strip())

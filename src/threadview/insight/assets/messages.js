@@ -1,141 +1,134 @@
+// The list of messages: the request in order or the search's matches, with the reader's place kept.
 const PAGE = 100;
-const LINE = 240;
-const ADDED = {
-  system: ["system", "sent", ""],
-  summary: ["summary", "added", ""],
-  record: ["record", "added", "what the compactions took out, in brief"],
-  notes: ["notes", "added", ""],
-  recall: ["note", "recalled", "old passages, brought back for the next question"],
-  repair: ["note", "added", "added so that the provider accepts the request"],
-};
-const ABSENT = ["left out", "recorded", "summarised", "not yet"];
-const ORDINARY = ["it fits", "system messages are always sent"];
+const ABSENT = ["left out", "recorded", "summarised", "recalled", "not yet"];
 
-function highlighted(text) {
-  const match = state.needle?.pattern.exec(text);
-  if (!match) return [text];
-  return [text.slice(0, match.index), element("mark", {}, match[0]), text.slice(match.index + match[0].length)];
-}
+/** For each list, by its key, how many more rows than the usual have been asked for. */
+const extraRows = new Map();
 
-function preview(text) {
-  const start = Math.max((state.needle?.pattern.exec(text)?.index ?? 0) - 40, 0);
-  return highlighted((start ? "…" : "") + text.slice(start, start + LINE));
-}
-
-/** A row that opens. What is inside is made only then, because most rows are never opened. */
-function row({ number, role, fate, line, why }, inside) {
-  const summary = element(
-    "summary",
-    {},
-    element("span", { class: "number" }, number),
-    element("span", { class: "role" }, role),
-    element("span", { class: "fate" }, fate),
-    element("span", { class: "line" }, ...line),
-    ...(why ? [element("span", { class: "why" }, why)] : []),
-  );
-  const details = element("details", { "data-fate": fate }, summary);
-  details.addEventListener("toggle", () => details.append(...inside()), { once: true });
-  return element("li", {}, details);
-}
-
-const block = (title, text) => [element("h3", {}, title), element("pre", { tabindex: 0 }, ...highlighted(text))];
-
-function messageRow(position, span, view) {
-  const [role, name, text] = data.messages[position];
-  const sent = view.sentAs.get(position);
-  const recalled = view.added.filter(({ kind }) => kind === "recall").map((note) => note.text);
-  const partial = sent !== undefined || span.fate === "recalled";
-  const cut = state.needle && partial && ![sent ?? "", ...recalled].some((part) => state.needle.pattern.test(part));
-  const why = (ORDINARY.includes(span.reason) ? "" : span.reason) + (cut ? "; the match is not in the part that was sent" : "");
-  const line = preview(state.needle ? text : (sent ?? text));
-  const stored = `As stored${name ? `, from ${name}` : ""}`;
-  return row({ number: `${position}`, role, fate: span.fate, line, why }, () => [
-    ...(sent === undefined ? [] : block("As sent", sent)),
-    ...block(stored, text),
-  ]);
-}
-
-function addedRow({ kind, text }) {
-  const [role, fate, why] = ADDED[kind];
-  const line = preview(text.replace(/^<[a-z_]+>\n/, ""));
-  return row({ number: "", role, fate, line, why }, () => block("As sent", text));
-}
-
-function runRow(span, view) {
-  const size = span.stop - span.start;
-  const summary = { number: `${span.start}–${span.stop - 1}`, role: "", fate: span.fate };
-  return row({ ...summary, line: [`${counted(size, "message")}, ${span.reason}`] }, () => {
-    const makers = Array.from({ length: size }, (_, n) => () => messageRow(span.start + n, { ...span, reason: "" }, view));
-    return [fill(element("ol", {}), makers)];
+/** Each of `makers` makes one row. A long list shows its start and its end, and a button between them. */
+function fill(list, key, makers) {
+  const head = PAGE / 2 + (extraRows.get(key) ?? 0);
+  const isHidden = (maker, index) => index >= head && index < makers.length - PAGE / 2 && !maker.isHeld;
+  const hidden = makers.filter(isHidden).length;
+  const firstHidden = makers.findIndex(isHidden);
+  const showMore = () => {
+    extraRows.set(key, head + PAGE / 2);
+    fill(list, key, makers).children[firstHidden].querySelector("summary").focus();
+  };
+  const rows = makers.flatMap((make, index) => {
+    if (index !== firstHidden) return isHidden(make, index) ? [] : [make()];
+    return [element("li", {}, button({}, showMore, `Show more (${figure(hidden)} left)`))];
   });
-}
-
-/** Put the first page of rows in `list`, and a button for the next. */
-function fill(list, makers) {
-  list.append(...makers.slice(0, PAGE).map((make) => make()));
-  if (makers.length > PAGE) {
-    const more = element("button", {}, `Show more (${figure(makers.length - PAGE)} left)`);
-    more.addEventListener("click", () => {
-      const place = list.children.length - 1;
-      more.parentNode.remove();
-      fill(list, makers.slice(PAGE)).children[place].querySelector("summary").focus();
-    });
-    list.append(element("li", {}, more));
-  }
+  list.replaceChildren(...rows);
   return list;
 }
 
-function everyRow(view) {
+/** A message that is open or has the focus keeps a row of its own, whatever becomes of it. */
+const isHeld = (position) => opened.has(messageKey(position)) || document.activeElement?.id === messageKey(position);
+const messageMaker = (position, view) => Object.assign(() => messageRow(position, view), { isHeld: isHeld(position) });
+
+/** One row for a stretch of messages that were not sent in their place, then those of them that stand out. */
+function stretchMakers(positions, view) {
+  if (positions.length < 2) return positions.map((position) => messageMaker(position, view));
+  const [start, stop] = [positions[0], positions.at(-1) + 1];
+  const key = `stretch-${start}`;
+  const recalled = new Set(view.spans.filter(({ fate }) => fate === "recalled").flatMap(positionsOf));
+  const standsOut = (position) => recalled.has(position) || (!opened.has(key) && isHeld(position));
+  const outside = new Set(positions.filter(standsOut));
+  const inside = () => positions.filter((at) => !outside.has(at)).map((position) => messageMaker(position, view));
+  const line = element("span", { class: "line" }, `${counted(positions.length, "message")}: ${tally(view, start, stop)}`);
+  const summary = { key, position: start, number: `${start}–${stop - 1}`, role: "", fate: "taken out", line };
+  const stretch = () => row(summary, () => [fill(element("ol", {}), key, inside())]);
+  return [...(outside.size < positions.length ? [stretch] : []), ...[...outside].map((at) => messageMaker(at, view))];
+}
+
+const positionsOf = ({ start, stop }) => Array.from({ length: stop - start }, (_, index) => start + index);
+
+function requestMakers(view) {
   const makers = [];
-  let next = 0;
-  const addUpTo = (position) => {
-    for (; next < view.added.length && view.added[next].before <= position; next++) {
-      makers.push(addedRow.bind(null, view.added[next]));
-    }
+  const waiting = [...view.added];
+  const opening = messages.findIndex(({ role }) => role !== "system");
+  let stretch = [];
+  const reach = (position) => {
+    while (waiting[0]?.before < 0) makers.push(addedRow.bind(null, waiting.shift(), view));
+    makers.push(...stretchMakers(stretch, view));
+    stretch = [];
+    while (waiting[0]?.before <= position) makers.push(addedRow.bind(null, waiting.shift(), view));
   };
   for (const span of view.spans) {
-    addUpTo(span.start);
-    if (ABSENT.includes(span.fate) && span.stop - span.start > 1) {
-      makers.push(() => runRow(span, view));
-      continue;
-    }
-    for (let position = span.start; position < span.stop; position++) {
-      addUpTo(position);
-      // Stored system messages are joined into the one at the top.
-      if (data.messages[position][0] !== "system") makers.push(() => messageRow(position, span, view));
+    // The system messages that open the thread are joined into the one at the top.
+    for (const position of positionsOf(span).filter((at) => at >= opening)) {
+      if (ABSENT.includes(span.fate) && !view.sentAs.has(position)) {
+        stretch.push(position);
+      } else {
+        reach(position);
+        makers.push(messageMaker(position, view));
+      }
     }
   }
-  addUpTo(Infinity);
-  return makers;
+  reach(Infinity);
+  const later = positionsOf({ start: current().stored, stop: messages.length }).filter(isHeld);
+  return [...makers, ...later.map((position) => messageMaker(position, view))];
 }
 
-function matchingRows(view) {
-  const later = { fate: "not yet", reason: "written after this call" };
-  const spanOf = (position) => view.spans.find((span) => position < span.stop) ?? later;
-  const rows = (wanted) =>
-    state.needle.messages
-      .filter((position) => ABSENT.includes(spanOf(position).fate) === wanted)
-      .map((position) => () => messageRow(position, spanOf(position), view));
-  const added = view.added.filter(({ text }) => state.needle.pattern.test(text));
-  return [...rows(false), ...added.map((each) => () => addedRow(each)), ...rows(true)];
+/** What was sent comes first. */
+function matchMakers(view) {
+  const { pattern, messages: found } = state.needle;
+  const absent = new Set(view.spans.filter(({ fate }) => fate !== "recalled" && ABSENT.includes(fate)).flatMap(positionsOf));
+  const isSent = (position) => position < current().stored && !absent.has(position);
+  const makers = (wanted) => found.filter((at) => isSent(at) === wanted).map((position) => messageMaker(position, view));
+  const added = view.added.filter(({ text }) => pattern.test(text)).map((each) => () => addedRow(each, view));
+  return [...makers(true), ...added, ...makers(false)];
 }
 
-function drawMessages() {
-  const view = currentView();
-  const { needle } = state;
+/** Calls `redraw`, and then puts the focus and the scrolling back on the rows that had them. */
+function keepingPlace(redraw) {
   const list = byId("messages");
-  list.replaceChildren();
-  fill(list, needle ? matchingRows(view) : everyRow(view));
-  if (needle) {
-    const verdict = needle.seen[state.call] ? "This call saw the text" : "This call did not see the text";
-    const calls = needle.seen.filter(Boolean).length;
-    byId("messages-title").textContent = needle.messages.length || calls ? verdict : "No message has that text";
-    byId("tally").textContent =
-      `in ${counted(needle.messages.length, "message")} · seen by ${figure(calls)} of ${counted(needle.seen.length, "call")}`;
-    return;
-  }
-  const tally = new Map();
-  for (const { start, stop, fate } of view.spans) tally.set(fate, (tally.get(fate) ?? 0) + stop - start);
-  byId("messages-title").textContent = "What became of each message";
-  byId("tally").textContent = [...tally].map(([fate, count]) => `${figure(count)} ${fate}`).join(" · ");
+  const summaries = () => [...list.querySelectorAll("summary")];
+  const top = (node) => node.getBoundingClientRect().top;
+  const edge = byId("toolbar").getBoundingClientRect().bottom;
+  const focused = list.contains(document.activeElement) && document.activeElement.closest("details")?.firstChild;
+  const isOnScreen = (node) => node.parentNode.getBoundingClientRect().bottom > edge && top(node) < innerHeight;
+  const anchor = top(list) < edge && [focused, ...summaries()].find((node) => node && isOnScreen(node));
+  const offset = anchor && top(anchor);
+  const successor = (node) =>
+    byId(node.id) ?? summaries().findLast((each) => +each.dataset.position <= +node.dataset.position) ?? summaries()[0];
+  const blockKey = (block) => `${block.parentNode.firstChild.id} ${block.previousSibling.textContent.split(",")[0]}`;
+  const scrolled = new Map([...list.querySelectorAll("pre")].map((block) => [blockKey(block), block.scrollTop]));
+  redraw();
+  scrollToMarks(list);
+  for (const block of list.querySelectorAll("pre")) block.scrollTop = scrolled.get(blockKey(block)) || block.scrollTop;
+  if (focused) successor(focused)?.focus({ preventScroll: true });
+  if (anchor && successor(anchor)) scrollBy(0, top(successor(anchor)) - offset);
+}
+
+function drawMessages(view) {
+  const { needle } = state;
+  const { unknown } = current();
+  fill(byId("messages"), needle ? "matches" : "request", needle ? matchMakers(view) : requestMakers(view));
+  byId("messages-title").textContent = needle ? "Where the text is" : "What this call was sent";
+  byId("tally").textContent = needle ? matchTally(needle) : tally(view);
+  byId("unknown").textContent = unknown.length
+    ? `This call's ${unknown.join(" and ")} are not stored, so they cannot be shown or searched.`
+    : "";
+}
+
+function matchTally({ messages: found, seen }) {
+  const calls = seen.filter(Boolean).length;
+  const inDoubt = state.run.calls.filter(({ unknown }, index) => unknown.length && !seen[index]).length;
+  const seenBy = `seen by ${figure(calls)} of ${counted(seen.length, "call")}`;
+  const doubt = `not known for ${counted(inDoubt, "call")}`;
+  if (found.length || !inDoubt) return `in ${counted(found.length, "message")} · ${seenBy}`;
+  return ["in no message", ...(calls ? [seenBy] : []), doubt].join(" · ");
+}
+
+/** Opens the message at `position` and goes to it. */
+function reveal(position) {
+  if (state.needle) setSearch("");
+  opened.add(messageKey(position));
+  drawMessages(currentView());
+  const summary = byId(messageKey(position));
+  scrollToMarks(byId("messages"));
+  summary?.focus({ preventScroll: true });
+  summary?.scrollIntoView();
 }
