@@ -3,7 +3,19 @@ import json
 
 import pytest
 
-from tests.support.served import FACT, QUESTION, chat, filler, order_desk, run, saved, serve, tool_step
+from tests.support.served import (
+    FACT,
+    QUESTION,
+    chat,
+    config,
+    filler,
+    order_desk,
+    run,
+    run_json,
+    saved,
+    serve,
+    tool_step,
+)
 from threadview import Memory
 from threadview.errors import InvalidInput
 from threadview.formats import read
@@ -173,10 +185,19 @@ def test_a_tool_s_description_is_sent():
 def test_a_served_call_s_instructions_are_not_known(tmp_path):
     with open_database(db := tmp_path / "app.sqlite") as saver:
         serve(saver, turns=1, middleware=[MemoryMiddleware(budget=300)])
-        serve(saver, thread="bare", turns=1, system_prompt=None, middleware=[MemoryMiddleware(budget=300)])
     shown = run("explain", "t", "--db", db, "--find", "Be brief").stdout
     assert "not known" in shown and "instructions are not stored" in shown
-    assert "is nowhere" in run("explain", "bare", "--db", db, "--find", "Be brief").stdout
+
+
+@pytest.mark.parametrize(("given", "unknown"), [(None, []), ("Be brief, and be kind.", ["instructions"])])
+def test_stored_instructions_may_be_all_that_a_served_call_had(tmp_path, given, unknown):
+    rules = {"role": "system", "content": filler(0) * 4}
+    with open_database(db := tmp_path / "app.sqlite") as saver:
+        graph, _ = serve(saver, turns=0, system_prompt=given, middleware=[MemoryMiddleware(budget=900)])
+        for messages in ([rules, *chat(2)[1:]], chat(1)[1:]):
+            graph.invoke({"messages": messages}, config("stored"))
+    found = run_json("explain", "stored", "--db", db, "--find", rules["content"])
+    assert found["seen"] and found["unknown"] == unknown
 
 
 def test_the_terminal_shows_the_text_as_typed_and_what_a_repair_changed(tmp_path):

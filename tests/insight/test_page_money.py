@@ -52,7 +52,7 @@ def test_an_ungrounded_step_opens_its_call_and_leads_to_what_it_lacked(visit, tm
     last = run_json("explain", *arguments, "--call", 32, "--find", "PX-7390")["last_seen"]
     expect(page.locator(".need .value")).to_have_text("PX-7390")
     expect(page.locator(".need p")).to_have_text(
-        f"It last stood in message 2, which was left out. Last sent in call {last}."
+        f"Last stood in message 2, which was left out. Last sent in call {last}."
     )
     page.get_by_role("button", name="message 2", exact=True).click()
     expect(page.locator("#message-2 ~ pre mark")).to_have_text("PX-7390")

@@ -53,7 +53,7 @@ def command(find: str | None, number: int | None, budget: int | None, as_json: b
     if as_json:
         print_json(call.to_dict() | {"calls": total} | (explanation.to_dict() if explanation else {}))
         return
-    how = "as it was really sent" if call.served else "in a replay, not a record of what was sent"
+    how = "as it was really sent" if call.served else "in a replay, not as it was really sent"
     say(f"{conversation.name}: call {call.number:,} of {total:,}, {how}", bold=True)
     report = call.report
     billed = "" if report.billed is None else f", billed {report.billed:,}"

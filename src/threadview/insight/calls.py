@@ -20,8 +20,8 @@ from threadview.view.recorded import recorded
 from threadview.view.report import Report
 from threadview.view.workspace import Workspace
 
-_CALIBRATED = 1.05
-"""How far the bills may have raised a count before the difference is taken for text that is not stored."""
+_ROUNDING = 2
+"""The tokens by which a part in a report may be off."""
 _IN_PLACE = ("sent", "repaired", "excerpted", "masked")
 _NOTES: dict[str, Note] = {
     "earlier_messages": "record",
@@ -145,7 +145,7 @@ def _rebuilt(
     room = record.state["last"]["room"] + report.parts["question"] + report.parts["summary"]
     notes = render_notes(record.notes, room, lambda text: meter_for(report.model).text(text).upper)
     pieces = [*system, *([note(("notes", notes))] if notes else []), *pieces[len(own) :]]
-    unknown = ("instructions",) if _lacks_instructions(report, texts) else ()
+    unknown = ("instructions",) if _lacks_instructions(report, texts, found.scale) else ()
     call = Call(number, report, pieces, conversation.entries, served=True, exact=found.exact, unknown=unknown)
     return _with_tools(call, conversation)
 
@@ -155,13 +155,15 @@ def _instructions(conversation: Conversation) -> list[str]:
     return conversation.head().instructions if conversation.system else []
 
 
-def _lacks_instructions(report: Report, known: Sequence[str]) -> bool:
+def _lacks_instructions(report: Report, known: Sequence[str], scale: float) -> bool:
     """Whether a served call counted more instructions than the `known` ones explain."""
+    if not known:  # A short prompt counts no more than a provider's default, so neither can be ruled out.
+        return True
     meter = meter_for(report.model)
     sizes = (meter.entry(Entry("system", text), current_turn=False).estimate for text in known)
     # In a request without tools, its own framing is counted with the instructions.
-    framing = 0 if report.parts["tools"] else meter.request(has_system=bool(known)).estimate
-    return report.parts["instructions"] > _CALIBRATED * (framing + sum(sizes)) + 2
+    framing = 0 if report.parts["tools"] else meter.request(has_system=True).estimate
+    return report.parts["instructions"] > scale * (framing + sum(sizes)) + _ROUNDING
 
 
 def _with_tools(call: Call, conversation: Conversation) -> Call:

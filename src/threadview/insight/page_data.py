@@ -27,7 +27,7 @@ def overview(trials: Sequence[Trial], advice: Advice | None, *, own_prices: bool
         "advice": advice and {"verdict": advice.verdict, "sentence": advice.sentence},
         "recommended": next((at for at, trial in enumerate(trials) if trial is chosen), None),
         "columns": [*figures.COLUMNS, "Peak tokens", "All tokens"],
-        "bill": bill and [*bill, Figure(), Figure(f"{first.recorded.tokens:,}")],
+        "bill": bill and [*bill, Figure(), Figure()],
         "billed": first.recorded.dollars if has_dollars and first.recorded.is_whole else None,
         "hasDollars": has_dollars,
         "everything": _method(first, "everything"),

@@ -10,6 +10,7 @@ from threadview.tokens.meter import meter_for
 from threadview.view.fates import fates
 from threadview.view.head import build_head
 from threadview.view.inputs import Inputs, Limits
+from threadview.view.layout import FRONT
 from threadview.view.render import Renderer
 from threadview.view.report import PARTS, Report
 from threadview.view.state import State
@@ -23,6 +24,8 @@ class Recorded(NamedTuple):
     """The messages that were sent. The system message lacks the instructions and pins."""
     exact: bool
     """False if an excerpt came out differently, as it may for a call that had its own `counter`."""
+    scale: float
+    """The report's tokens for each one that is counted afresh, because the bills corrected its figures."""
 
 
 def recorded(messages: Sequence[Any], state: Any, workspace: Workspace | None = None) -> Recorded | None:
@@ -60,4 +63,7 @@ def recorded(messages: Sequence[Any], state: Any, workspace: Workspace | None = 
         recalled=quotes,
     )
     pieces = [piece for block in draft.blocks for piece in block.pieces]
-    return Recorded(report, pieces, draft.body == carried.last["body"])
+    body = draft.blocks[FRONT:]
+    reported = sum(report.parts[part] for part in {block.part for block in body})
+    scale = reported / (sum(block.tokens.estimate for block in body) or 1)
+    return Recorded(report, pieces, draft.body == carried.last["body"], scale)

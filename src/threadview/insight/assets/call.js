@@ -1,5 +1,10 @@
 // The chosen call: its verdict, its question, what its step lacked, and its tokens and cost.
-const MOST_LACKED = 8;
+const MOST_VALUES = 3;
+const BECAME = {
+  recorded: "of which the record kept other parts",
+  recalled: "of which other parts were recalled",
+  excerpted: "in a part that was cut",
+};
 
 const terms = (pairs) => pairs.flatMap(([term, value]) => [element("dt", {}, ...[term].flat()), element("dd", {}, value)]);
 const link = (text, onClick) => button({ class: "link" }, onClick, text);
@@ -65,27 +70,31 @@ function drawTurn(view) {
   byId("turn").classList.toggle("lacking", lacked.length > 0);
   byId("question").replaceChildren(...quote("Question", question));
   byId("reply").replaceChildren(...quote("Reply at the time", stored));
-  byId("lacked").replaceChildren(...lacked.slice(0, MOST_LACKED).map((need) => lackedItem(need, view)));
-  if (lacked.length > MOST_LACKED) byId("lacked").append(`And ${figure(lacked.length - MOST_LACKED)} more.`);
+  const sources = [...new Set(lacked.map(({ source }) => source))];
+  byId("lacked").replaceChildren(...sources.map((at) => lackedFrom(lacked.filter(({ source }) => source === at), view)));
   if (focused >= 0) (byId("turn").querySelectorAll("button")[focused] ?? byId("chart")).focus({ preventScroll: true });
 }
 
-function lackedItem(need, view) {
-  need.needle ??= search(need.text, { matchCase: true });
-  const last = lastSeen(need.needle);
-  const { fate } = spanOf(view, need.source);
-  const became = fate === "left out" ? "which was left out" : `which was ${fate} without it`;
+/** `needs` all last stood in one message. */
+function lackedFrom(needs, view) {
+  const [first] = needs;
+  first.needle ??= search(first.text, { matchCase: true });
+  const last = lastSeen(first.needle);
+  const shown = needs.slice(0, MOST_VALUES);
+  const kind = needs.every((need) => need.kind === first.kind) ? first.kind : "value";
+  const { fate } = spanOf(view, first.source);
   return element(
     "div",
     { class: "need" },
-    element("h3", {}, `Lacked this ${need.kind}, for `, phrase({}, need.tool)),
-    phrase({ class: "value" }, need.text.slice(0, LINE)),
+    element("h3", {}, `Lacked ${counted(needs.length, kind)} for its call to `, phrase({}, first.tool)),
     element(
       "p",
       {},
-      ...["It last stood in ", messageLink(need.source), `, ${became}. `],
-      ...(last < 0 ? ["No call was sent it."] : ["Last sent in ", callLink(last), "."]),
+      ...["Last stood in ", messageLink(first.source), `, ${BECAME[fate] ?? `which was ${fate}`}. `],
+      ...(last < 0 ? ["Never sent."] : ["Last sent in ", callLink(last), "."]),
     ),
+    ...shown.map(({ text }) => phrase({ class: "value" }, text.slice(0, LINE))),
+    needs.length > shown.length ? `and ${figure(needs.length - shown.length)} more` : "",
   );
 }
 
