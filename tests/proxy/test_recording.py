@@ -42,4 +42,8 @@ def test_the_commands_read_a_recorded_thread(server, location, tmp_path, format)
         last = answer("explain", *source, "--find", "# file 3")
         assert (last["call"], last["source"], last["exact"]) == (STEPS, "served", True)
         assert {span["fate"] for span in last["report"]["fates"]} > {"sent"}
+        find = ["--find", agent.instructions]
+        latest, first = answer("explain", *source, *find), answer("explain", *source, *find, "--call", 1)
+        assert latest["seen"] and not latest["unknown"]
+        assert first["seen"] != ("instructions" in first["unknown"])
         assert agent.instructions in run("fit", *map(str, source)).output

@@ -58,13 +58,15 @@ function stepVerdict(view) {
   return ["soft", recalled ? `${sent}, and ${figure(recalled)} recalled` : sent];
 }
 
+function quote(title, position) {
+  if (!messages[position]) return [];
+  const text = messages[position].text.slice(0, 2 * LINE);
+  return [element("h3", {}, `${title} · `, messageLink(position)), phrase({ class: "quote" }, text, highlight())];
+}
+
 function drawTurn(view) {
   const { stored } = current();
   const question = messages.slice(0, stored).findLastIndex(({ role }) => role === "user");
-  const quote = (title, position) =>
-    messages[position]
-      ? [element("h3", {}, `${title} · `, messageLink(position)), phrase({ class: "quote" }, messages[position].text.slice(0, 2 * LINE), highlight())]
-      : [];
   const lacked = lacking();
   const focused = [...byId("turn").querySelectorAll("button")].indexOf(document.activeElement);
   byId("turn").classList.toggle("lacking", lacked.length > 0);

@@ -77,14 +77,14 @@ function drawTradeoff(chosen, choose) {
   byId("tradeoff-legend").replaceChildren(...series.map(([name, label]) => element("li", {}, swatch(name), label)));
 }
 
-/** Above its dot or else below. One with no room is left out, but never the chosen budget's. */
-function budgetLabels({ x, y, dearest }, chosen) {
+/** Above and left of its dot, clear of the rising curve, or else opposite. One with no room is left out. */
+function budgetLabels({ x, y }, chosen) {
   const placed = [];
+  const isFree = (spot) => placed.every((label) => Math.abs(label.x - spot.x) > 46 || Math.abs(label.y - spot.y) > 11);
   for (const { budget, threadview } of new Set([data.budgets[chosen], ...data.budgets])) {
-    const across = Math.min(x(threadview.cost), x(dearest) - 10);
-    const isFree = (down) => placed.every((label) => Math.abs(label.x - across) > 46 || Math.abs(label.y - down) > 12);
-    const down = [-11, 19].map((offset) => y(kept(threadview)) + offset).find(isFree);
-    if (down !== undefined) placed.push({ x: across, y: down, budget });
+    const [across, down] = [x(threadview.cost), y(kept(threadview))];
+    const spot = [{ x: across - 24, y: down - 7 }, { x: across + 28, y: down + 14 }].find(isFree);
+    if (spot) placed.push({ ...spot, budget });
   }
   return placed.map(({ budget, ...at }) => shape("text", { class: "label", "text-anchor": "middle", ...at }, figure(budget)));
 }
