@@ -15,8 +15,6 @@ from threadview.formats import FORMATS, Decoder
 
 ROOM_FOR_ANY = 900_000
 BUDGET = 16_000
-SENT_EVERY = 5
-"""Every call's view is made. This share of them, and each that compacts, goes through the SDK."""
 TIMED_TOKENS = 100_000
 TIMED_CALLS = 30
 
@@ -71,11 +69,9 @@ def replayed(sessions: list[list[dict]]) -> str:
         with ProviderServer() as server:
             for messages in sessions:
                 memory, state = Memory(budget=BUDGET), None
-                for number, seen in enumerate(calls_in(messages)):
+                for seen in calls_in(messages):
                     view = memory.view_request(body_of(format, messages[:seen]), state, format=format)
                     state, views = view.state, views + 1
-                    if number % SENT_EVERY and not view.report.compacted:
-                        continue
                     try:
                         state = view.record(sdks.send(server, format, view.request))
                         bills.append(view.report.billed)
@@ -85,8 +81,8 @@ def replayed(sessions: list[list[dict]]) -> str:
                         refused += 1
                     server.reset()
         over = sum(bill > BUDGET for bill in bills)
-        lines.append([format, f"{views:,}", f"{len(bills) + refused:,}", refused, over, f"{max(bills):,}"])
-    return table(["Format", "Views", "Sent", "Refused", "Over budget", "Largest bill"], lines)
+        lines.append([format, f"{views:,}", refused, over, f"{max(bills):,}"])
+    return table(["Format", "Views", "Refused", "Over budget", "Largest bill"], lines)
 
 
 def timed(messages: list[dict]) -> str:

@@ -7,7 +7,7 @@ from langchain.chat_models import init_chat_model
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 from langgraph.checkpoint.memory import InMemorySaver
 
-from tests.support.provider_server import Reply
+from tests.support.provider_server import Refused, Reply
 from tests.support.provider_server.clients import CLIENTS, chat_model
 from tests.support.provider_server.session import (
     CONFIG,
@@ -18,10 +18,12 @@ from tests.support.provider_server.session import (
     assert_accepted,
     broken_history,
     graph,
+    picture,
     play,
     reads,
     turns,
 )
+from tests.support.threads import prose
 
 pytestmark = pytest.mark.slow
 
@@ -198,3 +200,24 @@ def test_a_system_message_before_each_question(server, name, options):
         app.invoke({"messages": [SystemMessage(f"Rule {number}."), HumanMessage("Read on.")]}, CONFIG)
     assert_accepted(server, BUDGET)
     assert all(f"Rule {number}." in server.log[-1].text for number in range(12))
+
+
+@pytest.mark.parametrize("limit", ["bytes", "images"])
+def test_a_gateways_own_limit_leads_to_a_smaller_view(server, name, limit):
+    if limit == "bytes":
+        server.window, server.too_long = 4_000, Refused("Request Entity Too Large", status=413)
+    else:
+        server.most_images = 7
+    thread = [message for n in range(9) for message in (HumanMessage([picture()]), AIMessage(prose(400, n)))]
+    agent(chat_model(server, name), budget=30_000).invoke({"messages": [*thread, "And now?"]}, CONFIG)
+    assert server.refusals and len(server.accepted) == 1
+
+
+def test_a_paused_turn_goes_on(server):
+    search = {"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {"query": "x"}}
+    server.plan.append(Reply(native=[search], stop_reason="pause_turn"))
+    app = agent(chat_model(server, "claude"), budget=BUDGET)
+    app.invoke({"messages": ["Search."]}, CONFIG)
+    app.invoke({"messages": []}, CONFIG)
+    assert_accepted(server, BUDGET)
+    assert server.log[-1].body["messages"][-1]["content"][-1] == search

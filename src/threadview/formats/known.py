@@ -82,7 +82,8 @@ def is_overflow(error: object, status: int | None = None) -> bool:
     Every format's wording is tried, because a gateway passes on the errors of whoever is behind it.
     """
     code = getattr(error, "code", "")  # OpenAI's client leaves the code out of the message.
-    if _TOO_LARGE in (status, code, getattr(error, "status_code", None)):
+    wrapped = getattr(getattr(error, "__cause__", None), "code", None)  # LangChain wraps Google's errors.
+    if _TOO_LARGE in (status, code, wrapped, getattr(error, "status_code", None)):
         return True
     if any(kind.__name__ == "ContextOverflowError" for kind in type(error).__mro__):  # LangChain's.
         return True

@@ -30,6 +30,7 @@ class Renderer:
         self._used: dict[Hashable, Block] = {}
         self.opening_step = self._opening_step()
         """A step of the current turn that the provider needs to see, besides the question and the latest."""
+        self._question, self._last = self._thread.question, self._thread.last
         self._arranger = Arranger(inputs)
         self._thinks = inputs.head.thinks or bool(self._thread.thinkers)
         self._unread = 0
@@ -78,12 +79,12 @@ class Renderer:
     def step(self, step: int, layout: Layout, *, after_gap: bool = False, as_stored: bool = False) -> Block:
         """`as_stored` leaves a provider's compaction block where it is."""
         thread, arranger = self._thread, self._arranger
-        last = step == thread.last
+        last = step == self._last
         results = thread.results.get(step)
         # A plain tuple, because this runs for every step of every view and a `Form` is slower to make.
         form = (
             step,
-            step >= thread.question,
+            step >= self._question,
             last,
             layout.masked.intersection(results.values()) if layout.masked and results else _NONE,
             layout.caps.get(step),
