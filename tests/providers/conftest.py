@@ -4,9 +4,8 @@ from tests.support.provider_server import ProviderServer
 
 
 def pytest_itemcollected(item):
-    # Both come from google-genai's async client.
-    for message in ("Inheritance class AiohttpClientSession", "coroutine 'ClientResponse.json'"):
-        item.add_marker(pytest.mark.filterwarnings(f"ignore:{message}"))
+    # From google-genai's async client.
+    item.add_marker(pytest.mark.filterwarnings("ignore:Inheritance class AiohttpClientSession"))
 
 
 @pytest.fixture(scope="session")
