@@ -2,8 +2,12 @@
 
 import re
 import sqlite3
+import time
+from datetime import datetime
+from functools import partial
 from pathlib import Path
 from statistics import mean
+from unittest import mock
 
 from benchmarks.common import rows, table
 from benchmarks.recall_embedder import MiniLM
@@ -11,6 +15,9 @@ from tests.support import judge
 from threadview import Memory
 
 SETS = {"locomo": "LoCoMo", "realtalk": "REALTALK", "beam": "BEAM"}
+NEWER_SETS = {"memora": "Memora", "lifebench-zh": "LifeBench, Chinese"}
+"""Scored at one budget only, because they are long."""
+BUDGET = 2_000
 BUDGETS = (1_000, 2_000, 4_000)
 PLOT = Path(__file__).parent.parent / "docs" / "images" / "recall.svg"
 
@@ -35,6 +42,23 @@ def threadview(history, budget, model="openai:gpt-4o", **options):
         if message["role"] == "user":
             state = memory.view(history[:at], state).state
     return lambda question: memory.view([*history, question], state).messages
+
+
+def without_metadata(history, budget, *, live):
+    """Messages with only a role and content. If `live`, each view is taken when its message was sent."""
+    memory, state, now = Memory(budget=budget, model="openai:gpt-4o"), None, time.time()
+    bare = [{"role": message["role"], "content": message["content"]} for message in history]
+
+    def view(messages):
+        with mock.patch("time.time", lambda: now):
+            return memory.view(messages, state)
+
+    for at, message in enumerate(history, 1):
+        if live and message.get("timestamp"):
+            now = datetime.fromisoformat(message["timestamp"]).timestamp()
+        if message["role"] == "user":
+            state = view(bare[:at]).state
+    return lambda question: view([*bare, question]).messages
 
 
 def newest(history, tokens):
@@ -110,19 +134,28 @@ def run(data: Path) -> dict[str, str]:
         "BM25": bm25,
         "Trimming": trimming,
     }
-    chats = {name: rows(data, name) for name in SETS}
-    scores = {
-        label: {(name, budget): score(method, chats[name], budget) for name in SETS for budget in BUDGETS}
-        for label, method in methods.items()
+    bare = {
+        "threadview, no names or timestamps, dated as they came in": partial(without_metadata, live=True),
+        "threadview, no names or timestamps, all at once": partial(without_metadata, live=False),
     }
-    plot(scores)
+    titles = SETS | NEWER_SETS
+    chats = {name: rows(data, name) for name in titles}
+    scores = {
+        label: {(name, BUDGET): score(method, chats[name], BUDGET) for name in titles}
+        for label, method in (methods | bare).items()
+    }
+    others = [(name, budget) for name in SETS for budget in BUDGETS if budget != BUDGET]
+    for label, method in methods.items():
+        scores[label] |= {(name, budget): score(method, chats[name], budget) for name, budget in others}
+    plot({label: scores[label] for label in methods})
 
-    def figures(budgets):
-        header = [f"{title} at {budget:,}" for title in SETS.values() for budget in budgets]
-        body = [
-            [label, *(f"{each[name, budget]:.1f}%" for name in SETS for budget in budgets)]
-            for label, each in scores.items()
-        ]
-        return table(["", *header], body)
+    def figures(corner, labels, columns):
+        body = [[label, *(f"{scores[label][key]:.1f}%" for key in columns)] for label in labels]
+        return table([corner, *columns.values()], body)
 
-    return {"recall": figures([2_000]), "recall-budgets": figures([1_000, 4_000])}
+    at_one_budget = {(name, BUDGET): title for name, title in titles.items()}
+    return {
+        "recall": figures(f"At {BUDGET:,} tokens", methods, at_one_budget),
+        "recall-metadata": figures(f"At {BUDGET:,} tokens", ["threadview", *bare], at_one_budget),
+        "recall-budgets": figures("", methods, {key: f"{titles[key[0]]} at {key[1]:,}" for key in others}),
+    }

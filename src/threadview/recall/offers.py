@@ -17,6 +17,10 @@ from threadview.thread.entry import Entry, Quote
 
 _AMONG_BEST = 0.1
 _MOST_OFFERS = 400
+_SHORTEST_QUOTE = 8
+"""Tokens, on average, in a chat of short messages."""
+_CHARACTERS_PER_TOKEN = 6
+"""More than any prose has."""
 _SENTENCE_END = re.compile(r"[.?!] |[\n。]|},")
 _WHOLE_MESSAGE = -1
 
@@ -61,8 +65,8 @@ class Offers:
         copies: dict[bytes, int] = {}
         # Texts that differ only in their numbers are one text, unless they are among the best.
         distinct = ((self._listed.message_odds > _AMONG_BEST) & (self._listed.fit > 0)).tolist()
-        characters = 6 * tokens + 1000
-        for row, message, start, end in self._in_order(int(min(tokens / 12 + 16, _MOST_OFFERS))):
+        characters = _CHARACTERS_PER_TOKEN * tokens + 1000
+        for row, message, start, end in self._in_order(int(min(tokens / _SHORTEST_QUOTE + 16, _MOST_OFFERS))):
             if row != _WHOLE_MESSAGE:
                 call = self._entries[message].answers
                 said = self._text(message)[start:end]

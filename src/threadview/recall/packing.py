@@ -10,9 +10,12 @@ from threadview.thread.entry import Quote
 LABEL_CHARACTERS = 16
 """What a quote's speaker and its share of the dates cost, in characters of prose."""
 
-_MOST_QUOTES = 150
+_MOST_QUOTES = 250
+"""The state holds a number for each."""
 _FRAME_CHARACTERS = 85
+"""The label around a note, and the sentence after it."""
 _FULL = 0.975
+"""A first try that fills this share of the room is not improved on."""
 
 
 def joined(quotes: Iterable[Quote]) -> list[Quote]:
@@ -32,7 +35,10 @@ def pack(
     tokens: float,
     measure: Callable[[Sequence[Quote]], float],
 ) -> tuple[Quote, ...]:
-    """Take `offers` in order while they fit. Each measure corrects the guess of how many characters do."""
+    """Take `offers` in order while they fit. Each measure corrects the guess of how many characters do.
+
+    `lengths` has the length of each message.
+    """
     characters, margin = 4.2 * tokens, 0.005
     best: list[Quote] = []
     for attempt in range(10):
