@@ -71,11 +71,13 @@ def trim(messages, counter):
 
 
 def turns_ms(chats, size, convert, call, repeats, prepare=lambda messages: messages):
-    """The median time of `call` as a conversation goes on: each turn adds a reply and a question."""
+    """The median CPU time of `call` as a conversation goes on: each turn adds a reply and a question."""
     messages, times = convert(chats.thread(size)), []
     for question, reply in itertools.islice(chats.turns(size), repeats + 1):
         messages += convert([question])
-        times.append(median_ms(functools.partial(call, prepare(messages)), 1))
+        prepared, started = prepare(messages), time.process_time()
+        call(prepared)
+        times.append((time.process_time() - started) * 1000)
         messages += convert([reply])
     return statistics.median(times[1:])
 
@@ -116,6 +118,12 @@ def views(chats, size, runner):
     return {
         "Warm, dicts": time_it(list, carrying(Memory(**OPTIONS).view)),
         "Warm, LangChain messages": time_it(convert_to_messages, carrying(Memory(**OPTIONS).view)),
+        "Warm, LangChain messages, a budget of 2,000": time_it(
+            convert_to_messages, carrying(Memory(**OPTIONS | {"budget": 2_000}).view)
+        ),
+        "Warm, LangChain messages, `recall=False`": time_it(
+            convert_to_messages, carrying(Memory(**OPTIONS, recall=False).view)
+        ),
         "Warm, LangChain messages, `aview`": time_it(
             convert_to_messages, carrying(in_loop(Memory(**OPTIONS)))
         ),

@@ -3,6 +3,7 @@
 import copy
 import json
 import logging
+from datetime import datetime
 
 import httpx2
 import pytest
@@ -215,3 +216,19 @@ def test_no_marker_names_a_tool_that_the_model_lacks(server, format):
     with proxied(server.url) as url:
         agent.work(url, 12)
     assert all("search_thread" not in each.text and "read_message" not in each.text for each in server.log)
+
+
+def test_turns_are_dated_by_the_day_on_which_they_came(server, monkeypatch):
+    thread = []
+    chatter = [f"Look at ticket PAY-{n}, which has been open for far too long by now." for n in range(20)]
+    with (
+        proxied(server.url, 400) as url,
+        httpx2.Client(headers={"authorization": "Bearer made-up"}) as client,
+    ):
+        for day, texts in [(3, ["I cooked soup."]), (10, [*chatter, "When did I cook soup?"])]:
+            monkeypatch.setattr("time.time", datetime(2024, 5, day, 12).timestamp)
+            for text in texts:
+                thread.append({"role": "user", "content": text})
+                client.post(f"{url}/v1/chat/completions", json={"model": "gpt-4o", "messages": thread})
+                thread.append({"role": "assistant", "content": "Right."})
+    assert "3 May 2024\nuser: I cooked soup." in server.accepted[-1].body["messages"][-2]["content"]

@@ -115,3 +115,13 @@ def test_a_link_stays_with_the_title_above_it(measure):
     shown = excerpt(page, 300, measure, question=f"Open {WORDS[1500 % 100]} {WORDS[1500 % 97]}").text
     assert f'{WORDS[1500 % 97]}":\n  - /url: /wiki/1500\n' in shown
     assert shown.count("- link") == shown.count("/url")
+
+
+def test_a_markdown_link_is_not_cut_from_its_title(measure):
+    page = " ".join(
+        f"[The {WORDS[n % 100]}, part {n}](https://example.org/{n}) is next." for n in range(3000)
+    )
+    shown = excerpt(page, 2000, measure, question="Open part 1500").text
+    assert (
+        "part 1500](https://example.org/1500)" in shown and shown.count("[The") == shown.count("https") > 50
+    )

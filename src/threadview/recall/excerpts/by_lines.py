@@ -133,11 +133,12 @@ class _Picker:
                 yield from (at for at in (centre + distance, centre - distance) if at in self.order)
 
     def _routine(self) -> Iterator[int]:
-        """With room to spare, more lines of the same shapes: all that fit if they are mostly figures."""
+        """With room to spare, more lines of the same shapes: all that fit if they are figures or links."""
         shown = 0
         for at, text in enumerate(self.lines.texts):
             if text not in self.seen:
-                shown += sum(map(str.isalpha, text)) > len(text) / 4
+                is_link = "://" in text or "](" in text
+                shown += not is_link and sum(map(str.isalpha, text)) > len(text) / 4
                 if shown > _ROUTINE_LINES:
                     return
                 yield at

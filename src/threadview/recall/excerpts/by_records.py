@@ -32,7 +32,10 @@ def excerpt_of_json(
     root = read_json(text)
     if not isinstance(root, dict | list):
         return None
-    document = Document(root, needles_of(question), most_records=int(tokens / 3))
+    try:
+        document = Document(root, needles_of(question), most_records=int(tokens / 3))
+    except RecursionError:  # Nested almost too deeply to read, and too deeply to search.
+        return None
     texts = [field for field in document.fields if field.kind is Kind.TEXT]
     short = [field for field in document.fields if field.kind is not Kind.TEXT]
     if len(texts) == 1 and not any(field.place.depth for field in short) and _characters(short) < _WRAPPER:
@@ -57,7 +60,7 @@ class _Outline:
             reserved = min(spare / 2, _characters(texts) / _CHARACTERS_PER_TOKEN)
             fields = first + self._most(first, details, tokens - reserved)
         else:
-            if _characters(details) < 3 * _characters(names):
+            if _are_bare_ids(names) and _characters(details) < 4 * _characters(names):
                 # Not every name fits, and a few small records whole say more than many bare ids.
                 names = sorted(names + details, key=lambda field: field.place.path)
             texts = [field for field in texts if field.place.notable is not None]
@@ -165,6 +168,11 @@ def _notable(
     return _first(
         sorted((field for field in fields if field.place.notable is not None), key=order), characters
     )
+
+
+def _are_bare_ids(names: list[Field]) -> bool:
+    """Whether no record is known by more than one field."""
+    return len({field.place.path[:-1] for field in names}) == len(names)
 
 
 def _owned(texts: list[Field], short: list[Field], shown: list[Field]) -> list[Field]:

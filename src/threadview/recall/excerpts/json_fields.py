@@ -19,6 +19,7 @@ _DEEPEST = 40
 _MANY_KEYS = 24
 """An object with more keys than this is searched like a list."""
 _MOST_NOTABLE = 12
+_FIELDS_PER_RECORD = 8
 _NAMING_WORDS = (
     ("id", "uuid", "key", "sha", "ref"),
     ("number", "sku", "code", "symbol", "slug"),
@@ -48,6 +49,8 @@ class Place(NamedTuple):
     """How many records are around it."""
     notable: int | None = 0
     """Lower for a record that stands out more, and None for one that does not stand out."""
+    fields: int = 0
+    """About how many fields inside it are worth listing, given how many values share the room."""
 
 
 class Field(NamedTuple):
@@ -57,6 +60,24 @@ class Field(NamedTuple):
     characters: int
 
 
+class _Level(NamedTuple):
+    """One list or object. A list has no keys."""
+
+    keys: list[str]
+    values: list[Json]
+    holds_records: bool
+    names: frozenset[str]
+    """The keys that say which record it is."""
+
+    def inside(self, place: Place, at: int, value: Json, notable: int | None, sharing: int) -> Place:
+        """The place of one of its values, if its own is `place` and `sharing` containers share its room."""
+        # An object inside a named record is a record of its own, such as an order's customer.
+        deeper = self.holds_records or bool(self.names and place.depth and _is_one_record(value))
+        column = place.column if self.holds_records else (*place.column, self.keys[at] if self.keys else "")
+        fields = place.fields // (sharing if notable is None else min(sharing, _FIELDS_PER_RECORD))
+        return Place((*place.path, at), column, place.depth + deeper, notable, fields)
+
+
 class Document:
     """Lists the fields of a value. Strings that hold JSON are replaced with it on the way."""
 
@@ -64,19 +85,22 @@ class Document:
         self.root = root
         self.fields: list[Field] = []
         self._needles, self._most_records = needles, most_records
-        self._visit(root, Place())
+        self._visit(root, Place(fields=_FIELDS_PER_RECORD * most_records))
 
     def _visit(self, container: Container, place: Place) -> None:
-        keys, values = _keys_and_values(container)
-        records = _holds_records(container)
-        names = _naming_keys(container) if isinstance(container, dict) and not records else frozenset()
-        for at, notable in self._worth_listing(keys, values, place, records=records):
-            key = keys[at] if keys else ""
+        level = _level_of(container)
+        standing_out = self._standing_out(level, place)
+        listed = sorted({*self._worth_listing(level, place), *standing_out})
+        sharing = max(sum(isinstance(level.values[at], dict | list) for at in listed), 1)
+        # The fields of a notable object are notable too, after any that the question is about.
+        usual = None if level.holds_records or place.notable is None else place.notable
+        if usual is not None and standing_out:
+            usual = max(standing_out.values()) + 1
+        for at in listed:
+            key = level.keys[at] if level.keys else ""
             value = _unquoted(container, key, at)
-            # An object inside a named record is a record of its own, such as an order's customer.
-            deeper = records or bool(names and place.depth and _is_one_record(value))
-            column = place.column if records else (*place.column, key)
-            self._add(key, value, names, Place((*place.path, at), column, place.depth + deeper, notable))
+            inside = level.inside(place, at, value, standing_out.get(at, usual), sharing)
+            self._add(key, value, level.names, inside)
 
     def _add(self, key: str, value: Json, names: frozenset[str], place: Place) -> None:
         if not isinstance(value, dict | list) or not value:
@@ -85,18 +109,21 @@ class Document:
         elif len(place.path) < _DEEPEST:
             self._visit(value, place)
 
-    def _worth_listing(
-        self, keys: list[str], values: list[Json], place: Place, *, records: bool
-    ) -> Iterator[tuple[int, int | None]]:
-        """The positions of as many values as could be shown and of those that stand out, with how much."""
-        most = max(self._most_records >> 2 * place.depth, 8) if records else self._most_records
-        notable: dict[int, int] = {}
-        if place.notable is not None and (records or len(values) > _MANY_KEYS) and place.depth < 3:
-            found = self._notable(keys, values)
-            notable = {at: place.notable + rank for rank, at in enumerate(found, 1)}
-        usual = None if records or place.notable is None else place.notable + len(notable) + bool(notable)
-        for at in sorted({*range(min(len(values), most)), *notable}):
-            yield at, notable.get(at, usual)
+    def _worth_listing(self, level: _Level, place: Place) -> list[int]:
+        """The positions of as many values as could be shown."""
+        least = 4 if level.holds_records else _MANY_KEYS
+        most = min(max(place.fields, least), self._most_records + _MANY_KEYS)
+        late_names = [at for at in range(most, len(level.keys)) if level.keys[at] in level.names]
+        return [*range(min(len(level.values), most)), *late_names]
+
+    def _standing_out(self, level: _Level, place: Place) -> dict[int, int]:
+        """By position, the `notable` of each value that stands out from many."""
+        is_many = level.holds_records or len(level.values) > _MANY_KEYS
+        if place.notable is None or place.depth > 2 or not is_many:
+            return {}
+        return {
+            at: place.notable + rank for rank, at in enumerate(self._notable(level.keys, level.values), 1)
+        }
 
     def _notable(self, keys: list[str], values: list[Json]) -> list[int]:
         """Those that the question is about, those unlike the rest, and the first and last as examples."""
@@ -113,9 +140,12 @@ class Document:
 _searchable = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
-def _keys_and_values(container: Container) -> tuple[list[str], list[Json]]:
-    """A list has no keys."""
-    return (list(container), list(container.values())) if isinstance(container, dict) else ([], container)
+def _level_of(container: Container) -> _Level:
+    records = _holds_records(container)
+    if isinstance(container, list):
+        return _Level([], container, records, frozenset())
+    names = frozenset() if records else _naming_keys(container)
+    return _Level(list(container), list(container.values()), records, names)
 
 
 def _unquoted(container: Container, key: str, at: int) -> Json:

@@ -26,7 +26,7 @@ def read_json(text: str) -> Json:
     """The value that makes up most of `text`, or None. Words around it make it one item of a list."""
     try:
         return _values(text) or _printed_by_python(text)
-    except (ValueError, SyntaxError, RecursionError):
+    except (ValueError, SyntaxError, RecursionError, TypeError):  # The last is for a lone surrogate.
         return None
 
 

@@ -23,6 +23,7 @@ _FIELD = re.compile(r"[^\s,;]+")
 _WORD = re.compile(r"[^\W\d_]{3,}")
 _ACCENTED = re.compile(r"\b[a-z]*[à-ɏ][a-zà-ɏ]*")
 _IDENTIFIER = re.compile(r"\b\w+(?:[-./:]\w+)+")
+_BEFORE_A_LINK = re.compile(r"(?<= )(?=\[[^\[\]]{1,200}\]\()")
 _TROUBLE = {
     **dict.fromkeys(
         ("error", "fail", "exception", "traceback", "fatal", "panic", "critical", "segfault"), 1.0
@@ -150,6 +151,9 @@ def _texts_with(needle: str, whole: str, offsets: list[int]) -> list[int]:
 def _pieces(line: str) -> list[str]:
     if len(line) <= _LONGEST:
         return [line]
+    if "](" in line and len(linked := _BEFORE_A_LINK.split(line)) > 1:
+        # A Markdown link starts a piece, so that its title and address are kept or left out together.
+        return [piece[start:end] for piece in linked if piece for start, end in spans(piece, _LONGEST)]
     # A log inside a JSON string has its line breaks escaped.
     mark = max("},", "\\n", key=line.count)
     *records, last = line.split(mark)
