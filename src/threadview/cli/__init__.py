@@ -63,7 +63,7 @@ def main() -> None:
 
     \b
     Examples:
-      threadview fit --example --budget 1000
+      threadview replay --example agent
       threadview replay chat.json --budget 4000 --html replay.html
       threadview explain chat.json --budget 4000 --find "order 4417"
     """

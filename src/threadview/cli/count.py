@@ -22,7 +22,7 @@ def command(text: str | None, as_json: bool, **options: Any) -> None:
 
     The whole conversation is counted, with its instructions and tools. Nothing is downloaded.
 
-    SOURCE is a JSON or JSON Lines file, a stored thread, or - for standard input.
+    SOURCE is an agent's session, a file of messages, a stored thread, or - for standard input.
 
     \b
     Examples:

@@ -28,7 +28,7 @@ def command(find: str | None, number: int | None, budget: int | None, as_json: b
     For a thread that threadview served, this tells what was really sent. For any other, or with options
     that change the calls, it is a replay. Without --find, it gives the fate of every message.
 
-    SOURCE is a JSON or JSON Lines file, a stored thread, or - for standard input.
+    SOURCE is an agent's session, a file of messages, a stored thread, or - for standard input.
 
     \b
     Examples:

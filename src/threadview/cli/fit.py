@@ -17,15 +17,16 @@ _BAR = 30
 def command(budget: int | None, as_json: bool, **options: Any) -> None:
     """Show the view that the next call would be sent.
 
-    SOURCE is a JSON or JSON Lines file, a stored thread, or - for standard input.
+    SOURCE is an agent's session, a file of messages, a stored thread, or - for standard input.
 
     \b
     Examples:
-      threadview fit --example --budget 1000
+      threadview fit --example agent --budget 8000
       threadview fit chat.json --budget 4000 --question "Which port was it?"
       threadview fit my-thread --db app.sqlite --budget 4000 --json
     """
     from threadview.formats.as_chat import to_openai
+    from threadview.formats.objects import without
     from threadview.insight.outline import outline
 
     settings = Settings(**options)
@@ -38,7 +39,9 @@ def command(budget: int | None, as_json: bool, **options: Any) -> None:
         )
     warn_of_unseen(conversation)
     if as_json:
-        print_json({"messages": list(map(to_openai, view.messages)), "report": view.report.to_dict()})
+        # A saved reply's model and bill are for replays. They are no part of a request.
+        sent = [without(to_openai(message), ("model", "usage")) for message in view.messages]
+        print_json({"messages": sent, "report": view.report.to_dict()})
         return
     report, whole = view.report, conversation.count().estimate
     say(f"{conversation.name}: {counted(report.stored, 'message')}, about {whole:,} tokens", bold=True)

@@ -62,11 +62,11 @@ def command(
     Without --budget it tries several and recommends one, or shows a thread that threadview served as it
     was really sent. No model is called: a replay assumes the same steps, and does not measure task success.
 
-    SOURCE is a JSON or JSON Lines file, a folder of them, a stored thread, or - for standard input.
+    SOURCE is an agent's session, a file of messages, a folder, a stored thread, or - for standard input.
 
     \b
     Examples:
-      threadview replay --example
+      threadview replay --example agent
       threadview replay session.jsonl --budget 16000 --budget 32000 --html replay.html
       threadview replay chat.json --budget 4000 --expect "port 6543" --every-call
     """

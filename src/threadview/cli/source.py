@@ -2,18 +2,20 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
-from threadview.cli.output import say
+from threadview.cli.output import progress, say
 from threadview.errors import InvalidInput
 
 if TYPE_CHECKING:
+    from threadview.insight.collection import Collection
     from threadview.insight.conversation import Conversation
 
 Decorator = Callable[[Any], Any]
@@ -26,6 +28,7 @@ db_option = click.option(
 model_option = click.option(
     "--model", metavar="NAME", help="Count for this model, as in openai:gpt-4.1-mini."
 )
+_FILE_ENDINGS = (".json", ".jsonl", ".traj", ".zip", ".sqlite", ".db")
 _SQLITE = b"SQLite format 3\0"
 
 
@@ -40,8 +43,14 @@ def together(*decorators: Decorator) -> Decorator:
 
 source_options = together(
     click.argument("source", required=False),
-    click.option("--example", is_flag=True, help="Use the bundled conversation as SOURCE."),
-    click.option("--thread", metavar="NAME", help="Which conversation, if SOURCE holds several."),
+    click.option(
+        "--example",
+        type=click.Choice(["agent", "on-call"]),
+        is_flag=False,
+        flag_value="on-call",
+        help="Use a bundled session as SOURCE: a long run with tools or, by default, a short one.",
+    ),
+    click.option("--thread", metavar="NAME", help="Which conversation, branch or sub-agent of SOURCE."),
     db_option,
     model_option,
     click.option("--system", metavar="TEXT", help="The instructions."),
@@ -57,7 +66,7 @@ source_options = together(
 @dataclass
 class Source:
     source: str | None
-    example: bool
+    example: str | None
     thread: str | None
     db: str | None
     model: str | None
@@ -70,65 +79,99 @@ class Source:
     @contextmanager
     def open(self, given: "Conversation | None" = None) -> Iterator["Conversation"]:
         """The conversation, read unless it is `given`, with the options laid over it."""
-        from threadview.thread.pins import merge_pins
-
-        with nullcontext(given) if given else self._read() as found:
-            if found.others:
-                others = ", ".join(found.others)
-                say(f"This is the thread {found.name!r}. --thread chooses another: {others}.", err=True)
-            question = [{"role": "user", "content": self.question}] if self.question else []
-            if not found.messages and not question:
-                raise InvalidInput(f"The thread {found.name!r} has no messages in its `messages` channel.")
-            yield replace(
-                found,
-                messages=found.messages + question,
-                model=self.model or found.model or found.last_served[1],
-                recorded_model=found.model or found.last_served[1],
-                system=self.system or found.system,
-                tools=read_tools(self.tools) if self.tools else found.tools,
-                pins=merge_pins(found.pins, dict(map(_pin, self.pins))),
-                task=self.task or found.task,
-            )
+        with nullcontext([given]) if given else self._read(every=False) as found:
+            yield self._with_options(found[0])
 
     @contextmanager
     def open_all(self) -> Iterator[list["Conversation"]]:
-        """`open`, or for a folder, the conversation in each JSON or JSON Lines file under it."""
-        from threadview.insight.formats import load
+        """`open`, or without --thread, every conversation of a folder or of a file that has several."""
+        with self._read(every=self.thread is None) as found:
+            yield list(map(self._with_options, found))
 
-        if self.db or self.example or not (self.source and Path(self.source).is_dir()):
-            with self.open() as conversation:
-                yield [conversation]
-            return
-        paths = sorted(path for path in Path(self.source).rglob("*") if path.suffix in (".json", ".jsonl"))
-        if not paths:
-            raise InvalidInput(f"The folder {self.source} has no .json or .jsonl file. Name another.")
-        with ExitStack() as stack:
-            found = (replace(load(path, thread=self.thread), name=str(path)) for path in paths)
-            yield [stack.enter_context(self.open(conversation)) for conversation in found]
+    def _with_options(self, found: "Conversation") -> "Conversation":
+        from threadview.thread.pins import merge_pins
+
+        question = [{"role": "user", "content": self.question}] if self.question else []
+        if not found.messages and not question:
+            raise InvalidInput(f"The thread {found.name!r} has no messages in its `messages` channel.")
+        return replace(
+            found,
+            messages=found.messages + question,
+            model=self.model or found.model or found.last_served[1],
+            recorded_model=found.model or found.last_served[1],
+            system=self.system or found.system,
+            tools=self._schemas if self.tools else found.tools,
+            pins=merge_pins(found.pins, dict(map(_pin, self.pins))),
+            task=self.task or found.task,
+        )
+
+    @cached_property
+    def _schemas(self) -> list[Any] | None:
+        return read_tools(self.tools) if self.tools else None
 
     @contextmanager
-    def _read(self) -> Iterator["Conversation"]:
-        from threadview.insight.formats import example, load
+    def _read(self, *, every: bool) -> Iterator[list["Conversation"]]:
+        from threadview.insight.formats import example
 
         source, thread = self.source, self.thread
         if self.example and (source or self.db):
             raise click.UsageError("Give either SOURCE or --example, not both.")
         if self.example:
-            yield example()
+            yield [example(self.example)]
         elif self.db or (source is None and thread and sys.stdin.isatty()):
             yield from _stored(self.db, source or thread)
         elif source is None and sys.stdin.isatty():
             raise click.UsageError(
-                "Give a SOURCE: a file, a stored thread, or - for standard input. Or try --example."
+                "Give a SOURCE: a file, a stored thread, or - for standard input. Or try --example agent."
             )
         elif source is None or source == "-":
-            yield load(sys.stdin.buffer, thread=thread, name="standard input")
+            yield _from_file(sys.stdin.buffer, "standard input", thread, every=every)
         elif "://" in source or _is_sqlite(Path(source)):
             yield from _stored(source, thread)
+        elif source and os.path.isdir(source):  # noqa: PTH112 - Path.is_dir raises for a very long name.
+            yield _from_folder(Path(source), thread, every=every)
         elif _is_file(source):
-            yield load(source, thread=thread)
+            yield _from_file(Path(source), source, thread, every=every)
         else:
             yield from _stored(None, source)
+
+
+def _from_file(file: Path | BinaryIO, name: str, thread: str | None, *, every: bool) -> list["Conversation"]:
+    from threadview.insight.formats import find, pick
+
+    found = find(file, name)
+    if every and len(found) > 1:
+        from threadview.insight.collection import Collection
+
+        collection = Collection()
+        collection.add(found, name)
+        return _collected(collection, name)
+    conversation = pick(found, thread, name)
+    _remark(conversation.remarks)
+    return [conversation]
+
+
+def _from_folder(folder: Path, thread: str | None, *, every: bool) -> list["Conversation"]:
+    from threadview.insight.collection import Collection, choose_file, files_in
+
+    if not every:
+        path = choose_file(folder, thread)
+        return _from_file(path, str(path), None, every=False)
+    collection, paths = Collection(), files_in(folder)
+    collection.add_files(progress(paths, len(paths), "Reading files"))
+    return _collected(collection, f"The folder {folder}")
+
+
+def _collected(collection: "Collection", holder: str) -> list["Conversation"]:
+    _remark(collection.remarks())
+    if not collection.conversations:
+        raise InvalidInput(f"{holder} has no conversation that can be replayed. Name another.")
+    return collection.conversations
+
+
+def _remark(remarks: Sequence[str]) -> None:
+    for remark in remarks:
+        say(f"Note: {remark}", err=True)
 
 
 def read_tools(path: Path) -> list[Any]:
@@ -147,7 +190,7 @@ def _pin(given: str) -> tuple[str, str]:
 
 
 def _is_file(source: str) -> bool:
-    return os.path.lexists(source) or source.lower().endswith((".json", ".jsonl", ".sqlite", ".db"))
+    return os.path.lexists(source) or source.lower().endswith(_FILE_ENDINGS)
 
 
 def _is_sqlite(path: Path) -> bool:
@@ -176,7 +219,7 @@ def database(db: str | None, *, read_only: bool = True) -> Iterator[Any]:
         raise database_failed(error) from error
 
 
-def _stored(db: str | None, thread: str | None) -> Iterator["Conversation"]:
+def _stored(db: str | None, thread: str | None) -> Iterator[list["Conversation"]]:
     from threadview.insight.stored import StoredThreads
     from threadview.langgraph.database import default_database, thread_ids
 
@@ -195,4 +238,4 @@ def _stored(db: str | None, thread: str | None) -> Iterator["Conversation"]:
             thread = names[0]
         elif db is None and thread not in threads:
             raise unknown
-        yield threads.read(thread)
+        yield [threads.read(thread)]

@@ -56,8 +56,8 @@ class Conversation:
     state: Any = None
     """What the last call left, if threadview served it."""
     updated: str | None = None
-    others: Sequence[str] = ()
-    """The other threads of a recording, when none was chosen."""
+    remarks: Sequence[str] = ()
+    """Sentences for the user about what its file holds and `messages` does not."""
     history: Callable[[], Sequence[Checkpointed | Taped]] = tuple
     """Loads `served`, which takes a walk through every checkpoint."""
     recorded_model: str | None = None

@@ -22,6 +22,9 @@ _ROLES = {name.lower(): role for name, role in ROLES.items()} | {
     "function": "tool",
 }
 _BODIES = ("content", "tool_calls", "function_call", "refusal")
+_BESIDE = ("timestamp", "model", "usage")
+_CALL_IDS = ("tool_call_ids", "toolCallId", "tool_use_id", "call_id")
+_UNREAD_CALLS = ("toolCalls", "toolInvocations", "toolUses", "tool_uses", "toolResults", "tool_results")
 
 
 def is_message(value: Any) -> bool:
@@ -41,12 +44,19 @@ def read_saved(saved: Sequence[Any], places: Sequence[str]) -> list[Message]:
         with _blamed_on(places[start]):
             stop = native.run_end(items, start) if native else start + 1
             if native and (stop > start + 1 or native.recognises_message(items[start])):
-                messages += [native.as_chat(items, source) for source in native.decode(items, start, stop)]
+                beside = {key: items[start][key] for key in _BESIDE if key in items[start]}
+                sources = native.decode(items, start, stop)
+                messages += [beside | native.as_chat(items, source) for source in sources]
             else:
                 read_message(items[start])
                 messages.append(items[start])
         start = stop
     return messages
+
+
+def read_native(format: BodyFormat, run: Sequence[Message]) -> list[Message]:
+    """The chat dicts for one message of `format`, or for the items that make up one reply."""
+    return [format.as_chat(run, source) for source in format.decode(run, 0, len(run))]
 
 
 def unwrap(saved: Any) -> Message:
@@ -85,7 +95,9 @@ def _forgiven(message: Message) -> Message:
     is_chat = "role" in message and not message.keys().isdisjoint(_BODIES)
     if not is_chat and _native_format([message]):
         return message
-    message = _with_result_text(_with_calls(_with_role(message)))
+    message = _with_result_text(_with_call_id(_with_calls(_with_role(message))))
+    if not message.get("tool_calls") and (key := next(filter(message.get, _UNREAD_CALLS), None)):
+        raise InvalidInput(f'its "{key}" would be lost; write them as "tool_calls" and "tool" messages')
     content = message.get("content")
     texts = (block for block in content if isinstance(block, dict)) if isinstance(content, list) else ()
     if any(block.get("type") == "text" and not isinstance(block.get("text"), str) for block in texts):
@@ -118,6 +130,17 @@ def _with_calls(message: Message) -> Message:
         return message
     rest = {key: value for key, value in message.items() if key != "function_call"}
     return rest | {"tool_calls": [{"id": call["name"], "type": "function", "function": call}]}
+
+
+def _with_call_id(message: Message) -> Message:
+    """Other programs have other names for the call that a result answers. SWE-agent has a list of one."""
+    if message["role"] != "tool" or message.get("tool_call_id"):
+        return message
+    given = next(filter(None, map(message.get, _CALL_IDS)), None)
+    if given is None:
+        return message
+    rest = {key: value for key, value in message.items() if key not in _CALL_IDS}
+    return rest | {"tool_call_id": given[0] if isinstance(given, list) else given}
 
 
 def _with_result_text(message: Message) -> Message:

@@ -1,18 +1,28 @@
 """Reading JSON and JSON Lines, with errors that give the place."""
 
+import codecs
 import json
 import re
-from collections.abc import Iterator
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from io import BytesIO
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, cast
 
 from threadview.errors import InvalidInput
 
 MOST_BYTES = 256 * 2**20
 MOST_DEPTH = 100
+MOST_BROKEN_LINES = 20
 
-_NOT_BLANK = re.compile(r"[^\s\ufeff]")  # Files joined with `cat` have a BOM at each seam.
+_NOT_BLANK = re.compile(r"[^\s\ufeff\0]")  # `cat` leaves a BOM at each seam, and a power cut leaves zeros.
 _WHOLE_LINE = re.compile(r'\{ *"[^\n]*[\r\n]+(\{|\Z)')
+_RECORD_LINE = re.compile(r"\{[^\r\n]*+(?=[\r\n\0]*+(?:\{|\Z))")
+_DECODER = json.JSONDecoder()
+_ZIP = b"PK\3\4"
+_EXPORTED = re.compile(r"(?:.*/)?conversations[-\d]*\.json")
+_PACKERS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
 _LAST_COMMA = re.compile(r",\s*([]}])")
 _CUT_SHORT = "the JSON stops before it is complete. It may have been cut short; save it again."
 _TOO_DEEP = f"it is nested more than {MOST_DEPTH} levels deep. Flatten or remove that part."
@@ -23,22 +33,51 @@ class Value(NamedTuple):
     data: Any
 
 
+class BrokenLine(NamedTuple):
+    """A line of JSON Lines that was not written to its end."""
+
+    line: int
+    error: InvalidInput
+
+
 def read_text(source: Path | BinaryIO, name: str) -> str:
     """The text of a file in UTF-8, UTF-16 or UTF-32, with or without a byte order mark."""
-    too_large = InvalidInput(
-        f"{name} is over the limit of {MOST_BYTES // 2**20} MB. Split it into smaller files."
-    )
+    return _decoded(_read_bytes(source, name), name, final=True)
+
+
+def read_json_text(source: Path | BinaryIO, name: str) -> str:
+    """`read_text` for a file that may stop in the middle of a character, or be a zipped export."""
+    if isinstance(source, Path) and source.suffix.lower() == ".zip":  # Its pictures may be over the limit.
+        return _unzipped(source, name)
+    data = _read_bytes(source, name)
+    if data.startswith(_ZIP):
+        return _unzipped(BytesIO(data), name)
+    for start, packer in _PACKERS.items():
+        if data.startswith(start):
+            raise InvalidInput(f"{name} is compressed. Unpack it with `{packer} -d`.")
+    return _decoded(data, name, final=False)
+
+
+def _too_large(name: str) -> InvalidInput:
+    return InvalidInput(f"{name} is over the limit of {MOST_BYTES // 2**20} MB. Split it into smaller files.")
+
+
+def _read_bytes(source: Path | BinaryIO, name: str) -> bytes:
     try:
         if isinstance(source, Path) and source.stat().st_size > MOST_BYTES:
-            raise too_large
+            raise _too_large(name)
         with source.open("rb") if isinstance(source, Path) else source as stream:
             data = stream.read(MOST_BYTES + 1)
     except OSError as error:
         raise InvalidInput(f"Cannot read {name}: {error.strerror}. Check the path.") from None
     if len(data) > MOST_BYTES:
-        raise too_large
+        raise _too_large(name)
+    return data
+
+
+def _decoded(data: bytes, name: str, *, final: bool) -> str:
     try:
-        return data.decode(json.detect_encoding(data))
+        return codecs.getincrementaldecoder(json.detect_encoding(data))().decode(data, final)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InvalidInput(
@@ -47,30 +86,72 @@ def read_text(source: Path | BinaryIO, name: str) -> str:
         ) from None
 
 
+def _unzipped(source: Path | BinaryIO, name: str) -> str:
+    """An export has its conversations in one file or in several numbered ones, beside its pictures."""
+    try:
+        with zipfile.ZipFile(source) as archive:
+            members = [member for member in archive.infolist() if _EXPORTED.fullmatch(member.filename)]
+            if sum(member.file_size for member in members) > MOST_BYTES:
+                raise _too_large(f"What {name} holds")
+            texts = [read_text(cast(BinaryIO, archive.open(member)), name) for member in members]
+    except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+        raise InvalidInput(f"Cannot unzip {name}: {error}. Check the path, or download it again.") from None
+    if not texts:
+        raise InvalidInput(f"{name} has no conversations.json. Unzip it, and name a file or the folder.")
+    return "\n".join(texts)
+
+
 def parse(text: str, name: str) -> Iterator[Value]:
     """Each JSON value in `text`: the only one, or one a line."""
-    decode = json.JSONDecoder().raw_decode
-    start, end, line = 0, 0, 1
+    return unbroken(scan(text, name))
+
+
+def unbroken(scanned: Iterable[Value | BrokenLine]) -> Iterator[Value]:
+    for value in scanned:
+        if isinstance(value, BrokenLine):
+            raise value.error
+        yield value
+
+
+def scan(text: str, name: str) -> Iterator[Value | BrokenLine]:
+    """`parse`, but going on after a broken line, which a program that is stopped leaves in its log."""
+    start, end, line, broken = 0, 0, 1, 0
     while found := _NOT_BLANK.search(text, end):
         start, line = found.start(), line + text.count("\n", start, found.start())
         try:
-            data, end = decode(text, start)
+            data, end = _value_at(text, start, name, line)
         except json.JSONDecodeError as error:
-            # The decoder reads on past a line that was cut short, and would blame the next.
-            if error.lineno > line and _WHOLE_LINE.match(text, start):
-                raise InvalidInput(f"{name}, line {line}: {_CUT_SHORT}") from None
-            raise InvalidInput(
-                f"{name}, line {error.lineno}, column {error.colno}: {_fault(error)}"
-            ) from None
-        except RecursionError:
-            raise InvalidInput(f"{name}, line {line}: {_TOO_DEEP}") from None
-        except ValueError:
-            raise InvalidInput(f"{name}, line {line}: a number has too many digits. Quote it.") from None
-        if _is_too_deep(data):
-            raise InvalidInput(f"{name}, line {line}: {_TOO_DEEP}")
-        yield Value(line, data)
+            explained = _explained(error, start, name, line)
+            broken += 1
+            if broken > MOST_BROKEN_LINES or not (record := _RECORD_LINE.match(text, start)):
+                raise explained from None
+            end = record.end()
+            yield BrokenLine(line, explained)
+        else:
+            yield Value(line, data)
     if not end:
         raise InvalidInput(f"{name} is empty. It should hold JSON or JSON Lines.")
+
+
+def _value_at(text: str, start: int, name: str, line: int) -> tuple[Any, int]:
+    try:
+        data, end = _DECODER.raw_decode(text, start)
+    except json.JSONDecodeError:
+        raise
+    except RecursionError:
+        raise InvalidInput(f"{name}, line {line}: {_TOO_DEEP}") from None
+    except ValueError:
+        raise InvalidInput(f"{name}, line {line}: a number has too many digits. Quote it.") from None
+    if _is_too_deep(data):
+        raise InvalidInput(f"{name}, line {line}: {_TOO_DEEP}")
+    return data, end
+
+
+def _explained(error: json.JSONDecodeError, start: int, name: str, line: int) -> InvalidInput:
+    # The decoder reads on past a line that was cut short, and would blame the next.
+    if error.lineno > line and _WHOLE_LINE.match(error.doc, start):
+        return InvalidInput(f"{name}, line {line}: {_CUT_SHORT}")
+    return InvalidInput(f"{name}, line {error.lineno}, column {error.colno}: {_fault(error)}")
 
 
 def _fault(error: json.JSONDecodeError) -> str:

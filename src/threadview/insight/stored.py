@@ -11,8 +11,8 @@ from threadview.formats.as_chat import Message
 from threadview.formats.chat_messages import ROLES
 from threadview.insight.conversation import Checkpointed, Conversation
 from threadview.insight.dialects import is_message, unwrap
-from threadview.insight.formats import messages_of
 from threadview.insight.plain import PlainSerializer
+from threadview.insight.plain_files import messages_of
 from threadview.private_names import OVERWRITE
 from threadview.view.graph_state import PASSED_OVER, REQUEST_KEY, SPARE_STATE_KEY, STATE_KEY, state_in
 

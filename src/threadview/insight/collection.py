@@ -1,0 +1,103 @@
+"""Many conversations at once: those under a folder, or those of one export."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from threadview.errors import InvalidInput
+from threadview.insight.calls import call_points
+from threadview.insight.conversation import Conversation
+from threadview.insight.formats import choose, find, opened
+from threadview.insight.plain_files import NotAConversation
+from threadview.insight.readers.common import Kind, Saved, counted
+
+SUFFIXES = (".json", ".jsonl", ".traj")
+
+_SIDECARS = (".meta.json", "sessions-index.json")
+"""What Claude Code keeps beside its sessions. They hold no messages."""
+_MOST_REMARKS = 8
+
+
+def files_in(folder: Path) -> list[Path]:
+    paths = (path for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES)
+    found = sorted(path for path in paths if path.is_file() and not path.name.endswith(_SIDECARS))
+    if not found:
+        raise InvalidInput(f"The folder {folder} has no {', '.join(SUFFIXES)} file. Name another.")
+    return found
+
+
+def choose_file(folder: Path, wanted: str | None) -> Path:
+    """The file under `folder` with the path, name or number `wanted`."""
+    paths = files_in(folder)
+    names = [[path.relative_to(folder).as_posix(), path.name, path.stem] for path in paths]
+    return paths[choose(names, wanted, f"The folder {folder}")]
+
+
+@dataclass
+class Collection:
+    """Every conversation that has a model call, sub-agents included. One bad file does not stop the rest."""
+
+    conversations: list[Conversation] = field(default_factory=list)
+    _failures: list[str] = field(default_factory=list)
+    _strangers: list[str] = field(default_factory=list)
+    _branches: int = 0
+
+    def add_files(self, paths: Iterable[Path]) -> None:
+        for path in paths:
+            try:
+                self.add(find(path, str(path)), str(path))
+            except NotAConversation:
+                self._strangers.append(str(path))
+            except InvalidInput as error:
+                self._failures.append(str(error))
+
+    def add(self, found: Sequence[Saved], file_name: str) -> None:
+        for number, saved in enumerate(found, 1):
+            name = f"{file_name} #{number}" if len(found) > 1 else file_name
+            self._read(saved, name)
+            self._branches += sum(other.kind is not Kind.SUB_AGENT for other in saved.beside)
+            for other in saved.beside:
+                if other.kind is Kind.SUB_AGENT and not other.has_own_file:
+                    self._read(other, f"{name} {other.name}")
+
+    def _read(self, saved: Saved, name: str) -> None:
+        try:
+            conversation = opened(saved, name)
+        except InvalidInput as error:
+            self._failures.append(str(error))
+            return
+        conversation.name = name
+        if call_points(conversation):
+            self.conversations.append(conversation)
+        else:
+            self._failures.append(f"{name} has no model calls.")
+
+    def remarks(self) -> list[str]:
+        """What was not read. Every failure is named, but of the conversations' own remarks only the first."""
+        own = [f"{one.name}: {remark}" for one in self.conversations for remark in one.remarks]
+        remarks = [f"Left out: {failure}" for failure in self._failures] + own[:_MOST_REMARKS]
+        if rest := own[_MOST_REMARKS:]:
+            remarks.append(f"And {counted(len(rest), 'more note')}. Name one file to see its own.")
+        if strangers := self._strangers:
+            named = ", ".join(strangers[:_MOST_REMARKS]) + (", ..." if strangers[_MOST_REMARKS:] else "")
+            remarks.append(f"Left out {counted(len(strangers), 'file')} in no known format: {named}.")
+        if self._branches:
+            remarks.append(
+                f"Not read: {counted(self._branches, Kind.BRANCH)}. Name one file to choose among its own."
+            )
+        if repeated := _repeated_calls(self.conversations):
+            remarks.append(
+                f"Counted again: {counted(repeated, 'call')} that a resumed or forked session copied."
+            )
+        return remarks
+
+
+def _repeated_calls(conversations: Sequence[Conversation]) -> int:
+    def billed(one: Conversation) -> set[tuple[object, ...]]:
+        points = (at for at in call_points(one) if at < len(one.entries) and one.entries[at].timestamp)
+        return {(one.entries[at].timestamp, bill) for at in points if (bill := one.usage(at))}
+
+    return sum(
+        copies - 1 for copies in Counter(call for one in conversations for call in billed(one)).values()
+    )

@@ -1,0 +1,52 @@
+"""mini-swe-agent's trajectories: INSTANCE.traj.json.
+
+Its messages are a provider's own. Each has its time, and a reply has its bill, under `extra`.
+"""
+
+from functools import partial
+from typing import Any
+
+from threadview.formats.as_chat import Message
+from threadview.insight.conversation import Conversation
+from threadview.insight.dialects import read_saved
+from threadview.insight.readers.common import File, Saved, last_model, stamped
+
+NAME = "mini-swe-agent"
+
+
+def recognises(record: dict[str, Any]) -> bool:
+    return str(record.get("trajectory_format")).startswith(NAME)
+
+
+def read(file: File) -> list[Saved]:
+    return [
+        Saved(partial(_conversation, record.data), str(record.data.get("instance_id") or ""))
+        for record in file.records
+    ]
+
+
+def _conversation(run: dict[str, Any]) -> Conversation:
+    items = [item for saved in run["messages"] if saved.get("role") != "exit" for item in _items(saved)]
+    messages = read_saved(items, [f"message {position}" for position in range(len(items))])
+    configured = run.get("info", {}).get("config", {}).get("model", {}).get("model_name")
+    return Conversation(
+        messages, model=last_model(messages) or (configured and configured.replace("/", ":", 1))
+    )
+
+
+def _items(saved: Message) -> list[Message]:
+    """A message, or the items of a whole reply from OpenAI's Responses API."""
+    extra = saved.get("extra") or {}
+    is_response = saved.get("object") == "response"
+    response = saved if is_response else extra.get("response") or {}
+    beside = {
+        key: response[key] for key in ("model", "usage") if isinstance(response, dict) and response.get(key)
+    }
+    if extra.get("returncode") and saved.get("role") != "user":
+        beside["status"] = "error" if "role" in saved else "failed"
+    items = (
+        saved["output"]
+        if is_response
+        else [{key: saved[key] for key in saved if key not in ("extra", "timestamp")}]
+    )
+    return [stamped(item | beside, extra.get("timestamp") or saved.get("timestamp")) for item in items]
