@@ -125,7 +125,7 @@ def test_count_and_budget_are_the_library_s(tmp_path):
     [
         (["fit", "missing.json", "--budget", 400], "Cannot read missing.json: No such file"),
         (["fit", "missing", "--budget", 400], "no file and no stored thread called 'missing'"),
-        (["fit", ".", "--budget", 400], "Cannot read ."),
+        (["fit", ".", "--budget", 400], "The folder ."),
         (["fit", "FILE"], "Give --budget"),
         (["fit", "FILE", "--budget", 3], "budget"),
         (["replay", "FILE", "--budget", 400, "--html", "no/such/a.html"], "there is no folder"),

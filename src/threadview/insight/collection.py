@@ -31,7 +31,7 @@ def choose_file(folder: Path, wanted: str | None) -> Path:
     """The file under `folder` with the path, name or number `wanted`."""
     paths = files_in(folder)
     names = [[path.relative_to(folder).as_posix(), path.name, path.stem] for path in paths]
-    return paths[choose(names, wanted, f"The folder {folder}")]
+    return paths[choose(names, wanted, f"The folder {folder}", "file")]
 
 
 @dataclass

@@ -85,8 +85,10 @@ def opened(saved: Saved, unnamed: str, *, prefix: str | None = None) -> Conversa
     return conversation
 
 
-def choose(names: Sequence[Sequence[str]], wanted: str | None, holder: str) -> int:
-    """Which conversation is `wanted`. Each goes by any of its `names`, and by its number."""
+def choose(
+    names: Sequence[Sequence[str]], wanted: str | None, holder: str, noun: str = "conversation"
+) -> int:
+    """Which one is `wanted`. Each goes by any of its `names`, and by its number."""
     if not names:
         raise InvalidInput(f"{holder} holds no conversations.")
     if wanted is None and len(names) == 1:
@@ -101,7 +103,7 @@ def choose(names: Sequence[Sequence[str]], wanted: str | None, holder: str) -> i
     named += ", ..." if len(names) > _MOST_NAMED else ""
     fault = "" if wanted is None else f", and {'several are' if matches else 'none is'} {wanted!r}"
     raise InvalidInput(
-        f"{holder} holds {counted(len(names), 'conversation')}{fault}. Choose with --thread: "
+        f"{holder} holds {counted(len(names), noun)}{fault}. Choose with --thread: "
         f"a number from 1 to {len(names)}" + (f", or a name ({named})." if any(names) else ".")
     )
 

@@ -142,7 +142,7 @@ def test_remarks_go_to_standard_error_and_the_view_holds_only_what_is_sent(folde
     result = run("fit", folder / "a.jsonl", "--budget", 2_000, "--json")
     assert "Note: Not read: 2 sub-agents" in result.stderr
     fields = {key for message in json.loads(result.stdout)["messages"] for key in message}
-    assert fields == {"role", "content", "tool_calls", "tool_call_id"}
+    assert fields == {"role", "content", "tool_calls", "tool_call_id", "status"}
 
 
 def test_the_agent_example_shows_money_grounding_and_a_recommendation():
