@@ -160,16 +160,18 @@ class Writer:
         )
 
     def _not_vouched_for(self, config: RunnableConfig, pages: list[Page]) -> Steps[list[Page]]:
-        cache = self._cache(config)
         parent = (yield call("get_tuple", config)) if get_checkpoint_id(config) else None
-        vouched = _vouched_for(parent, cache) if parent else set()
+        vouched = _vouched_for(parent) if parent else set()
         doubtful = list(walk(pages, skip=vouched))
-        if len(doubtful) > _FEW_PAGES:
-            # A subgraph's first checkpoint has no parent, and writes can arrive before their checkpoint.
-            root = {"configurable": {"thread_id": _thread(config), "checkpoint_ns": ""}}
-            recent = yield listing(lambda saved: _vouched_for(saved, cache), root, limit=_RECENT_CHECKPOINTS)
-            doubtful = list(walk(pages, skip=vouched.union(*recent)))
-        return doubtful
+        if len(doubtful) <= _FEW_PAGES:
+            return doubtful
+        # A subgraph's first checkpoint has no parent, and writes can arrive before their checkpoint.
+        root = {"configurable": {"thread_id": _thread(config), "checkpoint_ns": ""}}
+        vouched = vouched.union(*(yield listing(_vouched_for, root, limit=_RECENT_CHECKPOINTS)))
+        # After an edit, a checkpoint names pages that lay beneath those of the one before.
+        known = self._cache(config).pages
+        vouched |= {page.key for page in walk([known[key] for key in vouched if key in known])}
+        return list(walk(pages, skip=vouched))
 
 
 def _thread(config: RunnableConfig) -> Any:
@@ -194,12 +196,9 @@ def _new_among(pages: Iterable[Page]) -> Iterable[Page]:
             yield page
 
 
-def _vouched_for(saved: CheckpointTuple, cache: PageCache) -> set[bytes]:
-    """The keys of pages that the database must hold, given that it holds `saved`."""
-    if not format.has_receipt(saved):
-        return set()
-    keys = format.keys_named(format.channel_values(saved))
-    return {*keys, *(page.key for page in walk(cache.pages[key] for key in keys if key in cache.pages))}
+def _vouched_for(saved: CheckpointTuple) -> set[bytes]:
+    """The keys of pages that the database must hold, with all beneath them, given that it holds `saved`."""
+    return set(format.keys_named(format.channel_values(saved))) if format.has_receipt(saved) else set()
 
 
 def _missing(thread: Any, pages: Iterable[Page]) -> Steps[list[Page]]:
