@@ -10,11 +10,12 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate, groupby
 from typing import Any, cast
 
+from langchain_core.messages import BaseMessage
 from langgraph.checkpoint.serde.base import SerializerProtocol
 
 from threadview.langgraph.saver.format import WHOLE_VALUE, Payload, key_of
 from threadview.langgraph.saver.page import ListPage, Page, plain_bytes
-from threadview.langgraph.saver.snapshot import Columns, Snapshot
+from threadview.langgraph.saver.snapshot import Snapshot
 
 PAGE_BYTES = 4096
 """Anything smaller is repeated in every checkpoint. Smaller pages would mean more rows to read."""
@@ -98,12 +99,11 @@ class PageCache:
 
     def cut(self, items: list[Any]) -> tuple[list[ListPage], list[Any]]:
         """`items` as pages, known ones wherever they match, and the few at the end that fill no page."""
-        columns = Columns.of(items)
         pages: list[ListPage] = []
         unmatched = position = 0
         with self._lock:
             while position < len(items):
-                if known := self._match(items, columns, position):
+                if known := self._match(items, position):
                     pages += map(self._new_leaf, _batches(items[unmatched:position], PAGE_ITEMS))
                     pages.append(known)
                     unmatched = position = position + known.count
@@ -118,20 +118,20 @@ class PageCache:
         items: list[Any] = page.snapshot.copy() if page.snapshot else page.load(self.serde)
         return items
 
-    def _match(self, items: list[Any], columns: Columns, start: int) -> ListPage | None:
+    def _match(self, items: list[Any], start: int) -> ListPage | None:
         """The longest known page that holds what `items` holds from `start` on."""
-        shapes = self._starts.get(_label(columns.fields[start]))
+        shapes = self._starts.get(_label(items[start]))
         if not shapes:
             return None
         candidates = [
             page
             for (count, last), versions in shapes.items()
-            if start + count <= len(items) and _label(columns.fields[start + count - 1]) == last
+            if start + count <= len(items) and _label(items[start + count - 1]) == last
             for page in versions
         ]
         candidates.sort(key=lambda page: page.count, reverse=True)
         for page in candidates:
-            if page.snapshot and columns.holds(page.snapshot.columns, start):
+            if page.snapshot and page.snapshot.equals(items[start : start + page.count]):
                 return page
         # A live message can differ from its stored self and yet be stored alike: a tuple comes back a list.
         for page in candidates:
@@ -189,7 +189,7 @@ class PageCache:
             # From the stored bytes, even for a page just written, so that warm and cold reads cannot differ.
             items = self.serde.loads_typed((payload.kind, payload.body))
             count = len(items)
-            first, last = map(_label, Columns.of([items[0], items[-1]]).fields)
+            first, last = _label(items[0]), _label(items[-1])
             snapshot = Snapshot.take(items)
             weight += len(data) + _CONTAINER_BYTES * snapshot.containers if snapshot else 0
         total = weight + sum(child.weight for child in children)
@@ -213,8 +213,9 @@ def _copyable(pages: Iterable[ListPage]) -> Iterator[ListPage]:
             yield page
 
 
-def _label(fields: Any) -> str | int:
+def _label(item: Any) -> str | int:
     """Something by which to look up the pages that may start or end with an item."""
+    fields = vars(item) if isinstance(item, BaseMessage) else item
     label = (fields.get("id") or fields.get("content")) if type(fields) is dict else None
     return label if label and type(label) is str else hash(repr(fields))
 
