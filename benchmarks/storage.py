@@ -11,7 +11,7 @@ from tests.support import postgres
 
 TURNS = (100, 300, 1_000)
 # Warm turns for each length of thread: with the stock saver, and with PagedSaver.
-REPEATS = {100: (20, 20), 10_000: (9, 45), 100_000: (2, 6)}
+REPEATS = {100: (20, 20), 10_000: (21, 45), 100_000: (2, 6)}
 SAVERS = {"stock": False, "PagedSaver": True}
 
 
@@ -54,9 +54,10 @@ def times(databases, lines):
                     measured.append(alone(storage_turns.turns, location, paged, lines, count, repeats[paged]))
             pairs = list(zip(*measured, strict=True))
             cold, median, mean, memory = (f"{stock:,.0f} / {paged:,.0f}" for stock, paged in pairs)
-            body.append([name, f"{count:,}", median, f"{pairs[1][0] / pairs[1][1]:.1f}×", mean, cold, memory])
-    header = ["Database", "Messages", "Warm, ms", "Faster by", "Warm mean, ms", "Cold, ms", "Memory, MB"]
-    return table(header, body)
+            by_median, by_mean = (f"{stock / paged:.1f}×" for stock, paged in pairs[1:3])
+            body.append([name, f"{count:,}", median, by_median, mean, by_mean, cold, memory])
+    warm = ["Warm median, ms", "Faster by", "Warm mean, ms", "Faster by"]
+    return table(["Database", "Messages", *warm, "Cold, ms", "Memory, MB"], body)
 
 
 def run(data: Path) -> dict[str, str]:

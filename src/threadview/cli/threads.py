@@ -224,6 +224,8 @@ def erase(thread: str, messages: tuple[str, ...], db: str | None, yes: bool, as_
       threadview threads erase my-thread 12 13
       threadview threads erase my-thread id:msg_01 --db app.sqlite --yes
     """
+    from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+
     with _thread(db, thread) as found:
         chosen = [_chosen_message(found, name) for name in messages]
     if not yes:
@@ -231,6 +233,8 @@ def erase(thread: str, messages: tuple[str, ...], db: str | None, yes: bool, as_
             say(description, err=True)
         _confirm(f"Erase {counted(len(chosen), 'message')} from {thread!r} for good?", "erased")
     with database(db, read_only=False) as saver:
+        # Another application's database must not have its classes imported here.
+        saver.serde = JsonPlusSerializer(allowed_msgpack_modules=None)
         erased = saver.erase_messages(thread, [message for message, _ in chosen])
     if as_json:
         print_json(erased._asdict())

@@ -78,6 +78,9 @@ class Database:
     def prune(self):
         PagedSaver(self.other).prune(["t"])
 
+    def erase(self):
+        PagedSaver(self.other).erase_messages("t", ["m0"])
+
     def remove_our_rows(self):
         self.sql(*(f"DELETE FROM {t} WHERE checkpoint_ns LIKE '{format.PREFIX}%'" for t in self.tables))
 
@@ -168,6 +171,16 @@ def test_a_process_killed_just_after_the_fault_leaves_a_thread_that_goes_on(data
         if not happened:
             break
     assert at >= 5
+
+
+@pytest.mark.slow
+def test_an_erasure_during_a_run_does_not_damage_the_thread(database):
+    for at in itertools.count():
+        saver, _, happened = turn_with_a_fault(database, PagedSaver, "erase", at)
+        assert len(list(PagedSaver(database.other).list(on()))) == 9
+        assert turn(saver, 3) == messages_in(PagedSaver(database.other))
+        if not happened:
+            break
 
 
 def test_pages_that_a_job_has_removed_are_written_again_by_the_next_save(database):

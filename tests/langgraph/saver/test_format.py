@@ -1,4 +1,4 @@
-"""`format-1.sqlite.gz` was written by the first release. It must always open: never write it again."""
+"""Each `format-N.sqlite.gz` was written in that format. They must always open: never write one again."""
 
 import gzip
 from pathlib import Path
@@ -29,12 +29,35 @@ def write(saver):
     dict_graph(saver).invoke({"form": {format.TAG: "ours"}}, on("escaped"))
 
 
-def test_format_1_opens_and_goes_on(tmp_path):
-    path, bare = tmp_path / "threads.sqlite", InMemorySaver()
-    path.write_bytes(gzip.decompress(Path(__file__).with_name("format-1.sqlite.gz").read_bytes()))
+@pytest.fixture(params=[1, 2])
+def path(request, tmp_path):
+    sample = Path(__file__).with_name(f"format-{request.param}.sqlite.gz")
+    (path := tmp_path / "threads.sqlite").write_bytes(gzip.decompress(sample.read_bytes()))
+    return path
+
+
+def test_a_message_can_be_erased_from_each_format(path):
+    with open_database(path) as saver:
+        before = messages_in(saver, "long")
+        saver.erase_messages("long", ["m700"])
+        saver.prune(["long"])
+        assert b"<700>" not in path.read_bytes()
+        after = graph(saver).invoke({"messages": said(1, 2000)}, on("long"))["messages"]
+        assert after[:-2] == before[:700] + before[701:]
+        assert messages_in(PagedSaver(saver.inner), "long") == after
+
+
+@pytest.mark.parametrize("path", [2], indirect=True)
+def test_a_whole_value_of_format_2_opens(path):
+    with open_database(path) as saver:
+        assert dict_graph(saver).get_state(on("document")).values == {"text": "Page one. " * 900}
+
+
+def test_each_format_opens_and_goes_on(path):
+    bare = InMemorySaver()
     write(bare)
     with open_database(path) as saver:
-        assert thread_ids(saver) == ["escaped", "paused", "long"]
+        assert thread_ids(saver)[:3] == ["escaped", "paused", "long"]
         assert history_of(graph(saver), "long") == history_of(graph(bare), "long")
         assert messages_in(saver, "long")[1] == EDITED
         assert dict_graph(saver).get_state(on("escaped")).values == {"form": {format.TAG: "ours"}}
