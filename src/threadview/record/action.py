@@ -79,7 +79,9 @@ class Action:
             key: value if isinstance(value, str) else _plain(value) for key, value in self.arguments.items()
         }
         return {
-            key: text[:_LONGEST_ARGUMENT] for key, text in texts.items() if text not in ("", "null", "false")
+            key: text[:_LONGEST_ARGUMENT]
+            for key, text in texts.items()
+            if text not in ("", "null", "false", "[]")
         }
 
     @cached_property

@@ -12,8 +12,8 @@ from threadview.record.text import identifiers, terms
 from threadview.thread.thread import Thread
 
 _HALF_LIFE = 24
-_USED, _SAID, _IN_DATA, _IN_TEXT, _IN_A_FILE = 1.0, 0.5, 1.0, 0.3, 0.05
-"""How much a mention counts: as an argument, in a message, in a result of each kind, and in a file."""
+_USED, _SAID, _IN_DATA, _IN_TEXT = 1.0, 0.5, 1.0, 0.3
+"""How much a mention counts: as an argument, in a message, and in a result of each kind."""
 _LASTING = 0.1
 """How much a full path's mentions count however old they are: agents come back to the same files."""
 _NAME_IN_CODE = 0.2
@@ -48,12 +48,14 @@ def attention_of(
     by_name: defaultdict[str, float] = defaultdict(float)
     for word, weight in recent.items():
         by_name[word.rpartition("/")[2]] += weight
+    names = {name for action in actions if not action.shows_a_file for name in action.rows.names}
+    names.update(text for action in actions for text in action.given.values())
     weights = {}
     for word, weight in recent.items():
         if word not in shown:
             if word.startswith("/"):
                 weight = (weight + by_name[word.rpartition("/")[2]]) / 2 + ever[word] * _LASTING
-            weights[word] = _copied(word) * (1 - math.exp(-weight / 2))
+            weights[word] = (1 if word in names else _copied(word)) * (1 - math.exp(-weight / 2))
     return Attention(weights, _terms(thread, actions, request, scope))
 
 
@@ -63,10 +65,10 @@ def _mentions(
     """The identifiers of each message, its position, and how much a mention there counts."""
     for action in actions:
         yield action.used, action.step, _USED / _crowd(action.used)
-        if action.call.name not in scope.tools.dropped:
-            found = action.rows.identifiers
-            kind = _IN_A_FILE if action.shows_a_file else _IN_TEXT if action.data is None else _IN_DATA
-            yield found, action.position, kind / _crowd(found)
+        if not action.shows_a_file and action.call.name not in scope.tools.dropped:
+            found, names = action.rows.identifiers, action.rows.names
+            yield found, action.position, (_IN_TEXT if action.data is None else _IN_DATA) / _crowd(found)
+            yield names, action.position, _IN_TEXT / _crowd(names)
     for step in thread.steps_from(max(scope.stop - _MESSAGES_SEARCHED, 0)):
         if step < scope.stop and (text := thread.entries[step].text):
             found = identifiers(text[:20_000])

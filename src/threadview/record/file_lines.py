@@ -1,89 +1,105 @@
 """The part of the record that shows the latest lines of the files being worked on."""
 
 import math
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping
+from typing import NamedTuple
 
-from threadview.record.attention import Attention
 from threadview.record.choose import Item
 from threadview.record.files import File, Passage, distinctive
 from threadview.record.scope import Scope
-from threadview.record.text import clipped, identifiers
+from threadview.record.text import clipped
 from threadview.thread.labels import fenced
 
 _FEWEST_LINES, _MOST_LINES = 6, 14
 _LONGEST_LINE = 400
-_HALF_LIFE = 30
-_READ, _WRITTEN, _READ_AGAIN, _ON_TOPIC = 0.06, 0.25, 0.08, 0.15
-"""What a stretch of lines is worth for each reason that there is to expect it to be needed."""
+_COMMON = 12
+"""A term that a file has this often singles out none of its lines."""
+
+# What lines are worth, and how that is multiplied. Rounded from a logistic fit to recorded coding sessions.
+_BASE = 2.4
+_THIS_TURN = 2
+_OWN_WORK = 2.5
+_JUST_WRITTEN, _WRITTEN_HALF_LIFE = 2.5, 40
+_ON_TOPIC = 0.8
+
+
+class Surroundings(NamedTuple):
+    """What the lines of any file are judged against."""
+
+    scope: Scope
+    question: int
+    terms: Mapping[str, float]
+    shown: Container[str]
+    """The lines that the view has anyway."""
 
 
 class FileLines:
     """The stretches of one file as items to choose from, and the text of those that were chosen."""
 
-    def __init__(self, file: File, scope: Scope, attention: Attention, shown: Container[str]) -> None:
-        """`shown` holds the lines that the view has anyway."""
-        self._file, self._scope, self._attention = file, scope, attention
-        self.heading = Item(f'{clipped(file.path, 400)}, as of #{file.seen}:\n"""\n"""', values=[file.path])
+    def __init__(self, file: File, rank: int, surroundings: Surroundings) -> None:
+        """`rank` is how many other files have been touched since."""
+        self._file, self._surroundings = file, surroundings
+        self._title = f"{clipped(file.path, 400)}, in part, as of #{file.seen}:"
         self._places: dict[Item, tuple[int, range]] = {}
         text = "\n".join(line for passage in file.passages for line in passage.lines).lower()
-        counts = {term: text.count(term) for term in attention.terms}
-        self._rare_terms = {
-            term: attention.terms[term] / math.sqrt(n) for term, n in counts.items() if 0 < n < 12
-        }
+        counts = ((term, weight, text.count(term)) for term, weight in surroundings.terms.items())
+        self._rare_terms = [(term, weight / math.sqrt(n)) for term, weight, n in counts if 0 < n < _COMMON]
+        # Files that were opened in a row are mostly changed in a row, so the first of them has not aged.
+        age = (8 + surroundings.scope.stop - file.seen) / (1 + rank) ** 0.7
+        self._worth = _BASE / age / (10 + text.count("\n")) ** 0.3
+        heading = Item(f'{self._title}\n"""\n"""', values=[file.path])
         for number, passage in enumerate(file.passages):
             for stretch in _stretches(passage.lines):
-                marks = distinctive(passage.lines[stretch.start : stretch.stop])
-                if not all(mark in shown for mark in marks) or len(passage.lines) < _FEWEST_LINES:
-                    self._offer(number, stretch, marks)
+                if item := self._item(passage, stretch, heading):
+                    self._places[item] = number, stretch
 
     @property
-    def items(self) -> Sequence[Item]:
+    def items(self) -> list[Item]:
         return list(self._places)
 
     def positions(self, taken: Container[Item]) -> list[int]:
-        return [
-            self._file.passages[place[0]].position for item, place in self._places.items() if item in taken
-        ]
+        passages = self._file.passages
+        return [passages[number].position for item, (number, _) in self._places.items() if item in taken]
 
     def write(self, taken: Container[Item]) -> str:
-        chosen = {
-            (number, at) for item, (number, lines) in self._places.items() if item in taken for at in lines
-        }
-        if not chosen:
-            return ""
         passages = self._file.passages
-        written, last = [], None
-        for number, at in sorted(chosen, key=lambda place: (passages[place[0]].first_line or 0, place)):
-            if last != (number, at - 1):
-                first_line = passages[number].first_line
-                written += [f"[… line {first_line + at}]"] if first_line else ["[…]"] * bool(last or at)
-            written.append(_shown(passages[number].lines[at]))
-            last = number, at
-        title = self.heading.text.partition("\n")[0].replace(", as of", ", in part, as of")
-        return f"{title}\n{fenced(chr(10).join(written))}"
+        chosen = [place for item, place in self._places.items() if item in taken]
+        chosen.sort(key=lambda place: (passages[place[0]].first_line or 0, place[0], place[1].start))
+        lines, end = [], None
+        for number, stretch in chosen:
+            passage = passages[number]
+            if end != (number, stretch.start):
+                lines.append(
+                    f"[… line {passage.first_line + stretch.start}]" if passage.first_line else "[…]"
+                )
+            lines += map(_shown, passage.lines[stretch.start : stretch.stop])
+            end = number, stretch.stop
+        text = "\n".join(lines)
+        return text and f"{self._title}\n{fenced(text)}"
 
-    def _offer(self, number: int, stretch: range, marks: list[str]) -> None:
-        passage, weights = self._file.passages[number], self._attention.weights
-        text = "\n".join(map(_shown, passage.lines[stretch.start : stretch.stop]))
-        values = [word for word in identifiers(text) if word in weights]
-        item = Item(f"{text}\n[…]", self._worth(passage, text, marks), values, self.heading)
-        self._places[item] = number, stretch
-        if values:  # One line may be enough to show a name.
-            best = max(values, key=weights.__getitem__)
-            at = next(at for at in stretch if best in passage.lines[at])
-            line = _shown(passage.lines[at])
-            shows = [word for word in values if word in line]
-            self._places[Item(f"{line}\n[… line 100]", 0, shows, self.heading)] = number, range(at, at + 1)
+    def _item(self, passage: Passage, stretch: range, heading: Item) -> Item | None:
+        lines = passage.lines[stretch.start : stretch.stop]
+        marks = distinctive(lines)
+        if marks and all(mark in self._surroundings.shown for mark in marks):
+            return None
+        if not marks and not (
+            len(lines) == len(passage.lines) and self._surroundings.scope.has_left(passage.position)
+        ):
+            return None
+        text = "\n".join(map(_shown, lines))
+        return Item(f"{text}\n[…]", self._worth * self._factor(passage, text, marks or lines), (), heading)
 
-    def _worth(self, passage: Passage, text: str, marks: list[str]) -> float:
-        file, scope, lower = self._file, self._scope, text.lower()
-        read = scope.recency(passage.position, _HALF_LIFE) * min(1, math.sqrt(40 / passage.length))
-        when = max((file.written[mark] for mark in marks if mark in file.written), default=None)
-        written = 0 if when is None else scope.recency(when, _HALF_LIFE)
-        again = min(sorted(file.reads[mark] for mark in marks)[len(marks) // 2] - 1, 3) if marks else 0
-        on_topic = min(sum([weight for term, weight in self._rare_terms.items() if term in lower]), 2)
-        worth = _READ * read + _WRITTEN * written + _READ_AGAIN * max(again, 0) + _ON_TOPIC * on_topic
-        return worth * scope.recency(file.seen, _HALF_LIFE) * (1 if file.edits else 0.6)
+    def _factor(self, passage: Passage, text: str, marks: list[str]) -> float:
+        file, scope, lower = self._file, self._surroundings.scope, text.lower()
+        factor = math.sqrt(len(marks))
+        if passage.position > self._surroundings.question:
+            factor *= _THIS_TURN
+        reads = file.reads[marks[len(marks) // 2]]
+        factor *= math.sqrt(reads) if reads else _OWN_WORK
+        if written := [file.written[mark] for mark in marks if mark in file.written]:
+            factor *= _JUST_WRITTEN ** scope.recency(max(written), _WRITTEN_HALF_LIFE)
+        on_topic = sum([weight for term, weight in self._rare_terms if term in lower])
+        return factor * math.exp(_ON_TOPIC * min(on_topic, 2))
 
 
 def _shown(line: str) -> str:
@@ -94,10 +110,7 @@ def _stretches(lines: list[str]) -> Iterator[range]:
     """Runs of a few lines that end at a blank one where they can."""
     start = 0
     for at, line in enumerate(lines, 1):
-        if (
-            at - start >= _MOST_LINES
-            or (at - start >= _FEWEST_LINES and not line.strip())
-            or at == len(lines)
-        ):
+        length = at - start
+        if length >= _MOST_LINES or (length >= _FEWEST_LINES and not line.strip()) or at == len(lines):
             yield range(start, at)
             start = at

@@ -22,6 +22,7 @@ _LONGEST_OTHER, _PASTE_EXCERPT = 400, 150
 """Tokens. An old message up to the first size is kept whole, and a longer one is cut to the second."""
 _SMALLEST_EXCERPT = 40
 _MOST_MISSES = 6
+_CALLS_SEARCHED = 2_000
 _LONG_REQUEST = 1_500
 """Characters. A first request this long is a message of its own, which never changes."""
 
@@ -87,8 +88,16 @@ def _essentials(thread: Thread, ledger: Ledger, scope: Scope) -> Iterator[_Passa
     if (todo := ledger.todo) and scope.has_left(todo.step):
         title = f"#{todo.position} your current to-do list"
         yield _Passage(Part.WORK, todo.step, title, todo_list(todo), "the current to-do list")
-    yield from _results(ledger.instructions, scope, "instructions that a tool loaded")
+    yield from _results(_unedited(ledger), scope, "instructions that a tool loaded")
     yield from _said(thread, scope, words.rules(), "a standing rule")
+
+
+def _unedited(ledger: Ledger) -> list[Action]:
+    """The loaded instructions. A file that the agent changes is its work, and is shown as any other."""
+    if not any(action.touches for action in ledger.instructions):
+        return list(ledger.instructions)
+    edited = {action.edits for action in ledger.actions[-_CALLS_SEARCHED:]}
+    return [each for each in ledger.instructions if not (each.touches and each.touches[0].path in edited)]
 
 
 def _said(thread: Thread, scope: Scope, sayings: Iterable[Saying], reason: str) -> Iterator[_Passage]:

@@ -15,6 +15,9 @@ _LONGEST_VALUE = 200
 _LONGEST_WORD = 400
 _FIELDS_A_ROW, _MOST_COLUMNS = 12, 6
 _TIME = re.compile(r"\d\d:\d\d")
+_NAMED_VALUE = re.compile(
+    r"""(?:[Nn]ame|[Ii][Dd]|[Kk]ey|[Ss]lug)["']?(?:: ?|=)["']?([\w/~.@-]*\w)(?![\w(])""", re.A
+)
 _NAMING_KEY = re.compile(r"(?:id|uuid|key|number|code|sku|name|title|label|subject|path|url)$", re.I)
 
 
@@ -44,6 +47,8 @@ class Rows:
         self._starts = list(accumulate((len(row.text) + 1 for row in self.rows), initial=0))
         values = (" ".join(v for _, v in row.fields) if row.brief else row.text for row in self.rows)
         self.identifiers = identifiers(self._text if data is None else "\n".join(values))
+        self.names = [match[1] for match in _NAMED_VALUE.finditer(self._text)]
+        """The identifiers that the result itself gives as the name or the id of something."""
 
     def first_with(self, identifier: str) -> int:
         return bisect_right(self._starts, self._text.find(identifier)) - 1

@@ -98,7 +98,8 @@ def loads_instructions(action: Action) -> bool:
     text = action.text
     if len(text) < 80 or len(action.call.arguments) > 400:
         return False
-    named = _INSTRUCTION_FILE.search(action.call.arguments) and action.shows_a_file
+    opens_a_file = any(touch.text and (touch.first_line or 1) == 1 for touch in action.touches)
+    named = opens_a_file and _INSTRUCTION_FILE.search(action.touches[0].path)
     asked_for = _ABOUT_INSTRUCTIONS.search(" ".join([action.call.name, *action.arguments]))
     if named or _FRONT_MATTER.search(text, 0, 600) or (asked_for and action.data is None):
         return not action.outcome.failed and not any(touch.changes for touch in action.touches)

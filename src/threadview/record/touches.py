@@ -49,6 +49,10 @@ class Touch(NamedTuple):
 
 def touches_of(arguments: Mapping[str, Any], result: str) -> list[Touch]:
     """What a call that did not fail did to files."""
+    # Some models fill in every optional argument. An empty replacement still means something.
+    arguments = {
+        key: value for key, value in arguments.items() if value or (value == "" and _NEW_KEY.match(key))
+    }
     texts = {key: text for key, value in arguments.items() if (text := _as_text(value)) is not None}
     if patches := [touch for text in texts.values() for touch in _patched(text)]:
         return patches
@@ -63,7 +67,7 @@ def touches_of(arguments: Mapping[str, Any], result: str) -> list[Touch]:
         return _numbered(path, result)
     if "\n" not in result.strip():
         return [Touch(Act.WRITE, path)]  # Too short for a file: it may have been moved, or deleted.
-    whole = all(isinstance(value, str | bool | None) for value in arguments.values())
+    whole = all(isinstance(value, str | bool) for value in arguments.values())
     passages = _numbered(path, result) or [Touch(Act.READ_PART, path, result)]
     return [passages[0]._replace(act=Act.READ_ALL), *passages[1:]] if whole else passages
 
@@ -86,7 +90,7 @@ def _replacements(path: str, arguments: Mapping[str, Any]) -> Iterator[Touch]:
     texts = {key: value for key, value in arguments.items() if isinstance(value, str) and value != path}
     old = next((key for key in texts if _OLD_KEY.match(key)), None)
     new = next((key for key in texts if _NEW_KEY.match(key)), None)
-    if old and new:
+    if old and new and texts[old]:
         yield Touch(Act.REPLACE, path, texts[new], texts[old])
     for value in arguments.values():
         for edit in value if isinstance(value, list) else ():
@@ -95,7 +99,7 @@ def _replacements(path: str, arguments: Mapping[str, Any]) -> Iterator[Touch]:
 
 
 def _writes(path: str, texts: Mapping[str, str]) -> Iterator[Touch]:
-    written = [text for key, text in texts.items() if _CONTENT_KEY.search(key) or "\n" in text]
+    written = [text for key, text in texts.items() if text and (_CONTENT_KEY.search(key) or "\n" in text)]
     if written:
         yield Touch(Act.WRITE, path, max(written, key=len))
 

@@ -11,7 +11,7 @@ from threadview.record.attention import Attention, attention_of
 from threadview.record.call_lines import CallLines
 from threadview.record.choose import Choice, Item
 from threadview.record.currency import standings, with_edits_joined
-from threadview.record.file_lines import FileLines
+from threadview.record.file_lines import FileLines, Surroundings
 from threadview.record.files import distinctive, files_of
 from threadview.record.scope import Scope
 from threadview.record.text import around, clipped, identifiers, is_path
@@ -51,8 +51,9 @@ class WorkWriter:
         )
         self._calls = [CallLines(action, standing, scope, outdated) for action, standing in told.items()]
         self._paths = Item("Paths seen earlier:")
-        shown = _lines_shown(actions, scope)
-        self._files = [FileLines(file, scope, self._attention, shown) for file in files]
+        question = thread.opener(scope.stop - 1)
+        surroundings = Surroundings(scope, question, self._attention.terms, _lines_shown(actions, scope))
+        self._files = [FileLines(file, rank, surroundings) for rank, file in enumerate(files)]
         self._remarks: dict[Item, int] = {}
 
     def write(self, given: str, measure: Measure) -> Work:

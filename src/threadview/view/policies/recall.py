@@ -11,7 +11,7 @@ from threadview.view.policies.policy import Need, Outcome, Policy
 from threadview.view.render import Renderer
 
 _SHARE_WITH_TOOLS = 0.5  # The note stays for the whole turn, so a tool loop needs room beside it.
-_SHARE_IN_AN_AGENT = 0.03  # The record has what the work needs, so recall only answers a question.
+_SHARE_IN_AN_AGENT = 0.015  # The record has what the work needs, so recall only answers a question.
 _AMPLE = 1_800  # Up to here recall may shorten the latest exchange...
 _EXCHANGE = 120  # ...but not below this.
 _SHARE_BEYOND = 0.25  # Of further room, unless the question is plainly about the past.
@@ -101,6 +101,11 @@ class RecallPolicy(Policy):
         return sent is not None and sent.stored > self._thread.question
 
     @property
+    def _is_agent(self) -> bool:
+        """Whether the thread is mostly tool calls, and not a chat that makes one now and then."""
+        return len(self._thread.results) > len(self._thread.users)
+
+    @property
     def _framing(self) -> float:
         return self._meter.entry(Entry("user"), current_turn=False).upper + 1
 
@@ -120,8 +125,10 @@ class RecallPolicy(Policy):
         most = room - min(exchange + 2, max(min(room / 3, _EXCHANGE), room - _AMPLE))
         if most > _AMPLE and not looks_back:
             most = _AMPLE + (most - _AMPLE) * _SHARE_BEYOND
-        if self._thread.results and not looks_back:
-            most = min(most, max(room * _SHARE_IN_AN_AGENT, _ONE_QUOTE * 3), room / 4)
+        if self._is_agent:
+            asks = self._thread.entries[self._thread.question].text.rstrip().endswith(("?", "？", "؟"))
+            share = _SHARE_IN_AN_AGENT * (1 + asks + looks_back)
+            most = min(most, max(room * share, _ONE_QUOTE * (1 + 2 * asks)), room / 4)
         return min(most, room * _SHARE_WITH_TOOLS if self._has_tools else room, _MOST_TOKENS)
 
 
