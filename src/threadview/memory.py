@@ -144,8 +144,8 @@ class Memory:
         self._folds = None if summarizer is None else Folds(summarizer)
         if keep is None and self._folds is not None:
             keep = KEEP_WITH_SUMMARY
-        self._limits = Limits(0, max_messages, keep, oversize, tool_results=ToolResults.of(tool_results))
-        self._working_memory = keep != 1 if working_memory is None else working_memory
+        has_record = keep != 1 if working_memory is None else working_memory
+        self._limits = Limits(0, max_messages, keep, oversize, None, has_record, ToolResults.of(tool_results))
         self._monitor = monitor
         self.meter()
         if model is not None:
@@ -367,7 +367,7 @@ class Memory:
     def _policies(self, renderer: Renderer, workspace: Workspace, request: Request) -> list[Policy]:
         """In the order in which they get their room."""
         policies: list[Policy] = []
-        if self._working_memory:
+        if self._limits.has_record:
             policies.append(RecordPolicy(renderer, beside_summary=self._folds is not None))
         if self.recall:
             has_tools = bool(request.get("tools"))

@@ -5,7 +5,8 @@ import re
 from functools import cached_property
 from typing import Any
 
-from threadview.recall.excerpts.json_reading import Json, read_json
+from threadview.recall.excerpts.json_reading import Json
+from threadview.record.envelope import Content, content_of
 from threadview.record.outcome import Outcome, outcome_of
 from threadview.record.rows import Rows
 from threadview.record.text import clipped, identifiers, short_paths
@@ -25,7 +26,6 @@ class Action:
         """Of the result, or of the call if it has none."""
         self.result = result
         self._identifiers: dict[str, list[str]] = {}
-        self.text = result.text[:_LONGEST_RESULT] if result else ""
 
     def identifiers_in(self, line: str) -> list[str]:
         """Each record of the thread offers much the same lines about a call, so they are searched once."""
@@ -39,7 +39,7 @@ class Action:
             arguments = json.loads(self.call.arguments)
         except (ValueError, RecursionError):
             arguments = None
-        return arguments if isinstance(arguments, dict) else {"input": self.call.arguments}
+        return _flattened(arguments) if isinstance(arguments, dict) else {"input": self.call.arguments}
 
     @cached_property
     def question(self) -> tuple[str, str]:
@@ -47,12 +47,20 @@ class Action:
         return self.call.name, to_json(dict(sorted(self.arguments.items())))
 
     @cached_property
+    def content(self) -> Content:
+        return content_of(self.result.text[:_LONGEST_RESULT] if self.result else "")
+
+    @property
+    def text(self) -> str:
+        return self.content.text
+
+    @property
     def data(self) -> Json:
-        return read_json(self.text)
+        return self.content.data
 
     @cached_property
     def outcome(self) -> Outcome:
-        return outcome_of(self.result, self.data)
+        return outcome_of(self.result, self.content)
 
     @cached_property
     def touches(self) -> list[Touch]:
@@ -98,7 +106,7 @@ class Action:
     def brief_call(self) -> str:
         if self.edits:
             return f"{self.call.name[:64]} {clipped(short_paths(self.edits), 100)}"
-        return short_paths(self._described(64, 100))
+        return short_paths(self._described(64, 120))
 
     @cached_property
     def full_call(self) -> str:
@@ -121,6 +129,15 @@ class Action:
             if len(whole) > characters:
                 return f"({len(whole)} characters)"
         return clipped(short_paths(_CHANGE_OF_FOLDER.sub("", text)) if characters < 100 else text, characters)
+
+
+def _flattened(arguments: dict[str, Any]) -> dict[str, Any]:
+    """A tool that passes a call on to another has the real arguments one level down."""
+    flat = {key: value for key, value in arguments.items() if not isinstance(value, dict)}
+    for outer, inner in arguments.items():
+        for key, value in inner.items() if isinstance(inner, dict) else ():
+            flat[f"{outer}.{key}" if key in flat else key] = value
+    return flat
 
 
 def _plain(value: Any) -> str:

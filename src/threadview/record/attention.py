@@ -11,11 +11,11 @@ from threadview.record.scope import Scope
 from threadview.record.text import identifiers, terms
 from threadview.thread.thread import Thread
 
-_HALF_LIFE = 24
-_USED, _SAID, _IN_DATA, _IN_TEXT = 1.0, 0.5, 1.0, 0.3
-"""How much a mention counts: as an argument, in a message, and in a result of each kind."""
-_LASTING = 0.1
-"""How much a full path's mentions count however old they are: agents come back to the same files."""
+_HALF_LIFE = 40
+# What a mention counts for, by where it is. Rounded from a logistic fit to recorded runs.
+_USED, _SAID, _IN_DATA, _NAMED, _IN_TEXT = 0.15, 0.04, 0.25, 0.1, 0.015
+_KNOWN_USEFUL = 3
+"""Every mention counts this many times once the agent has passed the value to a tool."""
 _NAME_IN_CODE = 0.2
 _AMOUNT = re.compile(r"~?[\d.]+[a-zA-Z]{0,2}|[\d-]{10}T\d\d")
 _ID_OR_PATH = re.compile(r"[/@\d]|^[A-Z]+$|\.[a-z]{1,4}$")
@@ -35,7 +35,6 @@ def attention_of(
 ) -> Attention:
     """`request` is where the user said what is being worked on."""
     recent: defaultdict[str, float] = defaultdict(float)
-    ever: defaultdict[str, float] = defaultdict(float)
     shown: set[str] = set()
     for words, position, weight in _mentions(thread, actions, scope):
         if scope.shows_whole(position):
@@ -43,19 +42,19 @@ def attention_of(
         now = weight * scope.recency(position, _HALF_LIFE)
         for word in words:
             recent[word] += now
-            ever[word] += weight
     # A file that a search has just named by a relative path is about to be opened by its full one.
     by_name: defaultdict[str, float] = defaultdict(float)
     for word, weight in recent.items():
         by_name[word.rpartition("/")[2]] += weight
     names = {name for action in actions if not action.shows_a_file for name in action.rows.names}
     names.update(text for action in actions for text in action.given.values())
+    used = {word for action in actions for word in action.used}
     weights = {}
     for word, weight in recent.items():
         if word not in shown:
-            if word.startswith("/"):
-                weight = (weight + by_name[word.rpartition("/")[2]]) / 2 + ever[word] * _LASTING
-            weights[word] = (1 if word in names else _copied(word)) * (1 - math.exp(-weight / 2))
+            if word in used:
+                weight = _KNOWN_USEFUL * (by_name[word.rpartition("/")[2]] + weight) / 2
+            weights[word] = (1 if word in names else _copied(word)) * (1 - math.exp(-weight))
     return Attention(weights, _terms(thread, actions, request, scope))
 
 
@@ -68,7 +67,7 @@ def _mentions(
         if not action.shows_a_file and action.call.name not in scope.tools.dropped:
             found, names = action.rows.identifiers, action.rows.names
             yield found, action.position, (_IN_TEXT if action.data is None else _IN_DATA) / _crowd(found)
-            yield names, action.position, _IN_TEXT / _crowd(names)
+            yield names, action.position, _NAMED / _crowd(names)
     for step in thread.steps_from(max(scope.stop - _MESSAGES_SEARCHED, 0)):
         if step < scope.stop and (text := thread.entries[step].text):
             found = identifiers(text[:20_000])

@@ -10,10 +10,10 @@ from threadview.record.rows import Row
 from threadview.record.scope import Scope
 from threadview.record.text import around, clipped
 
-_DONE, _LOOKED_UP, _READ_A_FILE = 0.2, 0.05, 0.0
+_DONE, _LOOKED_UP, _READ_A_FILE = 0.05, 0.012, 0.0
 """What a call's line is worth. A search or a read that is made twice does no harm."""
 _DONE_HALF_LIFE, _DETAIL_HALF_LIFE = 120, 16
-_DETAIL, _ON_TOPIC, _ASKED_AGAIN = 0.05, 0.1, 0.1
+_DETAIL, _ON_TOPIC, _ASKED_AGAIN = 0.015, 0.03, 0.05
 _CONTEXT, _OWNER_CONTEXT = 90, 60
 _SMALL_RESULT = 24
 """Rows. All of a result this small may be kept."""
@@ -70,7 +70,9 @@ class CallLines:
                 words.setdefault(number, term)
         if len(rows.rows) > 1 or action.data is not None or len(action.text) > len(action.outcome.full):
             for number, worth in worths.items():
-                if item := self._offer_row(number, words.get(number, "")):
+                if not rows.rows[number].is_heading and (
+                    item := self._offer_row(number, words.get(number, ""))
+                ):
                     _fullest(item, None).worth += worth
 
     def write(self, taken: Container[Item]) -> str:
@@ -80,9 +82,15 @@ class CallLines:
         lines += [
             f"  {item.text}" for item in self._extras if item in taken and item.text[6:] not in lines[0]
         ]
-        for _, item in sorted(self._rows.items()):
-            if item in taken and (text := _fullest(item, taken).text) not in lines[0]:
+        rows, table = self.action.rows.rows if self._rows else [], None
+        for number, item in sorted(self._rows.items()):
+            if item not in taken or (text := _fullest(item, taken).text) in lines[0]:
+                continue
+            if table is not None and item.parent is table and text == item.text:
+                lines[-1] += f" {text}" if lines[-1].endswith(":") else f" | {text}"
+            else:
                 lines.append("  " * sum(1 for _ in _owners(item)) + text)
+                table = item if rows[number].is_heading else None
         return "\n".join(lines)
 
     def _line(self, call: str, outcome: str) -> str:
@@ -115,6 +123,8 @@ class CallLines:
             )
             full = clipped(row.text, 3 * _CONTEXT) if at < 2 * _CONTEXT else brief
         item = self._rows[number] = self._item(brief, 0, owner or self.line)
+        if row.is_heading:
+            item.values = ()
         if full != brief:
             self._item(full, 0, item, replaces=True)
         return item

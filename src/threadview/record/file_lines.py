@@ -10,13 +10,13 @@ from threadview.record.scope import Scope
 from threadview.record.text import clipped
 from threadview.thread.labels import fenced
 
-_FEWEST_LINES, _MOST_LINES = 6, 14
+_FEWEST_LINES, _MOST_LINES = 10, 22
 _LONGEST_LINE = 400
 _COMMON = 12
 """A term that a file has this often singles out none of its lines."""
 
 # What lines are worth, and how that is multiplied. Rounded from a logistic fit to recorded coding sessions.
-_BASE = 2.4
+_BASE = 1.2
 _THIS_TURN = 2
 _OWN_WORK = 2.5
 _JUST_WRITTEN, _WRITTEN_HALF_LIFE = 2.5, 40

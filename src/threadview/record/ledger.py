@@ -82,4 +82,5 @@ class Ledger:
 
 
 def _size(action: Action) -> int:
-    return 1_000 + _BYTES_PER_CHARACTER * (min(len(action.text), 300_000) + len(action.call.arguments))
+    returned = len(action.result.text) if action.result else 0
+    return 4_000 + _BYTES_PER_CHARACTER * (min(returned, 300_000) + len(action.call.arguments))

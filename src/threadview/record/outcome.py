@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from threadview.recall.excerpts.json_reading import Json
+from threadview.record.envelope import Content
 from threadview.record.text import clipped, short_paths
 from threadview.thread.entry import Entry
 
@@ -39,22 +40,19 @@ class Outcome(NamedTuple):
     full: str
 
 
-def outcome_of(result: Entry | None, data: Json) -> Outcome:
-    """`data` is the JSON in the result, if it has any."""
+def outcome_of(result: Entry | None, content: Content) -> Outcome:
     if result is None:
         return Outcome(True, "no result was recorded", "no result was recorded")
-    attached = f" [{len(result.media)} attachment(s)]" if result.media else ""
-    if data is not None and len(result.text) > _SHORT:
-        failed, words = _of_data(data)
+    if content.data is not None and len(content.text) > _SHORT:
+        failed, words = _of_data(content.data)
         brief, full = clipped(words, _LONG if failed else _SHORT), clipped(words, _LONG)
     else:
-        failed, brief, full = _of_text(result.text)
-    prefix = "FAILED: " if result.failed else ""
-    empty = "" if attached else "(empty)"
+        failed, brief, full = _of_text(content.text)
+    if result.failed or content.flagged:
+        failed, brief, full = True, f"FAILED: {full}", f"FAILED: {full}"
+    attached = f" [{len(result.media)} attachment(s)]" if result.media else ""
     return Outcome(
-        failed or result.failed,
-        f"{prefix}{brief or empty}{attached}".strip(),
-        f"{prefix}{full or empty}{attached}".strip(),
+        failed, f"{brief}{attached}".strip() or "(empty)", f"{full}{attached}".strip() or "(empty)"
     )
 
 

@@ -32,6 +32,10 @@ class Row(NamedTuple):
     """The number of the row that this one belongs to."""
     fields: tuple[Field, ...] = ()
 
+    @property
+    def is_heading(self) -> bool:
+        return bool(self.brief) and not self.fields
+
 
 class Rows:
     """The rows of one result, and where each word is in them."""
@@ -104,7 +108,10 @@ class Rows:
 
     def _add_table(self, name: str, records: list[dict[str, Json]], owner: int | None, depth: int) -> None:
         """Records of one kind share a heading, so that the keys which name them are written once."""
-        columns = [key for key, _ in _naming(_fields(records[0]))][:_MOST_COLUMNS]
+        first, second = _fields(records[0]), _fields(records[-1])
+        # A word that all of them share, such as the city of a search, tells none of them apart.
+        telling = [field for field in first if field not in second or _is_id(field[1])] or first
+        columns = [key for key, _ in _naming(telling)][:_MOST_COLUMNS]
         heading = f"{name} ({', '.join(clipped(key, 40) for key in columns)}):".lstrip()
         table = len(self.rows)
         self.rows.append(Row(heading, heading, owner))

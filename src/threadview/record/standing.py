@@ -95,9 +95,17 @@ def _todo_line(item: dict[str, Any]) -> str:
 
 def loads_instructions(action: Action) -> bool:
     """Whether a result is a skill, a project's rules for agents, or the like."""
-    text = action.text
-    if len(text) < 80 or len(action.call.arguments) > 400:
+    if action.result is None or len(action.result.text) < 80 or len(action.call.arguments) > 400:
         return False
+    # This runs on every call of a thread, so the result is read only if something speaks for it.
+    call = f"{action.call.name} {action.call.arguments}"
+    if not (
+        _INSTRUCTION_FILE.search(call)
+        or _ABOUT_INSTRUCTIONS.search(call)
+        or "name:" in action.result.text[:400]
+    ):
+        return False
+    text = action.text
     opens_a_file = any(touch.text and (touch.first_line or 1) == 1 for touch in action.touches)
     named = opens_a_file and _INSTRUCTION_FILE.search(action.touches[0].path)
     asked_for = _ABOUT_INSTRUCTIONS.search(" ".join([action.call.name, *action.arguments]))

@@ -18,14 +18,10 @@ def identifiers(text: str) -> list[str]:
 
 
 def is_path(word: str) -> bool:
-    """Whether an identifier is a file's path, and not an address, a date or a name such as "and/or"."""
-    name = word.rpartition("/")[2]
-    return (
-        "/" in word
-        and not word.startswith("//")
-        and (word.startswith("/") or "." in name)
-        and not name.isdigit()
-    )
+    """Whether an identifier is a file's path, and not an address, a date or a closing tag."""
+    if "/" not in word or word.startswith("//") or (word[-1].isdigit() and not word.startswith("/")):
+        return False
+    return "." in word.rpartition("/")[2] or (word.startswith("/") and word.count("/") > 1)
 
 
 def terms(text: str) -> list[str]:

@@ -83,7 +83,7 @@ class WorkWriter:
         likely = heapq.nlargest(int(self._tokens / 6), attention.weights, key=attention.weights.__getitem__)
         paths = [word for word in likely if is_path(word)]
         for path in paths:  # A path says what it is, so it needs no key beside it.
-            Item(path, 0, [path], self._paths)
+            Item(path, 0, _within(path), self._paths)
         to_return, to_use = set(likely), set(likely).difference(paths)
         for number, call in enumerate(reversed(self._calls[-_CALLS_MINED:])):
             for word in [word for word in call.action.used if word in to_use]:
@@ -138,6 +138,13 @@ class WorkWriter:
         )
         seen = [self._paths.text, *paths] if paths else []
         return Work("\n".join([*tally, *history, *seen, *files]), positions)
+
+
+def _within(path: str) -> list[str]:
+    """A path also shows the folders above it, and the relative paths that it ends in."""
+    parts = path.split("/")
+    cuts = range(1, len(parts))
+    return [path, *("/".join(parts[:at]) for at in cuts), *("/".join(parts[at:]) for at in cuts)]
 
 
 def _lines_shown(actions: Sequence[Action], scope: Scope) -> set[str]:

@@ -78,6 +78,11 @@ class Thread:
         """The first step that made a call with this id."""
         return self._uses[call_id][0][0]
 
+    @property
+    def is_agent(self) -> bool:
+        """Whether tool calls are the thread's work, and not something that a chat does now and then."""
+        return 2 * len(self.results) > len(self.users)
+
     def opener(self, step: int) -> int:
         """The user message that began this step's turn."""
         before = bisect_right(self.users, step)

@@ -21,6 +21,7 @@ class Limits(NamedTuple):
     oversize: Literal["excerpt", "refuse"] = "excerpt"
     asked: int | None = None
     """The budget that the user set. `budget` is less if the server would truncate that much."""
+    has_record: bool = False
     tool_results: ToolResults = ToolResults()
 
 

@@ -1,5 +1,6 @@
 """Recall: once a turn, bring back the old passages that the question needs."""
 
+import math
 from typing import NamedTuple
 
 from threadview.background import Steps
@@ -74,6 +75,8 @@ class RecallPolicy(Policy):
             return None
         self._search = search
         least = needed * (_GOOD_ENOUGH_LOOKING_BACK if ranking.looks_back else _GOOD_ENOUGH)
+        if self._beside_work and not (self._asks or ranking.looks_back):
+            least = -math.inf  # An instruction gets what room there is, and is not worth a compaction.
         return Need(Cause.RECALL, needed + self._framing, least, messages=1)
 
     def fill(self, draft: Draft) -> Steps[Draft]:
@@ -101,9 +104,13 @@ class RecallPolicy(Policy):
         return sent is not None and sent.stored > self._thread.question
 
     @property
-    def _is_agent(self) -> bool:
-        """Whether the thread is mostly tool calls, and not a chat that makes one now and then."""
-        return len(self._thread.results) > len(self._thread.users)
+    def _beside_work(self) -> bool:
+        return self._thread.is_agent and self._renderer.inputs.limits.has_record
+
+    @property
+    def _asks(self) -> bool:
+        """Whether the user's message ends as a question does, and not as an instruction."""
+        return self._thread.entries[self._thread.question].text.rstrip().endswith(("?", "？", "؟"))
 
     @property
     def _framing(self) -> float:
@@ -125,10 +132,9 @@ class RecallPolicy(Policy):
         most = room - min(exchange + 2, max(min(room / 3, _EXCHANGE), room - _AMPLE))
         if most > _AMPLE and not looks_back:
             most = _AMPLE + (most - _AMPLE) * _SHARE_BEYOND
-        if self._is_agent:
-            asks = self._thread.entries[self._thread.question].text.rstrip().endswith(("?", "？", "؟"))
-            share = _SHARE_IN_AN_AGENT * (1 + asks + looks_back)
-            most = min(most, max(room * share, _ONE_QUOTE * (1 + 2 * asks)), room / 4)
+        if self._beside_work:
+            share = _SHARE_IN_AN_AGENT * (1 + self._asks + looks_back)
+            most = min(most, max(room * share, _ONE_QUOTE * (1 + 2 * self._asks)), room / 6)
         return min(most, room * _SHARE_WITH_TOOLS if self._has_tools else room, _MOST_TOKENS)
 
 

@@ -12,6 +12,8 @@ from threadview.view.shorten import SMALLEST_EXCERPT
 KEEP = 0.2
 """The default for `keep`, chosen by the replay benchmark."""
 
+_KEEP_BESIDE_WORK = 0.1
+"""A record of tool calls says more in its room than the same room of whole steps does."""
 _KEEP_STATELESS = 0.8
 _SMALLEST = SMALLEST_EXCERPT + 16  # An excerpt in its message.
 _SMALLEST_STEP = 3 * _SMALLEST
@@ -97,7 +99,8 @@ class Compaction:
             record=None,
         )
         # The limit that was not reached is cut less deeply than the one that was.
-        keep = _KEEP_STATELESS if is_stateless(inputs, by_window) else inputs.limits.keep or KEEP
+        default = _KEEP_BESIDE_WORK if inputs.limits.has_record and self._thread.is_agent else KEEP
+        keep = _KEEP_STATELESS if is_stateless(inputs, by_window) else inputs.limits.keep or default
         gentle = (1 + keep) / 2
         self._keep_tokens, self._keep_messages = (gentle, keep) if by_window else (keep, gentle)
 
@@ -115,7 +118,7 @@ class Compaction:
         return room - self._fit_latest_step(room)
 
     def fit_history(self, free: float, reserve: float) -> None:
-        """Keep the steps before those that there is room for, and leave `reserve` of `free` unused."""
+        """Keep as many earlier steps as `keep` allows, and leave `reserve` of `free` unused."""
         thread = self._thread
         cut = self.layout.cut
         if thread.last != START and cut <= thread.last:

@@ -9,8 +9,10 @@ _ESSENTIALS = 0.45
 """The most of the room that the request, the rules, the to-do list and loaded instructions may take."""
 _KEPT_RESULTS = 0.8
 """The same, where the application has said that some results must stay."""
-_WORK, _WORK_BASE, _WORK_MOST = 0.2, 900, 0.55
-"""An agent's record has a share of the room and a base, which matters in a small room, up to a limit."""
+_WORK = 0.29
+"""An agent's record has this share of the room that the request and the like leave..."""
+_LEAST_WORK, _MOST_WORK = 720, 0.55
+"""...and in a small room at least these tokens, up to this share."""
 _CHAT, _CHAT_BESIDE_RECALL = 0.1, 0.05
 _LARGEST = 24_000
 _SMALLEST = 48
@@ -29,13 +31,15 @@ class RecordPolicy(Policy):
         if not thread.results:
             other_words = 0 if self._beside_summary else room * _CHAT
             return Share(min(essentials, room * _CHAT_BESIDE_RECALL), essentials, essentials + other_words)
-        work = min(_WORK_BASE + room * _WORK, room * _WORK_MOST, _LARGEST)
+        question = self._renderer.step(thread.question, Layout()).tokens.upper
+        work = max((room - essentials - min(question, room / 2)) * _WORK, min(_LEAST_WORK, room * _MOST_WORK))
+        work = min(work, _LARGEST)
         return Share(essentials + work / 2, essentials + work / 4, essentials + work)
 
     def place(self, layout: Layout, tokens: float) -> Layout:
         if not layout.cut or tokens < _SMALLEST:
             return layout
-        # Rounded down to four binary digits, so that a caller with no state gets the same record for a while.
-        step = 1 << (int(tokens).bit_length() - 4)
+        # Rounded down to five binary digits, so that a caller with no state gets the same record for a while.
+        step = 1 << (int(tokens).bit_length() - 5)
         stop, tools = len(self._inputs.thread.entries), self._inputs.limits.tool_results
         return layout._replace(record=RecordPlan(stop, int(tokens) // step * step, tools))
