@@ -19,7 +19,8 @@ _KNOWN_USEFUL = 3
 _NAME_IN_CODE = 0.2
 _AMOUNT = re.compile(r"~?[\d.]+[a-zA-Z]{0,2}|[\d-]{10}T\d\d")
 _ID_OR_PATH = re.compile(r"[/@\d]|^[A-Z]+$|\.[a-z]{1,4}$")
-_MOST_TERMS = 80
+_MOST_TERMS = 50
+_UNLIKELY = 0.004
 _MESSAGES_SEARCHED = 400
 
 
@@ -51,7 +52,7 @@ def attention_of(
     used = {word for action in actions for word in action.used}
     weights = {}
     for word, weight in recent.items():
-        if word not in shown:
+        if weight > _UNLIKELY and word not in shown:
             if word in used:
                 weight = _KNOWN_USEFUL * (by_name[word.rpartition("/")[2]] + weight) / 2
             weights[word] = (1 if word in names else _copied(word)) * (1 - math.exp(-weight))

@@ -19,9 +19,11 @@ from threadview.thread.thread import Thread
 
 _LEAST_WORTH = 0.0002
 """For each token. A line that is worth less costs more on every call than it is likely to save."""
-_TOKENS_A_CALL = 10
-_CALLS_MINED, _CALLS_DETAILED = 300, 30
+_TOKENS_A_CALL, _TOKENS_A_VALUE = 10, 16
+"""The least that each takes, which bounds how many are worth considering."""
+_CALLS_MINED, _CALLS_DETAILED = 300, 20
 _MOST_FILES = 30
+_REMARKS_SEARCHED = 60
 _TALLY_TOKENS = 50
 
 
@@ -80,7 +82,7 @@ class WorkWriter:
 
     def _offer_values(self, attention: Attention) -> None:
         """Offer each likely identifier where it was last returned, last used and last spoken of."""
-        likely = heapq.nlargest(int(self._tokens / 6), attention.weights, key=attention.weights.__getitem__)
+        likely = heapq.nlargest(100 + int(self._tokens / _TOKENS_A_VALUE), attention.weights, key=attention.weights.__getitem__)
         paths = [word for word in likely if is_path(word)]
         for path in paths:  # A path says what it is, so it needs no key beside it.
             Item(path, 0, _within(path), self._paths)
@@ -101,7 +103,7 @@ class WorkWriter:
     def _offer_remarks(self, wanted: set[str]) -> None:
         """An identifier may stand only in what the assistant said, or in a part of a user's paste."""
         thread, scope = self._thread, self._scope
-        for step in reversed(thread.steps_from(max(scope.cut - 2 * _CALLS_MINED, 0))):
+        for step in reversed(thread.steps_from(max(scope.cut - _REMARKS_SEARCHED, 0))):
             entry = thread.entries[step]
             if not scope.has_left(step) or entry.role != "assistant":
                 continue
