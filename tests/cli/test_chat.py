@@ -68,6 +68,13 @@ def test_a_fenced_block_is_one_message_and_holds_no_commands(model, save):
     assert stored()[::2] == ["/pin a\n\n  café", "/usr/bin/env is missing", " /tmp is full"]
 
 
+def test_compact_shrinks_the_next_view_and_keeps_the_thread(model):
+    turns = "".join(f"Point {n}. {'We go through the plan once more. ' * 12}\n" for n in range(20))
+    assert chat(f"{turns}/compact\nNext.\nLast.\n", "--budget", "20000").exit_code == 0
+    before, compacted, after = model.bills[-3:]
+    assert compacted < after < before / 2 and len(stored()) == 44
+
+
 def test_a_message_argument_takes_all_piped_input_with_it(model):
     chat('"""\n-old\n+new\n', "Review this.")
     assert stored() == ['Review this.\n\n"""\n-old\n+new', "Noted."]

@@ -63,8 +63,16 @@ class Action:
         return outcome_of(self.result, self.content)
 
     @cached_property
+    def _attempted(self) -> list[Touch]:
+        return touches_of(self.arguments, self.text)
+
+    @cached_property
     def touches(self) -> list[Touch]:
-        return [] if self.outcome.failed else touches_of(self.arguments, self.text)
+        return [] if self.outcome.failed else self._attempted
+
+    @cached_property
+    def _written(self) -> list[str]:
+        return [text for touch in self._attempted if touch.changes for text in (touch.old, touch.text)]
 
     @cached_property
     def shows_a_file(self) -> bool:
@@ -98,7 +106,7 @@ class Action:
         return {
             word: key
             for key, text in self.given.items()
-            if not (self.shows_a_file and "\n" in text)
+            if self.arguments[key] not in self._written and not (self.shows_a_file and "\n" in text)
             for word in identifiers(text if len(text) < _LONGEST_ARGUMENT else text.rpartition(" ")[0])
         }
 
@@ -110,7 +118,9 @@ class Action:
 
     @cached_property
     def full_call(self) -> str:
-        return self._described(200, 320)
+        return (
+            f"{self.call.name[:64]} {clipped(self.edits, 400)}" if self.edits else self._described(200, 320)
+        )
 
     def _described(self, each: int, total: int) -> str:
         """The call in words, with at most `each` characters of an argument."""
@@ -120,14 +130,12 @@ class Action:
     def _argument(self, key: str, characters: int) -> str:
         """What a call wrote is only measured, so that no model can take a part of it for the whole."""
         text, whole = self.given[key], self.arguments[key]
-        written = [text for touch in self.touches if touch.changes for text in (touch.old, touch.text)]
         if isinstance(whole, str) and (
-            whole in written or (len(whole) > _LONGEST_ARGUMENT * 4 and not self.touches)
+            whole in self._written or (len(whole) > _LONGEST_ARGUMENT * 4 and not self.touches)
         ):
             if "\n" in whole:
                 return f"({len(whole.splitlines())} lines)"
-            if len(whole) > characters:
-                return f"({len(whole)} characters)"
+            return f"({len(whole)} characters)"
         return clipped(short_paths(_CHANGE_OF_FOLDER.sub("", text)) if characters < 100 else text, characters)
 
 

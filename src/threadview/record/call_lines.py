@@ -6,14 +6,15 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from threadview.record.action import Action
 from threadview.record.choose import Item
 from threadview.record.currency import Standing, overwritten
+from threadview.record.files import Outdated
 from threadview.record.rows import Row
 from threadview.record.scope import Scope
 from threadview.record.text import around, clipped
 
-_DONE, _LOOKED_UP, _READ_A_FILE = 0.05, 0.012, 0.0
+_DONE, _LOOKED_UP, _READ_A_FILE = 0.04, 0.01, 0.0
 """What a call's line is worth. A search or a read that is made twice does no harm."""
 _DONE_HALF_LIFE, _DETAIL_HALF_LIFE = 120, 16
-_DETAIL, _ON_TOPIC, _ASKED_AGAIN = 0.015, 0.03, 0.05
+_DETAIL, _ON_TOPIC, _ASKED_AGAIN = 0.012, 0.03, 0.05
 _CONTEXT, _OWNER_CONTEXT = 90, 60
 _SMALL_RESULT = 24
 """Rows. All of a result this small may be kept."""
@@ -22,8 +23,7 @@ _SMALL_RESULT = 24
 class CallLines:
     """One call's line and rows as items to choose from, and the text of those that were chosen."""
 
-    def __init__(self, action: Action, standing: Standing, scope: Scope, outdated: Mapping[str, str]) -> None:
-        """`outdated` holds the lines that have left their files, by their last characters."""
+    def __init__(self, action: Action, standing: Standing, scope: Scope, outdated: Outdated) -> None:
         self.action, self.standing, self._scope, self._outdated = action, standing, scope, outdated
         self._overwritten = overwritten(standing)
         self._rows: dict[int, Item] = {}
@@ -42,7 +42,8 @@ class CallLines:
         """Whether the result may be quoted from. A file's lines are shown with the file instead."""
         action = self.action
         dropped = action.call.name in self._scope.tools.dropped
-        return not (dropped or action.shows_a_file or self.standing.replaced_by)
+        rewritten = action.touches and any(other.edits for other in self.standing.doubted_by)
+        return not (dropped or rewritten or action.shows_a_file or self.standing.replaced_by)
 
     def offer_argument(self, identifier: str) -> None:
         key = self.action.used[identifier]
@@ -94,22 +95,30 @@ class CallLines:
         return "\n".join(lines)
 
     def _line(self, call: str, outcome: str) -> str:
-        action, standing = self.action, self.standing
-        times = f" ({standing.repeats} times; the last)" if standing.repeats > 1 else ""
-        if action.shows_a_file and not action.touches[0].changes:
-            outcome = f"{len(action.text.splitlines())} lines"
-        elif standing.replaced_by:
-            outcome = f"returned data, replaced by #{standing.replaced_by.position}"
-        elif self._is_outdated(action.text.partition("\n")[0]):
-            outcome = "lines that have since changed"
-        elif standing.doubted_by and not action.touches:
-            outcome += f" (as it was before #{standing.doubted_by[0].position})"
+        standing = self.standing
         earlier = "".join(f"#{position} " for position in standing.alike[-6:])
-        return f"{earlier}#{action.position} {call}{times} → {outcome}"
+        times = f" ({standing.repeats} times; the last)" if standing.repeats > 1 else ""
+        return f"{earlier}#{self.action.position} {call}{times} → {self._as_of_now(outcome)}"
+
+    def _as_of_now(self, outcome: str) -> str:
+        """`outcome`, unless it would show as current what a later call has changed."""
+        action, later = self.action, self.standing.doubted_by
+        if action.outcome.failed or action.edits:
+            return outcome
+        if action.shows_a_file:
+            return f"{len(action.text.splitlines())} lines"
+        if self.standing.replaced_by:
+            return f"data, replaced by #{self.standing.replaced_by.position}"
+        if action.touches and any(other.edits for other in later):
+            return f"out of date since #{later[0].position}"
+        ends = action.text[:400].partition("\n")[0], action.text[-400:].rstrip().rpartition("\n")[2]
+        if any(self._outdated.holds(line, action.position) for line in ends):
+            return "lines that have since changed"
+        return f"{outcome} (as it was before #{later[0].position})" if later else outcome
 
     def _offer_row(self, number: int, word: str, context: int = _CONTEXT) -> Item | None:
         row = self.action.rows.rows[number]
-        if number in self._rows or self._is_outdated(row.text):
+        if number in self._rows or self._outdated.holds(row.text, self.action.position):
             return self._rows.get(number)
         owner = None if row.owner is None else self._offer_row(row.owner, "", _OWNER_CONTEXT)
         if row.brief:
@@ -137,10 +146,6 @@ class CallLines:
             elif self._overwritten.get(key, value) != value:
                 text = text.replace(f"{key}={value}", f"{key}=(since changed)")
         return clipped(text, 1_200)
-
-    def _is_outdated(self, text: str) -> bool:
-        line = self._outdated.get(text.rstrip()[-12:])
-        return line is not None and text.rstrip().endswith(line)
 
     def _item(self, text: str, worth: float, parent: Item | None = None, *, replaces: bool = False) -> Item:
         self.items.append(Item(text, worth, self.action.identifiers_in(text), parent, replaces))

@@ -21,6 +21,8 @@ _THIS_TURN = 2
 _OWN_WORK = 2.5
 _JUST_WRITTEN, _WRITTEN_HALF_LIFE = 2.5, 40
 _ON_TOPIC = 0.8
+_MOST_READS = 4
+"""Lines that had to be read again are worth that many times as much."""
 
 
 class Surroundings(NamedTuple):
@@ -95,7 +97,7 @@ class FileLines:
         if passage.position > self._surroundings.question:
             factor *= _THIS_TURN
         reads = file.reads[marks[len(marks) // 2]]
-        factor *= math.sqrt(reads) if reads else _OWN_WORK
+        factor *= min(reads, _MOST_READS) if reads else _OWN_WORK
         if written := [file.written[mark] for mark in marks if mark in file.written]:
             factor *= _JUST_WRITTEN ** scope.recency(max(written), _WRITTEN_HALF_LIFE)
         on_topic = sum([weight for term, weight in self._rare_terms if term in lower])

@@ -1,5 +1,6 @@
 """The lines of each file as the agent last knew them: its reads, with its later changes applied."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from threadview.record.touches import Act, Touch
 _DISTINCTIVE = 12
 """Characters. A shorter line, such as a closing brace, does not say where in a file it is."""
 _MOST_LINES = 4_000
+_QUOTED_FILE = re.compile(r"([^\s:]+):\d+:")
 
 
 class Passage(NamedTuple):
@@ -151,3 +153,24 @@ def _without(passage: Passage, gone: set[str], growth: int) -> list[Passage]:
     if not hits:
         return [passage]
     return [passage.part(0, hits[0]), passage.part(hits[-1] + 1, len(passage.lines))]
+
+
+class Outdated:
+    """Tells whether a line of an old result, such as a search's, quotes a file as it no longer is."""
+
+    def __init__(self, files: Sequence[File], actions: Sequence[Action]) -> None:
+        self._by_ending = {line[-_DISTINCTIVE:]: line for file in files for line in file.removed}
+        self._rewritten = {
+            touch.path.rpartition("/")[2]: action.position
+            for action in actions
+            for touch in action.touches
+            if touch.act is Act.WRITE
+        }
+
+    def holds(self, line: str, position: int) -> bool:
+        """`position` is where the result is stored."""
+        line = line.rstrip()
+        if line.endswith(self._by_ending.get(line[-_DISTINCTIVE:], "\n")):
+            return True
+        quoted = _QUOTED_FILE.match(line) if self._rewritten else None
+        return bool(quoted and self._rewritten.get(quoted[1].rpartition("/")[2], -1) > position)

@@ -7,7 +7,7 @@ from threadview.record.action import Action
 from threadview.record.standing import loads_instructions, rules_in, todo_list
 from threadview.thread.thread import Thread
 
-_BYTES_PER_CHARACTER = 6  # Measured. Rows and lines repeat a result's text, with overhead for each.
+_BYTES_PER_CHARACTER = 8  # Measured. Rows and lines repeat a result's text, with overhead for each.
 
 
 class Ledger:

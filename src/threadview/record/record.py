@@ -129,7 +129,8 @@ class _Page:
     def __init__(self, tokens: float, measure: Measure, *, has_work: bool) -> None:
         self._measure = measure
         self._written: dict[int, tuple[_Passage, str]] = {}
-        self._texts: set[tuple[str, str]] = set()
+        self._positions: dict[tuple[str, str], int] = {}
+        """Where each speaker's text stands."""
         self._said_frame = measure(label("earlier_messages", _SAID_TITLE)) + 2
         self.room = tokens - (measure(label("earlier_tool_use", _WORK_TITLE)) + 2 if has_work else 0)
 
@@ -188,9 +189,15 @@ class _Page:
         return Record(tuple(texts), reasons)
 
     def _add(self, passage: _Passage, text: str, most: float) -> bool:
-        """Whether `text` is on the page now. What was said twice stands once."""
+        """Whether `text` is on the page now. What was said twice stands once, where it was said last."""
         said = passage.title.partition(" ")[2], text
-        if passage.position in self._written or said in self._texts:
+        if passage.position in self._written:
+            return True
+        if (before := self._positions.get(said)) is not None:
+            if before < passage.position:
+                del self._written[before]
+                self._written[passage.position] = passage, passage.written(text)
+                self._positions[said] = passage.position
             return True
         if len(text) > most * 12:
             return False
@@ -200,7 +207,7 @@ class _Page:
         if tokens > min(most, self.room - frame):
             return False
         self._written[passage.position] = passage, written
-        self._texts.add(said)
+        self._positions[said] = passage.position
         self.room -= tokens + frame
         self._said_frame -= frame
         return True

@@ -12,7 +12,7 @@ from threadview.record.call_lines import CallLines
 from threadview.record.choose import Choice, Item
 from threadview.record.currency import standings, with_edits_joined
 from threadview.record.file_lines import FileLines, Surroundings
-from threadview.record.files import distinctive, files_of
+from threadview.record.files import Outdated, distinctive, files_of
 from threadview.record.scope import Scope
 from threadview.record.text import around, clipped, identifiers, is_path
 from threadview.thread.thread import Thread
@@ -46,7 +46,7 @@ class WorkWriter:
         ]
         self._attention = attention_of(thread, actions[-_CALLS_MINED:], request, scope)
         files = files_of(actions, _MOST_FILES)
-        outdated = {line[-12:]: line for file in files for line in file.removed}
+        outdated = Outdated(files, actions)
         found = reversed(standings(actions).items())
         told = with_edits_joined(
             {call: each for call, each in found if each.repeats and scope.has_left(call.step)}
@@ -82,7 +82,8 @@ class WorkWriter:
 
     def _offer_values(self, attention: Attention) -> None:
         """Offer each likely identifier where it was last returned, last used and last spoken of."""
-        likely = heapq.nlargest(100 + int(self._tokens / _TOKENS_A_VALUE), attention.weights, key=attention.weights.__getitem__)
+        most = 100 + int(self._tokens / _TOKENS_A_VALUE)
+        likely = heapq.nlargest(most, attention.weights, key=attention.weights.__getitem__)
         paths = [word for word in likely if is_path(word)]
         for path in paths:  # A path says what it is, so it needs no key beside it.
             Item(path, 0, _within(path), self._paths)

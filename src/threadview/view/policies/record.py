@@ -9,8 +9,8 @@ _ESSENTIALS = 0.45
 """The most of the room that the request, the rules, the to-do list and loaded instructions may take."""
 _KEPT_RESULTS = 0.8
 """The same, where the application has said that some results must stay."""
-_WORK = 0.29
-"""An agent's record has this share of the room that the request and the like leave..."""
+_WORK = 0.285
+"""An agent's record has this share of the room, besides its essentials..."""
 _LEAST_WORK, _MOST_WORK = 720, 0.55
 """...and in a small room at least these tokens, up to this share."""
 _CHAT, _CHAT_BESIDE_RECALL = 0.1, 0.05
@@ -31,9 +31,7 @@ class RecordPolicy(Policy):
         if not thread.results:
             other_words = 0 if self._beside_summary else room * _CHAT
             return Share(min(essentials, room * _CHAT_BESIDE_RECALL), essentials, essentials + other_words)
-        question = self._renderer.step(thread.question, Layout()).tokens.upper
-        work = max((room - essentials - min(question, room / 2)) * _WORK, min(_LEAST_WORK, room * _MOST_WORK))
-        work = min(work, _LARGEST)
+        work = min(max(room * _WORK, min(_LEAST_WORK, room * _MOST_WORK)), _LARGEST)
         return Share(essentials + work / 2, essentials + work / 4, essentials + work)
 
     def place(self, layout: Layout, tokens: float) -> Layout:
