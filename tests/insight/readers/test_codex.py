@@ -99,3 +99,8 @@ def test_a_fork_is_read_with_the_part_of_its_parent_that_it_continues(tmp_path):
         jsonl(one | {"ordinal": at} for at, one in enumerate(CODEX + MORE))
     )
     assert told(load(fork)) == [*told(loaded(jsonl(CODEX))), "user: Less."] and not load(fork).remarks
+
+
+def test_an_unknown_line_with_content_is_said_and_bookkeeping_is_not():
+    found = loaded(jsonl([*CODEX, line("world_state", full=True), line("letter", content="Hello")]))
+    assert found.remarks == ["Skipped, as what the model was sent of them is not known: letter (1)."]

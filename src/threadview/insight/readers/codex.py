@@ -5,6 +5,7 @@ screen, so only those that give a bill or undo a turn are read. The first versio
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -22,6 +23,7 @@ from threadview.insight.readers.common import (
     compactions,
     counted,
     last_model,
+    skipped,
     stamped,
 )
 
@@ -114,6 +116,7 @@ class _Rollout:
     _session: Item | None = None
     _model: str | None = None
     _compactions: int = 0
+    _unknown: Counter[str] = field(default_factory=Counter)
     _turns: list[int | None] = field(default_factory=list)
     """The node before each of the user's turns, to which a rollback returns."""
     _reply: _Node | None = None
@@ -144,6 +147,8 @@ class _Rollout:
                 for _ in range(min(payload["num_turns"], len(self._turns))):
                     self.current = self._turns.pop()
                 self._reply = None
+            case _ if kind != "event_msg" and "content" in payload:
+                self._unknown[kind] += 1
 
     def _add_item(self, record: Record, given: Item) -> None:
         if given.get("type") in _NOT_SENT:
@@ -202,7 +207,7 @@ class _Rollout:
             if not node.is_summary:
                 with self.file.at(node.record):
                     messages.append(_message(node))
-        remarks = self.remarks + compactions(self._compactions)
+        remarks = self.remarks + compactions(self._compactions) + skipped(self._unknown)
         if spawned := sum(item.get("name") == "spawn_agent" for node in path for item in node.items):
             remarks.append(
                 f"Not read: {counted(spawned, 'sub-agent')}. Each has its own rollout: replay the folder."
