@@ -68,6 +68,22 @@ def test_a_fenced_block_is_one_message_and_holds_no_commands(model, save):
     assert stored()[::2] == ["/pin a\n\n  café", "/usr/bin/env is missing", " /tmp is full"]
 
 
+@pytest.mark.parametrize(
+    ("name", "window", "budget"),
+    [
+        ("local:1.7b", None, "400"),
+        ("models/own.gguf", None, "400"),
+        ("openai:gpt-4.1-mini", 1_000_000, "32,000"),
+        ("groq:unheard-of", None, "32,000"),
+        ("openai:small", 8_000, "5,600"),
+    ],
+)
+def test_the_default_budget_suits_the_model(model, name, window, budget):
+    model.profile = window and {"max_input_tokens": window}
+    said = chat("One.\n", "--model", name).stderr
+    assert f"with a budget of {budget} tokens" in said and "lowered" not in said
+
+
 def test_compact_shrinks_the_next_view_and_keeps_the_thread(model):
     turns = "".join(f"Point {n}. {'We go through the plan once more. ' * 12}\n" for n in range(20))
     assert chat(f"{turns}/compact\nNext.\nLast.\n", "--budget", "20000").exit_code == 0

@@ -28,7 +28,8 @@ from threadview.cli.model_choice import model_name, model_option
     "--budget",
     type=Tokens(min=1),
     metavar="TOKENS",
-    help="Input tokens for one call. Default: 400 for review, 4,000 for research.",
+    help="Input tokens for one call. Default: 32,000, or what the model's window allows. "
+    "The embedded model gets 400 for review and 4,000 for research.",
 )
 @click.option(
     "--max-messages", type=click.IntRange(min=1), metavar="N", help="Also compact above N messages."
@@ -65,6 +66,7 @@ def command(
     from threadview import Memory, Monitor
     from threadview.agents.models import load_model
     from threadview.cli.chat import inputs
+    from threadview.cli.chat.budget import default_budget
     from threadview.cli.chat.commands import Commands
     from threadview.cli.chat.conversation import Conversation
     from threadview.cli.chat.output import note
@@ -77,7 +79,7 @@ def command(
     tools = [home.web_search_tool()] if agent == "research" else []
     with open_database(db) as saver:
         chat_model = load_model(name)
-        asked = budget or home.BUDGET
+        asked = budget or default_budget(name, chat_model, embedded=home.BUDGET)
         window = (chat_model.profile or {}).get("max_input_tokens") or asked
         memory = Memory(budget=min(asked, window), model=chat_model)
         if (budget := memory.budget_for()) < asked:

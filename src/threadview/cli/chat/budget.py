@@ -1,0 +1,21 @@
+"""The chat's budget when `--budget` is not given."""
+
+from langchain_core.language_models import BaseChatModel
+
+from threadview import Memory
+from threadview.agents.models import split_name
+from threadview.errors import InvalidInput
+
+BUDGET = 32_000
+"""Room for a pasted diff or a few searches beside a long chat."""
+
+
+def default_budget(name: str, model: BaseChatModel, *, embedded: int) -> int:
+    """The embedded model reads its prompt on the processor, so it gets the small budget `embedded`."""
+    provider, _ = split_name(name)
+    if provider == "local":
+        return embedded
+    try:
+        return min(BUDGET, Memory(model=model).budget_for())
+    except InvalidInput:  # Its window is not known.
+        return BUDGET
