@@ -88,7 +88,7 @@ function lackedFrom(needs, view) {
   return element(
     "div",
     { class: "need" },
-    element("h3", {}, `Lacked ${counted(needs.length, kind)} for its call to `, phrase({}, first.tool)),
+    element("h3", {}, "The tool call “", phrase({}, first.tool), `” lacked ${counted(needs.length, kind)}`),
     element(
       "p",
       {},
