@@ -58,7 +58,7 @@ def test_the_thread_is_stored_whole_and_each_call_fits(build, ask):
         state = ask(graph, H(prose(30, n)))
     assert len(state["messages"]) == 30
     assert max(model.bills) <= 300
-    assert state["memory"]["last"]["billed"] == model.bills[-1]
+    assert state["threadview_memory"]["last"]["billed"] == model.bills[-1]
 
 
 def test_pins_and_task_persist_and_change(build, ask):

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import pytest
 from langchain.agents import AgentState, create_agent
-from langchain.agents.middleware import SummarizationMiddleware
+from langchain.agents.middleware import AgentMiddleware, SummarizationMiddleware
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 
@@ -60,14 +60,81 @@ def test_the_state_is_still_carried_and_can_be_explained(tmp_path):
     assert "Refund" not in str(run_json("fit", *source))
 
 
-@pytest.mark.parametrize("given", [{}, {"memory": "Likes tea."}])
-def test_an_agent_leaves_its_parent_graphs_memory_alone(given):
-    class Parent(MessagesState):
-        memory: str
+def inner_agent(model):
+    return create_agent(model, middleware=[MemoryMiddleware(budget=1_000)])
 
-    inner = create_agent(Scripted(), middleware=[MemoryMiddleware(budget=1_000)])
-    graph = StateGraph(Parent).add_node("inner", inner).add_edge(START, "inner").compile()
-    assert graph.invoke({"messages": ["Hello."], **given}).get("memory") == given.get("memory")
+
+def inner_graph(model):
+    builder = StateGraph(ThreadState).add_node("respond", model_node(model, Memory(budget=1_000)))
+    return builder.add_edge(START, "respond").compile()
+
+
+def around(node, state):
+    builder = StateGraph(state).add_node("inner", node).add_edge(START, "inner")
+    return builder.compile(checkpointer=InMemorySaver())
+
+
+class Parent(MessagesState):
+    task: str
+    memory: dict
+    pins: list[str]
+
+
+@pytest.mark.parametrize("given", [{}, OWN], ids=["unset", "set"])
+@pytest.mark.parametrize("build", [inner_agent, inner_graph])
+@pytest.mark.parametrize("how", ["sync", "async", "called", "streamed"])
+async def test_a_parent_graphs_own_keys_are_neither_sent_nor_written(how, build, given):
+    inner = build(model := Scripted())
+    graph = around((lambda state: inner.invoke(state)) if how == "called" else inner, Parent)
+    update = {"messages": ["Hello."], **given}
+    if how == "async":
+        await graph.ainvoke(update, config())
+    elif how == "streamed":
+        list(graph.stream(update, config(), stream_mode="messages", subgraphs=True))
+    else:
+        graph.invoke(update, config())
+    state = graph.get_state(config()).values
+    assert {key: state[key] for key in OWN if key in state} == given
+    assert [message.text for message in model.requests[-1]] == ["Hello."]
+
+
+@pytest.mark.parametrize("build", [inner_agent, inner_graph])
+def test_a_subgraph_takes_the_task_and_pins_that_are_meant_for_it(build):
+    inner, ours = build(model := Scripted()), {"task": "Ship it.", "pins": ["No tabs."]}
+    around(inner, ThreadState).invoke({"messages": ["Hello."], **ours}, config())
+
+    def delegate(state):
+        return {"messages": inner.invoke({"messages": state["messages"], **ours})["messages"]}
+
+    around(delegate, Parent).invoke({"messages": ["Hello."], **OWN}, config())
+    inherited, handed = (request[0].text for request in model.requests)
+    assert inherited == handed
+    assert "Ship it." in handed
+    assert "No tabs." in handed
+
+
+def after_middleware_that_declares(memory_type):
+    class State(AgentState):
+        memory: memory_type
+
+    class Profiles(AgentMiddleware):
+        state_schema = State
+
+    middleware = [Profiles(), MemoryMiddleware(budget=1_000)]
+    return create_agent(Scripted(), middleware=middleware, checkpointer=InMemorySaver())
+
+
+def test_earlier_middleware_keeps_its_memory_key():
+    graph = after_middleware_that_declares(dict)
+    assert "memory" not in graph.invoke({"messages": ["Hello."]}, config())
+    assert (
+        graph.invoke({"messages": ["Go on."], "memory": OWN["memory"]}, config())["memory"] == OWN["memory"]
+    )
+
+
+def test_earlier_middleware_does_not_lose_its_reducer_silently():
+    with pytest.raises(ValueError, match="'memory' already exists"):
+        after_middleware_that_declares(Annotated[dict, operator.or_])
 
 
 @pytest.mark.slow

@@ -73,6 +73,6 @@ def test_every_prompt_is_within_budget_and_read_whole(model, budget, most):
     for question in QUESTIONS:
         state = agent.invoke({"messages": [question], "pins": ["Keep the timeout at 10 s."]}, config)
         billed = state["messages"][-1].usage_metadata["input_tokens"]
-        assert billed <= min(most, state["memory"]["last"]["budget"])
+        assert billed <= min(most, state["threadview_memory"]["last"]["budget"])
         assert uncut(model, prompts.seen[-1]).json()["prompt_eval_count"] == billed
     assert "mlee, who must review" in str(prompts.seen[-1])

@@ -274,7 +274,10 @@ def test_structured_output(server, name, strategy):
         server.plan.clear()
         server.plan.append(Reply("", [("Verdict", {"ship": True})]))
         state = app.invoke(
-            {"messages": [*state["messages"], H(prose(400))], "memory": state.get("memory", {})}
+            {
+                "messages": [*state["messages"], H(prose(400))],
+                "threadview_memory": state.get("threadview_memory", {}),
+            }
         )
         assert state["structured_response"] == Verdict(ship=True)
     assert_accepted(server, BUDGET)

@@ -50,8 +50,8 @@ async def test_a_long_session(server, name, build, how, output):
     assert {bool(exchange.body.get("stream")) for exchange in server.log} == {"stream" in how}
     last, stored = server.log[-1], app.get_state(CONFIG).values
     assert [text in last.text for text in (FACT, "Ana signs off.", "No merges")] == [True, True, False]
-    assert stored["memory"]["last"]["billed"] == last.prompt.tokens
-    assert stored["memory"]["last"]["sent"] < len(stored["messages"]) / 2
+    assert stored["threadview_memory"]["last"]["billed"] == last.prompt.tokens
+    assert stored["threadview_memory"]["last"]["sent"] < len(stored["messages"]) / 2
 
 
 def test_the_oldest_form_of_responses_messages(server):
@@ -103,7 +103,7 @@ def test_a_broken_history(server, name, build):
 
 
 @pytest.mark.parametrize("output", [None, "v1"])
-@pytest.mark.parametrize("state", [{}, {"memory": {}}], ids=["kept", "lost"])
+@pytest.mark.parametrize("state", [{}, {"threadview_memory": {}}], ids=["kept", "lost"])
 def test_a_switch_from_each_model_to_each_other(server, output, state):
     models = {name: chat_model(server, name, output_version=output) for name in CLIENTS}
     for pair in itertools.permutations(CLIENTS, 2):

@@ -14,9 +14,9 @@ from threadview.insight.dialects import is_message, unwrap
 from threadview.insight.plain import PlainSerializer
 from threadview.insight.plain_files import messages_of
 from threadview.private_names import OVERWRITE
-from threadview.view.graph_state import PASSED_OVER, REQUEST_KEY, SPARE_STATE_KEY, STATE_KEY, state_in
+from threadview.view.graph_state import OLD_STATE_KEY, PASSED_OVER, REQUEST_KEY, STATE_KEY, state_in
 
-_CALL_CHANNELS = (STATE_KEY, SPARE_STATE_KEY, "pins", "task", "model_notes")
+_CALL_CHANNELS = (STATE_KEY, OLD_STATE_KEY, "pins", "task", "model_notes")
 _PAGE = 50
 """Checkpoints a query. A stock saver's each hold the whole thread, and PostgreSQL's fetches them at once."""
 

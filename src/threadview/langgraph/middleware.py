@@ -17,7 +17,7 @@ from langgraph.types import Command
 
 from threadview.langgraph.call import ModelCall
 from threadview.langgraph.standin_model import Final, Intercepted
-from threadview.langgraph.state import OURS, MemoryChannels
+from threadview.langgraph.state import MemoryChannels
 from threadview.langgraph.tools import note_tool, thread_tools
 from threadview.memory import Memory, Request
 from threadview.private_names import is_asked_by
@@ -31,14 +31,13 @@ _TOOLS_SHARE = 0.15
 """By default, the search and read tools are offered only if they take at most this share of the budget."""
 
 
-_Private = Annotated[Any, PrivateStateAttr, OURS]
-
-
 class _Channels(MemoryChannels, total=False):
-    # `PrivateStateAttr` stops a deep agent from passing these between itself and its sub-agents. It is on
-    # the dicts' values because on a field it would also hide that field from the agent's input and output.
-    memory: dict[str, _Private]
-    threadview_memory: dict[str, _Private]
+    # `PrivateStateAttr` stops a deep agent from passing this between itself and its sub-agents. It is on
+    # the dict's values because on the field it would also hide that field from the agent's input and output.
+    threadview_memory: dict[str, Annotated[Any, PrivateStateAttr]]
+    # Threads that 0.1.0 stored have the view's state here. Hidden from input and output, it leaves the name
+    # free for a parent graph and for other middleware.
+    memory: Annotated[Any, PrivateStateAttr]
 
 
 class MemoryMiddleware(AgentMiddleware[Any, Any]):

@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-STATE_KEY = "memory"
-SPARE_STATE_KEY = "threadview_memory"
-"""Used in place of `STATE_KEY` where that is the application's own, or could be."""
+STATE_KEY = "threadview_memory"
+OLD_STATE_KEY = "memory"
+"""Where threads that 0.1.0 stored have it. Anything else there is the application's own."""
 REQUEST_KEY = "threadview_request"
 """In a proxy's recording: the id of a checkpoint, in the namespace of the same name, whose channels hold the
 call's model, instructions and tools. Many calls share it."""
 PASSED_OVER = "passed_over"
-"""In a state: those of `task` and `pins` that were the application's own, and so were not sent."""
+"""In a state: the keys, such as `task`, that were the application's own, and so were not sent."""
 PREPENDED = "prepended"
 """In a state: how many messages other middleware put before the thread, which shifts all their numbers."""
 
@@ -21,4 +21,4 @@ def is_state(value: object) -> bool:
 
 def state_in(channels: Mapping[str, Any]) -> dict[str, Any]:
     """The state that the last call left in `channels`. Empty if there is none."""
-    return next(filter(is_state, (channels.get(SPARE_STATE_KEY), channels.get(STATE_KEY))), None) or {}
+    return next(filter(is_state, (channels.get(STATE_KEY), channels.get(OLD_STATE_KEY))), None) or {}
