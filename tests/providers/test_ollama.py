@@ -12,7 +12,7 @@ from tests.support import ollama
 from tests.support.threads import prose
 from threadview.langgraph import MemoryMiddleware
 
-pytestmark = pytest.mark.service
+pytestmark = [pytest.mark.service, pytest.mark.model]
 
 WINDOW = 512
 QUESTIONS = [

@@ -7,7 +7,7 @@ from tests.support import ollama
 from tests.support.proxy import proxied
 from tests.support.threads import prose
 
-pytestmark = pytest.mark.service
+pytestmark = [pytest.mark.service, pytest.mark.model]
 
 BUDGET = 600
 

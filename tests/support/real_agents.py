@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 MODULES = Path(__file__).parents[2] / ".venv" / "agents" / "node_modules"
+PATH = f"{MODULES.parents[1] / 'node' / 'bin'}{os.pathsep}{os.environ['PATH']}"
 TASK = "Read every file in this folder, one at a time, and say whether any of them uses a global lock."
 KEY = "made-up-key"
 
@@ -30,7 +31,7 @@ def _program(name):
 
 def _environment(home, **own):
     keys = dict.fromkeys(("OPENAI_API_KEY", "ANTHROPIC_API_KEY"), KEY)
-    return {"PATH": os.environ["PATH"], "HOME": str(home), "DO_NOT_TRACK": "1", **keys, **own}
+    return {"PATH": PATH, "HOME": str(home), "DO_NOT_TRACK": "1", **keys, **own}
 
 
 def codex(home):

@@ -8,6 +8,7 @@ from tokenizers import Tokenizer
 
 from benchmarks.counting_texts import KINDS, LANGUAGES, generate, speak
 from tests.support.o200k import tokens
+from threadview.agents.local.weights import CHECKPOINTS
 from threadview.tokens.text import CHUNK, vocabulary
 
 NAMES = ["o200k", "cl100k", "gemma", "claude", "claude-4.7", "general"]
@@ -49,9 +50,8 @@ def test_the_bound_covers_o200k(name):
 
 @pytest.mark.model
 def test_the_general_bound_covers_the_embedded_model():
-    path = try_to_load_from_cache("HuggingFaceTB/SmolLM2-135M-Instruct", "tokenizer.json")
-    if not isinstance(path, str):
-        pytest.skip("SmolLM2-135M-Instruct has not been downloaded")
+    checkpoint = CHECKPOINTS["135m"]
+    path = try_to_load_from_cache(checkpoint.repository, "tokenizer.json", revision=checkpoint.revision)
     count, encode = vocabulary("general").count, Tokenizer.from_file(path).encode
     assert [text[:40] for text in samples() if count(text).upper + 1 < len(encode(text))] == []
 
