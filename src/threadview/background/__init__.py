@@ -5,6 +5,6 @@ A step that needs a summariser or an embedder is a generator: it calls `start`, 
 """
 
 from threadview.background.jobs import Stuck, start
-from threadview.background.steps import Steps, Wait, arun, run, wait
+from threadview.background.steps import LONG_WORK, Steps, Wait, arun, arun_eagerly, run, wait
 
-__all__ = ["Steps", "Stuck", "Wait", "arun", "run", "start", "wait"]
+__all__ = ["LONG_WORK", "Steps", "Stuck", "Wait", "arun", "arun_eagerly", "run", "start", "wait"]

@@ -20,7 +20,14 @@ class Wait(NamedTuple):
     seconds: float
 
 
-Steps: TypeAlias = Generator[Wait, None, T]
+class _LongWork:
+    pass
+
+
+LONG_WORK = _LongWork()
+"""Yield this before computing for more than a millisecond or so. Only `arun_eagerly` acts on it."""
+
+Steps: TypeAlias = Generator[Wait | _LongWork, None, T]
 
 
 def wait(future: futures.Future[T], seconds: float) -> Steps[T]:
@@ -32,7 +39,9 @@ def wait(future: futures.Future[T], seconds: float) -> Steps[T]:
 
 def _advance(steps: Steps[T]) -> Wait | list[T]:
     try:
-        return next(steps)
+        while not isinstance(step := next(steps), Wait):
+            pass
+        return step
     except StopIteration as finished:
         return [finished.value]
 
@@ -83,11 +92,29 @@ async def arun(steps: Steps[T]) -> T:
 
     loop, workers = asyncio.get_running_loop(), _workers(os.getpid())
     while isinstance(step := await loop.run_in_executor(workers.pool, workers.advance, steps), Wait):
-        waiting = asyncio.wrap_future(step.future)
-        try:
-            await asyncio.wait([waiting], timeout=step.seconds)
-        finally:
-            # The steps read the outcome themselves; this stops asyncio from logging it as never retrieved.
-            if not waiting.cancel():
-                waiting.exception()
+        await _await(step)
     return step[0]
+
+
+async def arun_eagerly(steps: Steps[T]) -> T:
+    """`arun`, but on the event loop until the first long work or wait. Short work is quicker than a hop."""
+    try:
+        step = next(steps)
+    except StopIteration as finished:
+        result: T = finished.value
+        return result
+    if isinstance(step, Wait):
+        await _await(step)
+    return await arun(steps)
+
+
+async def _await(step: Wait) -> None:
+    import asyncio
+
+    waiting = asyncio.wrap_future(step.future)
+    try:
+        await asyncio.wait([waiting], timeout=step.seconds)
+    finally:
+        # The steps read the outcome themselves; this stops asyncio from logging it as never retrieved.
+        if not waiting.cancel():
+            waiting.exception()

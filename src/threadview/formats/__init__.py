@@ -1,7 +1,7 @@
 """The edge of the library: each provider's way of writing a request, read into entries and written back."""
 
 from threadview.formats.decoder import MESSAGES, Decoder, decode_thread, read
-from threadview.formats.encoder import encode
+from threadview.formats.encoder import Encoder
 from threadview.formats.format import BodyFormat, Format, Outgoing, Request, Source
 from threadview.formats.known import FORMATS, format_named, format_of, held_history, is_overflow, read_usage
 from threadview.formats.objects import fields_of, is_langchain
@@ -12,13 +12,13 @@ __all__ = [
     "MESSAGES",
     "BodyFormat",
     "Decoder",
+    "Encoder",
     "Format",
     "Outgoing",
     "Request",
     "Source",
     "Usage",
     "decode_thread",
-    "encode",
     "fields_of",
     "format_named",
     "format_of",

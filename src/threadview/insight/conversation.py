@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 from threadview.formats import Decoder, Usage, read, read_usage
 from threadview.formats.as_chat import Message, to_openai
-from threadview.memory import Request
 from threadview.thread.entry import Entry
 from threadview.tokens.count import TokenCount, count_tokens
 from threadview.tokens.meter import meter_for
+from threadview.view.block_cache import BlockCache
 from threadview.view.head import Head, build_head
 from threadview.view.report import Report
+from threadview.view.request import Request
 
 EXPORT = "threadview-export"
 VERSION = 1
@@ -103,7 +104,7 @@ class Conversation:
     def head(self, model: object = None) -> Head:
         """What each request holds beside the messages."""
         meter = meter_for(model or self.model)
-        return build_head([], Decoder(), meter, {}, self.system, self.pins, self.task, self.schemas)
+        return build_head([], Decoder(), meter, BlockCache(), self.system, self.pins, self.task, self.schemas)
 
     def count(self) -> TokenCount:
         """The tokens of a request that holds all of the conversation."""

@@ -11,9 +11,10 @@ from threadview.errors import InvalidInput
 from threadview.formats import held_history, is_overflow, read
 from threadview.langgraph.announce import aannounce, announce
 from threadview.langgraph.state import GraphState
-from threadview.memory import Memory, Request
+from threadview.memory import Memory
 from threadview.session import blocking, exchange, finish
 from threadview.view.report import Report
+from threadview.view.request import Request
 from threadview.view.view import View
 
 

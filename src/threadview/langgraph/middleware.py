@@ -20,8 +20,9 @@ from threadview.langgraph.deep_agent import SUMMARISER_NAME, guard_against_summa
 from threadview.langgraph.standin_model import Final, Intercepted
 from threadview.langgraph.state import MemoryChannels
 from threadview.langgraph.tools import note_tool, thread_tools
-from threadview.memory import Memory, Request
+from threadview.memory import Memory
 from threadview.view.graph_state import PREPENDED
+from threadview.view.request import Request
 from threadview.view.view import Observer
 from threadview.view.workspace import CACHE_MB
 

@@ -4,11 +4,12 @@ import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from functools import partial
-from typing import Any
+from typing import Unpack
 from urllib.parse import parse_qs
 
 import aiohttp
 
+from threadview.background import arun, arun_eagerly
 from threadview.memory import Memory
 from threadview.proxy.asgi import Client, HungUp, Message, Receive, Send, end_to_end
 from threadview.proxy.log import Totals, log_call, logger, printable
@@ -21,10 +22,12 @@ from threadview.relay.call import Body, Call
 from threadview.relay.endpoints import Endpoint, endpoint_of
 from threadview.relay.fingerprints import caller_of, credentials_in
 from threadview.relay.states import States
+from threadview.view.request import Additions
 from threadview.view.request_view import RequestView
+from threadview.view.telemetry import add_span
 
 HEALTH = "/threadview/health"
-_LARGEST_INLINE = 2**20  # Bytes. If such a view compacts, other streams wait up to about a tenth of a second.
+_LARGEST_INLINE = 2**20  # Bytes. In a larger body, even one new message can take long to count.
 
 
 @dataclass
@@ -64,11 +67,15 @@ class Proxy:
         ending = await _ending(client, endpoint.format, self._serve(call, client))
         log_call(call, ending, time.monotonic() - started, dry_run=self.dry_run)
 
-    async def _view(self, client: Client, body: Body, state: object, **options: Any) -> RequestView:
-        """A known thread has been read before, and its view takes less time than a hop to a worker thread."""
-        if state is not None and client.received <= _LARGEST_INLINE:
-            return self.memory.view_request(body, state, **options)
-        return await self.memory.aview_request(body, state, **options)
+    async def _view(
+        self, client: Client, body: Body, state: object, *, format: str, **additions: Unpack[Additions]
+    ) -> RequestView:
+        """Most views only add a step, which takes less time than a hop to a worker thread."""
+        run = arun_eagerly if client.received <= _LARGEST_INLINE else arun
+        started = time.time_ns()
+        view = await run(self.memory.maker.view_request(body, state, format, additions))
+        add_span("threadview.view", view.report, started)
+        return view
 
     async def _serve(self, call: Call, client: Client) -> None:
         served = ModelCall(call, client, self.connections, self._base(client), dry_run=self.dry_run)

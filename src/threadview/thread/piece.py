@@ -7,13 +7,15 @@ from threadview.thread.entry import Entry
 Fate = Literal["sent", "repaired", "excerpted", "masked", "recalled", "recorded", "summarised", "left out"]
 Note = Literal["record", "recall", "summary", "notes", "repair"]
 
+IT_FITS = "it fits"
+
 
 class Piece(NamedTuple):
     position: int | None
     """Where the original is stored; `None` for a message that threadview adds."""
     entry: Entry
     fate: Fate = "sent"
-    reason: str = "it fits"
+    reason: str = IT_FITS
     kept: tuple[tuple[int, int], ...] | None = None
     """The ranges of the original text that are shown, unless all of it is."""
     notes: tuple[tuple[Note, str], ...] = ()

@@ -39,6 +39,11 @@ class Arranger:
                 self.summary = block
                 self.reserved += block.tokens.upper
 
+    @property
+    def is_needed(self) -> bool:
+        """Whether `arranged` could change anything."""
+        return bool(self.reserved or self.late_systems or self._thread.halves or self._thread.has_media)
+
     def leaves_compaction_in_place(self, layout: Layout) -> bool:
         if self.summary is None or layout.hides or self._inputs.model_notes:
             return False

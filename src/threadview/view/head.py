@@ -14,6 +14,7 @@ from threadview.thread.labels import bullet, label
 from threadview.thread.piece import Piece
 from threadview.tokens.meter import Count, Meter
 from threadview.view.block import Block, block_of, total
+from threadview.view.block_cache import BlockCache
 
 
 class Head(NamedTuple):
@@ -42,7 +43,7 @@ def build_head(
     messages: Sequence[Any],
     decoder: Decoder,
     meter: Meter,
-    counted: dict[Any, Block],
+    cache: BlockCache,
     system: Any,
     pins: Mapping[str, str],
     task: str | None,
@@ -51,26 +52,11 @@ def build_head(
 ) -> Head:
     if not isinstance(task, str | None):
         raise InvalidInput(f"`task` is a {type(task).__name__}. Pass a string, or None for no task.")
-    given = {"role": "system", "content": system} if isinstance(system, str | list) else system
-    found = [] if given is None else [(given, read(given, format=decoder.format))]
-    stored = [decoder.sources[position] for position in late_system.leading(decoder.thread)]
-    found += [(messages[source.start], source.entry) for source in stored]
-    # The instructions may be both given and stored; one copy is enough.
-    distinct: dict[str, tuple[Any, Entry]] = {}
-    for message, entry in found:
-        if entry.text and not entry.text.isspace():
-            distinct.setdefault(entry.text, (message, entry))
-    lines = [bullet(text if key == text else f"{key}: {text}") for key, text in pins.items()]
-    labelled = [label("current_task", task)] if task else []
-    added = "\n".join(labelled + ([label("pinned_facts", "\n".join(lines))] if lines else []))
-
-    def system_block(*texts: str) -> Block:
-        if texts not in counted:
-            text = "\n\n".join(filter(None, texts))
-            counted[texts] = block_of("head", [Piece(None, Entry("system", text))] if text else [], meter)
-        return counted[texts]
-
-    instructions, whole = system_block(*distinct, ""), system_block(*distinct, added)
+    distinct = _distinct_instructions(messages, decoder, system)
+    added = _task_and_pins(task, pins)
+    instructions, whole = (
+        cache.get(texts, _system_block, texts, meter) for texts in ((*distinct, ""), (*distinct, added))
+    )
     tools = meter.request(**request, has_system=bool(whole.pieces))
     after = [(message, read(message)) for message in tail]
     if turn_order.tail_needs_reply(decoder.thread, meter.rules, [entry for _, entry in after]):
@@ -102,6 +88,32 @@ def build_head(
     return Head(
         write, list(distinct), pins, task or "", added, block, parts, any(request.values()), after, thinks
     )
+
+
+def _distinct_instructions(
+    messages: Sequence[Any], decoder: Decoder, system: Any
+) -> dict[str, tuple[Any, Entry]]:
+    """The system messages by their text. The instructions may be both given and stored; one is enough."""
+    given = {"role": "system", "content": system} if isinstance(system, str | list) else system
+    found = [] if given is None else [(given, read(given, format=decoder.format))]
+    stored = [decoder.sources[position] for position in late_system.leading(decoder.thread)]
+    found += [(messages[source.start], source.entry) for source in stored]
+    distinct: dict[str, tuple[Any, Entry]] = {}
+    for message, entry in found:
+        if entry.text and not entry.text.isspace():
+            distinct.setdefault(entry.text, (message, entry))
+    return distinct
+
+
+def _task_and_pins(task: str | None, pins: Mapping[str, str]) -> str:
+    lines = [bullet(text if key == text else f"{key}: {text}") for key, text in pins.items()]
+    labelled = [label("current_task", task)] if task else []
+    return "\n".join(labelled + ([label("pinned_facts", "\n".join(lines))] if lines else []))
+
+
+def _system_block(texts: Sequence[str], meter: Meter) -> Block:
+    text = "\n\n".join(filter(None, texts))
+    return block_of("head", [Piece(None, Entry("system", text))] if text else [], meter)
 
 
 def _describe(value: Any) -> bytes | str:

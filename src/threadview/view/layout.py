@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from threadview.providers.rules.late_system import Moved
 from threadview.record import ToolResults
-from threadview.thread.entry import Quote, digest
+from threadview.thread.entry import Quote
 from threadview.tokens.meter import Count
 from threadview.view.block import Block
+from threadview.view.tally import Tally
 
 FRONT = 2
 """Every draft opens with two blocks, even if they are empty: the head, and our notes on the thread."""
@@ -69,9 +70,7 @@ class Draft(NamedTuple):
     """A candidate view."""
 
     layout: Layout
-    blocks: list[Block]
-    digests: list[int]
-    """A fingerprint of the request up to the end of each block."""
+    tally: Tally
     tokens: Count
     follows: bool
     """Whether the last view, but for its tail, is a prefix of this one."""
@@ -85,15 +84,24 @@ class Draft(NamedTuple):
     """Whether a provider's rule changed something because of what else the request holds."""
 
     @property
+    def blocks(self) -> list[Block]:
+        return self.tally.blocks
+
+    @property
+    def digests(self) -> list[int]:
+        return self.tally.digests
+
+    @property
     def compacted(self) -> bool:
         return self.cause is not None
 
     @property
     def body(self) -> str:
         """A fingerprint of everything after the system message and the notes."""
-        return f"{digest(b''.join([block.digest.to_bytes(8) for block in self.blocks[FRONT:]])):x}"
+        return f"{self.tally.digest_from(FRONT):x}"
 
     @property
     def messages(self) -> int:
         """What `max_messages` counts: everything after the system message, the notes and the record."""
-        return sum(len(block.pieces) for block in self.blocks[FRONT:] if block.part != "record")
+        record = sum(len(block.pieces) for block in self.tally.unusual_blocks if block.part == "record")
+        return self.tally.pieces_from(FRONT) - record

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from threadview.background import Steps
+from threadview.background import LONG_WORK, Steps
 from threadview.errors import ContextTooLarge
 from threadview.view.layout import FRONT, Cause, Draft, Layout
 from threadview.view.no_room import no_room
@@ -20,6 +20,8 @@ _OF_SPARE_ROOM = 0.7
 _WORTH_DROPPING = 0.4
 """If masking what may go first frees this share of the room, nothing else is cut."""
 _SMALLEST_ON_REQUEST = 1_000
+_CHARACTERS_PER_TOKEN = 4
+_FRAMING = 16  # About what a message's framing is worth, in characters.
 _NO_ROOM_LEFT = "Earlier bills or refusals leave no room, so the smallest view was sent."
 
 
@@ -35,51 +37,63 @@ class Planner:
         self._renderer, self._inputs, self._policies = renderer, renderer.inputs, policies
 
     def plan(self) -> Steps[Plan]:
-        draft = self._cut_beside_claims()
+        draft = yield from self._cut_beside_claims()
         for policy in self._policies:
             if draft.cause in (Cause.FULL, Cause.PAUSE):
                 draft = policy.align(draft)
         for policy in self._policies:
             if need := (yield from policy.ask(draft)):
-                draft = self._make_room(draft, need)
+                draft = yield from self._make_room(draft, need)
             draft = yield from policy.fill(draft)
         outcome = Outcome(warnings=() if self._renderer.within_budget(draft) else (_NO_ROOM_LEFT,))
         for policy in self._policies:
             outcome = policy.finish(draft, outcome)
         return Plan(draft, outcome)
 
-    def _cut_beside_claims(self) -> Draft:
+    def _cut_beside_claims(self) -> Steps[Draft]:
         unclaimed = layout = self._inputs.state.layout
         for policy in self._policies:
             layout = policy.claim(layout)
         try:
-            return self._cut(layout)
+            return (yield from self._cut(layout))
         except ContextTooLarge:
             if layout == unclaimed:
                 raise
         for policy in self._policies:
             layout = policy.withdraw(layout)
-        return self._cut(layout)
+        return (yield from self._cut(layout))
 
-    def _cut(self, carried: Layout) -> Draft:
+    def _cut(self, carried: Layout) -> Steps[Draft]:
         """The view as it was if that still fits, unless this is the time to compact."""
         inputs, renderer = self._inputs, self._renderer
         if inputs.state.last.get("budget") != inputs.limits.budget:
             carried = carried.uncut()
         last = renderer.draft(carried) if carried.hides else None
         # A thread that was too long is still too long, unless something in front of it has changed.
-        if not (last and last.follows) and (whole := self._whole(carried)):
-            return self._on_request(whole) if inputs.compact else whole
+        whole = None if last and last.follows else self._whole(carried)
+        if whole and not inputs.compact:
+            return whole
+        if last and self._may_stay(last) and not (inputs.compact or cache_has_expired(inputs)):
+            return last
+        yield LONG_WORK
+        return self._on_request(whole) if whole else self._next_compaction(carried, last)
+
+    def _may_stay(self, draft: Draft) -> bool:
+        inputs = self._inputs
+        refused_excerpt = inputs.limits.oversize == "refuse" and inputs.thread.question in draft.layout.caps
+        return not refused_excerpt and self._renderer.fits(draft)
+
+    def _next_compaction(self, carried: Layout, last: Draft | None) -> Draft:
+        """`last` is the view as it was, if that hid anything."""
         if last is None:
             return self._first_compaction(carried)
-        refused_excerpt = inputs.limits.oversize == "refuse" and inputs.thread.question in carried.caps
-        if refused_excerpt or not renderer.fits(last):
-            return self._compact(carried, Cause.FULL, by_window=renderer.within_budget(last))
-        if inputs.compact:
+        if not self._may_stay(last):
+            return self._compact(carried, Cause.FULL, by_window=self._renderer.within_budget(last))
+        if self._inputs.compact:
             return self._on_request(last)
-        if cache_has_expired(inputs) and not self._whole(carried):
-            return _smaller(last, self._compact(carried, Cause.PAUSE, by_window=carried.windowed))
-        return last
+        if self._whole(carried):
+            return last
+        return _smaller(last, self._compact(carried, Cause.PAUSE, by_window=carried.windowed))
 
     def _first_compaction(self, layout: Layout) -> Draft:
         thread = self._inputs.thread
@@ -91,7 +105,7 @@ class Planner:
 
     def _on_request(self, draft: Draft) -> Draft:
         """Compact as if the view were full now, so that it shrinks however much room there is."""
-        size = max(sum(block.tokens.upper for block in draft.blocks[FRONT:]), _SMALLEST_ON_REQUEST)
+        size = max(draft.tally.tokens(FRONT).upper, _SMALLEST_ON_REQUEST)
         return _smaller(draft, self._compact(draft.layout, Cause.ASKED, by_window=False, size=size))
 
     def _whole(self, layout: Layout) -> Draft | None:
@@ -106,6 +120,8 @@ class Planner:
         thread = self._inputs.thread
         if not self._renderer.within_window(len(thread.steps)):
             return False
+        if self._is_quick_to_count():
+            return True
         bare = whole._replace(thinking=len(thread.entries))
         # A count that is anchored on the last bill can be well under the raw one.
         left = self._inputs.limits.budget * (2.0 if self._inputs.state.sent else 1.0)
@@ -114,10 +130,21 @@ class Planner:
                 return False
         return True
 
-    def _make_room(self, draft: Draft, need: Need) -> Draft:
+    def _is_quick_to_count(self) -> bool:
+        """Whether the thread holds little beyond what the last view, if that was whole, has counted."""
+        thread, state = self._inputs.thread, self._inputs.state
+        start = state.sent.stored if state.sent and not state.layout.hides else 0
+        stop = len(thread.entries)
+        characters = thread.characters(start, stop) + _FRAMING * (stop - start)
+        return characters < self._inputs.limits.budget * _CHARACTERS_PER_TOKEN and not (
+            thread.has_media and not start
+        )
+
+    def _make_room(self, draft: Draft, need: Need) -> Steps[Draft]:
         has_slots = not need.messages or self._renderer.within_window(draft.messages + need.messages)
         if has_slots and need.least <= self._renderer.free(draft):
             return draft
+        yield LONG_WORK
         with suppress(ContextTooLarge):  # The policy then makes do with what there is.
             cause = draft.cause or need.cause
             return self._compact(draft.layout, cause, by_window=not has_slots, reserve=need.tokens)

@@ -54,7 +54,7 @@ def recorded(messages: Sequence[Any], state: Any, workspace: Workspace | None = 
     saved = Saved.load(carried.summary, thread)
     summarised = saved.summary.stop if figures["strategy"] == "summarise" else 0
     draft = renderer.exact_draft(carried.layout._replace(summary=saved.text or ""))
-    renderer.prune_cache()
+    workspace.blocks.prune(draft.blocks)
     quotes = list(carried.layout.recalls.get(thread.question, ()))
     report = Report(
         **figures,
@@ -62,7 +62,7 @@ def recorded(messages: Sequence[Any], state: Any, workspace: Workspace | None = 
         fates=fates(thread, workspace.decoder.sources, draft, summarised),
         recalled=quotes,
     )
-    pieces = [piece for block in draft.blocks for piece in block.pieces]
+    pieces = list(draft.tally.pieces)
     body = draft.blocks[FRONT:]
     reported = sum(report.parts[part] for part in {block.part for block in body})
     scale = reported / (sum(block.tokens.estimate for block in body) or 1)

@@ -17,19 +17,12 @@ _SAMPLE_MESSAGES, _SAMPLE_CHARACTERS = 16, 8_000
 _FRAMING = 16  # About what a message's framing is worth, in characters.
 
 
-def build_report(renderer: Renderer, plan: Plan, decoder: Decoder) -> Report:
+def build_report(renderer: Renderer, plan: Plan, decoder: Decoder, sent: int) -> Report:
+    """`sent` is how many messages the view has, without its tail."""
     inputs, (draft, outcome) = renderer.inputs, plan
     thread, layout = inputs.thread, draft.layout
     estimate, upper = inputs.calibration.count(draft.tokens, extends=draft.extends)
     scale = estimate / (draft.tokens.estimate or 1)
-    raw = dict.fromkeys(PARTS, 0.0) | {name: tokens.estimate for name, tokens in inputs.head.parts.items()}
-    if not inputs.head.has_schemas:
-        raw["instructions"], raw["tools"] = raw["instructions"] + raw["tools"], 0
-    raw["instructions"] += draft.blocks[0].tokens.estimate - inputs.head.block.tokens.estimate
-    for block in draft.blocks[1:]:
-        raw[block.part] += block.tokens.estimate
-    parts = {name: round(tokens * scale) for name, tokens in raw.items()}
-    parts[max(parts, key=lambda name: parts[name])] += estimate - sum(parts.values())
     summarised = outcome.summarised if layout.hides and layout.summary else 0
     strategy: Strategy = (
         "summarise" if summarised else "none" if not layout.hides else "window" if layout.windowed else "trim"
@@ -38,10 +31,10 @@ def build_report(renderer: Renderer, plan: Plan, decoder: Decoder) -> Report:
         model=inputs.meter.name,
         budget=inputs.limits.budget,
         stored=len(thread.entries),
-        sent=len(renderer.pieces(draft)) + len(inputs.head.tail),
+        sent=sent + len(inputs.head.tail),
         estimate=estimate,
         upper=upper,
-        parts=parts,
+        parts=_parts(inputs, draft, estimate, scale),
         strategy=strategy,
         compacted=draft.compacted and layout.hides,
         reused=min(round(_reused(renderer, draft) * scale), estimate),
@@ -58,6 +51,22 @@ def build_report(renderer: Renderer, plan: Plan, decoder: Decoder) -> Report:
     if not decoder.format.one_entry_each:
         renumber(report, decoder.sources)
     return report
+
+
+def _parts(inputs: Inputs, draft: Draft, estimate: int, scale: float) -> dict[str, int]:
+    """`estimate`, split by what it is spent on."""
+    raw = dict.fromkeys(PARTS, 0.0) | {name: tokens.estimate for name, tokens in inputs.head.parts.items()}
+    if not inputs.head.has_schemas:
+        raw["instructions"], raw["tools"] = raw["instructions"] + raw["tools"], 0
+    head, *others = draft.tally.unusual_blocks
+    raw["instructions"] += head.tokens.estimate - inputs.head.block.tokens.estimate
+    raw["history"] = draft.tally.tokens(1).estimate
+    for block in others:
+        raw[block.part] += block.tokens.estimate
+        raw["history"] -= block.tokens.estimate
+    parts = {name: round(tokens * scale) for name, tokens in raw.items()}
+    parts[max(parts, key=parts.__getitem__)] += estimate - sum(parts.values())
+    return parts
 
 
 def _limits_in_force(inputs: Inputs) -> Iterator[str]:
@@ -88,7 +97,7 @@ def _reused(renderer: Renderer, draft: Draft) -> float:
     ):
         pairs = zip(old.digests[: sent.blocks], draft.digests, strict=False)
         shared = sum(left == right for left, right in pairs)
-    return sum(block.tokens.estimate for block in draft.blocks[:shared])
+    return draft.tally.tokens(0, shared).estimate
 
 
 def _whole(inputs: Inputs) -> int:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable
 from typing import Generic, NamedTuple, TypeVar
 
 from cachetools import LRUCache
@@ -34,13 +34,15 @@ class ThreadCache(Generic[T]):
         self._last_used = LRUCache[Hashable, int](_REMEMBERED_MISSES)
         """For keys that were dropped or turned away."""
 
-    def take(self, keys: Sequence[Hashable]) -> tuple[T | None, int | None]:
+    def take(self, keys: Iterable[Hashable]) -> tuple[T | None, int | None]:
         """Remove and return the value of the first of `keys` that is held, and when it was last used."""
+        missed = []
         for key in keys:
             if key in self._held:
                 held = self._remove(key)
                 return held.value, held.used
-        return None, next((self._last_used.pop(key) for key in keys if key in self._last_used), None)
+            missed.append(key)
+        return None, next((self._last_used.pop(key) for key in missed if key in self._last_used), None)
 
     def put(self, key: Hashable, value: T, size: int, last_used: int | None) -> None:
         """`last_used` is what `take` gave. A value larger than the whole cache is held alone."""

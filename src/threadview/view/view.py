@@ -65,8 +65,7 @@ class View:
         inputs, draft = renderer.inputs, plan.draft
         thread, head = inputs.thread, inputs.head
         self.messages = messages
-        self.pieces = [piece for block in draft.blocks for piece in block.pieces]
-        self.pieces += [Piece(None, entry) for _, entry in head.tail]
+        self.pieces = draft.tally.pieces + [Piece(None, entry) for _, entry in head.tail]
         self.report = report
         self._cache_misses: int = inputs.state.last.get("cache_misses", 0)
         self._fixed = head.block.tokens.upper
@@ -76,7 +75,7 @@ class View:
         )
         self._tokens, self._monitor = draft.tokens, monitor
         room = renderer.room(draft.layout) - sum(
-            block.tokens.upper for block in draft.blocks if block.part == "question"
+            block.tokens.upper for block in draft.tally.unusual_blocks if block.part == "question"
         )
         last = {name: getattr(report, name) for name in RECORDED} | {
             "parts": dict(report.parts),

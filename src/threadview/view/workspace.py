@@ -4,20 +4,20 @@ import math
 import threading
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
-from threadview.formats import MESSAGES, Decoder, Format
+from threadview.formats import MESSAGES, Decoder, Encoder, Format
 from threadview.formats.objects import field, first_text
 from threadview.recall import Index
 from threadview.record import Ledger
 from threadview.thread import caches
 from threadview.tokens.meter import Meter
-from threadview.view.block import Block
+from threadview.view.block_cache import BlockCache
 from threadview.view.thread_cache import ThreadCache
 
 CACHE_MB = 256
 _EMPTY_BYTES = 8_000
-_BYTES_PER_BLOCK = 700
 
 
 class Workspace:
@@ -26,40 +26,29 @@ class Workspace:
         self.thread = self.decoder.thread
         self.index = Index()
         self.ledger = Ledger()
-        self.blocks: dict[Any, Block] = {}
-        """Counted blocks, by what they were made from."""
+        self.blocks = BlockCache()
+        self.encoder = Encoder(self.decoder)
         self._meter: Meter | None = None
 
     def update(self, messages: Sequence[Any], name: str | None = None) -> None:
         thread = self.thread
         if name != thread.name:
-            thread.name, self.blocks = name, {}  # They may hold the pins and the summary of another thread.
+            # The blocks may hold the pins and the summary of another thread.
+            thread.name, self.blocks = name, BlockCache()
         length = len(thread.entries)
         same = self.decoder.update(messages)
         if same < length:
             self.index.truncate(same)
             self.ledger.truncate(same)
-            self.blocks = {
-                key: block
-                for key, block in self.blocks.items()
-                if block.part not in ("recall", "record")
-                and all((piece.position or 0) < same for piece in block.pieces)
-            }
+            self.blocks.truncate(same)
 
     def count_with(self, meter: Meter) -> None:
         if meter is not self._meter:
-            self._meter = meter
-            self.blocks.clear()
+            self._meter, self.blocks = meter, BlockCache()
 
     @property
     def size(self) -> int:
-        return (
-            _EMPTY_BYTES
-            + self.thread.size
-            + self.index.size
-            + self.ledger.size
-            + _BYTES_PER_BLOCK * len(self.blocks)
-        )
+        return _EMPTY_BYTES + self.thread.size + self.index.size + self.ledger.size + self.blocks.size
 
 
 class Workspaces:
@@ -78,19 +67,27 @@ class Workspaces:
         format: Format = MESSAGES,
         owner: str | None = None,
     ) -> Iterator[Workspace]:
-        """The workspace leaves the cache while in use, so that two calls never share one."""
+        """The workspace of `messages`, which has read them."""
+        with self.lend(messages, format, owner) as workspace:
+            workspace.update(messages, name)
+            yield workspace
+
+    @contextmanager
+    def lend(self, messages: Sequence[Any], format: Format, owner: str | None) -> Iterator[Workspace]:
+        """`borrow`, for a caller that will `update` it. It leaves the cache, so two calls never share one."""
         # A key samples messages up to a power of two: far enough in to tell threads apart, and short of the
         # end, which changes. The last two keys are those that the thread had when it was shorter.
         level = (len(messages) * 3 // 4).bit_length()
-        keys = [_key(owner, format, messages, (1 << max(level - back, 0)) // 2) for back in range(3)]
+        depths = [(1 << max(level - back, 0)) // 2 for back in range(3)]
+        key = _key(owner, format, messages, depths[0])
+        earlier = (_key(owner, format, messages, depth) for depth in depths[1:])
         with self._lock:
-            cached, last_used = self._cache.take(keys)
+            cached, last_used = self._cache.take(chain([key], earlier))
         workspace = cached or Workspace(format)
         workspace.thread.owner = owner
-        workspace.update(messages, name)
         yield workspace
         with self._lock:
-            self._cache.put(keys[0], workspace, workspace.size, last_used)
+            self._cache.put(key, workspace, workspace.size, last_used)
 
     def forget(self, threads: Collection[str]) -> None:
         """A workspace with no name might be any of `threads`, so it goes too."""

@@ -1,9 +1,10 @@
 """Recall: once a turn, bring back the old passages that the question needs."""
 
 import math
+from itertools import islice
 from typing import NamedTuple
 
-from threadview.background import Steps
+from threadview.background import LONG_WORK, Steps
 from threadview.recall import Embedder, Index, Ranking, Shown
 from threadview.thread.entry import Entry, Quote
 from threadview.thread.thread import START
@@ -51,6 +52,7 @@ class RecallPolicy(Policy):
     def ask(self, draft: Draft) -> Steps[Need | None]:
         if not self._is_due(draft):
             return None
+        yield LONG_WORK
         thread = self._thread
         ranking = yield from self._index.search(
             thread.entries,
@@ -128,7 +130,8 @@ class RecallPolicy(Policy):
     def _most(self, draft: Draft, *, looks_back: bool) -> float:
         question = self._renderer.step(self._thread.question, draft.layout)
         room = self._renderer.room(draft.layout) - question.tokens.upper - self._framing
-        exchange = sum([block.tokens.upper for block in draft.blocks if block.part == "history"][-2:])
+        latest = (block.tokens.upper for block in reversed(draft.blocks) if block.part == "history")
+        exchange = sum(islice(latest, 2))
         most = room - min(exchange + 2, max(min(room / 3, _EXCHANGE), room - _AMPLE))
         if most > _AMPLE and not looks_back:
             most = _AMPLE + (most - _AMPLE) * _SHARE_BEYOND
@@ -142,7 +145,11 @@ def _shown(draft: Draft) -> Shown:
     """What the view holds already, and so need not be recalled."""
     whole: set[int] = set()
     parts = [quote for quotes in draft.layout.recalls.values() for quote in quotes]
-    for block in draft.blocks:
+    pieces = draft.tally.pieces
+    for start, stop in draft.tally.plain_stretches():
+        first = pieces[start].position or 0
+        whole.update(range(first, first + stop - start))
+    for block in draft.tally.unusual_blocks:
         for piece in block.pieces:
             if piece.position is None:
                 continue
