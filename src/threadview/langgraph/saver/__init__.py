@@ -1,4 +1,4 @@
-"""A checkpointer that stores each message about once. docs/storage.md describes the format."""
+"""A checkpointer that stores each message about once. docs/formats.md describes the format."""
 
 from threadview.langgraph.saver.erasing import Erased
 from threadview.langgraph.saver.format import DamagedThread

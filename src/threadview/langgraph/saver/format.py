@@ -1,6 +1,6 @@
 """What is stored: pages, the rows that hold them, and the references that stand in for large values.
 
-Later releases must read all of this, so a change here needs a new `VERSION`. docs/storage.md describes it.
+Later releases must read all of this, so a change here needs a new `VERSION`. docs/formats.md describes it.
 """
 
 import os
