@@ -25,6 +25,12 @@ CASES = (
     ("mcp-runs", 6_000),
     ("tau-airline", 4_500),
 )
+DESCRIPTIONS = {
+    "coding-sessions": "People with coding agents",
+    "solo-runs": "Unattended coding",
+    "mcp-runs": "MCP tools",
+    "tau-airline": "Airline support",
+}
 PLOTTED = {"coding-sessions": (8_000, 16_000, 32_000, 64_000), "solo-runs": (8_000, 16_000, 32_000)}
 PLOT = Path(__file__).parent.parent / "docs" / "images" / "working-memory.svg"
 METHODS = {
@@ -122,6 +128,21 @@ def figures(results):
     return table(["", *header], body)
 
 
+def headline(results):
+    """The README's table: threadview beside its strongest peer, one row for each case."""
+    body = []
+    for name, budget in CASES:
+        pair = results[name, budget, "threadview"], results[name, budget, "CliffCompaction"]
+        columns = zip(*map(_headline_cells, pair), strict=True)
+        body.append([f"{DESCRIPTIONS[name]}, budget {budget:,}", *map(" / ".join, columns)])
+    return table(["In-sample", "Grounded", "User's words", "Cost", "Calls over budget"], body)
+
+
+def _headline_cells(result):
+    held = result.pooled
+    return _share(held.grounded), _share(held.users_words), f"{result.cost:.3f}", f"{result.totals['over']:,}"
+
+
 def _share(share):
     return "" if share is None else f"{share:.1%}"
 
@@ -163,7 +184,10 @@ def run(data: Path) -> dict[str, str]:
     plotted = [(name, budget) for name, budgets in PLOTTED.items() for budget in budgets]
     results = measure(data, list(dict.fromkeys([*CASES, *plotted])), METHODS)
     plot(results)
-    return {"working-memory": figures({key: each for key, each in results.items() if key[:2] in CASES})}
+    return {
+        "working-memory": figures({key: each for key, each in results.items() if key[:2] in CASES}),
+        "working-memory-headline": headline(results),
+    }
 
 
 def misses(result):
