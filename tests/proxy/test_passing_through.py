@@ -111,7 +111,20 @@ def test_compressed_bodies_stay_compressed():
         )
     assert seen[0][3] == packed
     assert response.json() == Agent("openai").body()
-    assert response.headers["x-threadview"].startswith("passed; The body is compressed")
+    assert response.headers["x-threadview"].startswith("view; ")
+
+
+def test_a_view_of_a_compressed_body_is_sent_plain_and_a_damaged_one_as_it_is():
+    agent = Agent("openai")
+    for _ in range(12):
+        agent.read()
+    packed = gzip.compress(json.dumps(agent.body()).encode())
+    with upstream() as (url, seen):
+        for body in (packed, packed[:-20]):
+            httpx2.post(url + agent.path(), content=body, headers={"content-encoding": "gzip"})
+    assert [headers["content-encoding"] for _, _, headers, _ in seen] == [None, "gzip"]
+    assert len(json.loads(seen[0][3])["messages"]) < len(agent.messages)
+    assert seen[1][3] == packed[:-20]
 
 
 def test_each_chunk_is_passed_on_before_the_next_is_sent():

@@ -1,12 +1,15 @@
 """Model calls through the proxy, judged by the strict mock."""
 
 import copy
+import gzip
 import json
 import logging
 from datetime import datetime
+from itertools import pairwise
 
 import httpx2
 import pytest
+import zstandard
 
 from tests.support.proxy import FORMATS, Agent, breaks, messages_in, proxied
 from threadview.proxy import bodies
@@ -116,6 +119,55 @@ def test_a_fork_keeps_the_prefix_of_the_call_that_it_left_from(server):
         del agent.messages[2 * point + 1 :]
         agent.read(900).work(url, 1)
     assert server.accepted[-1].prompt.cache_read == main[point].prompt.tokens
+
+
+@pytest.mark.parametrize("format", ["openai", "anthropic"])
+def test_editing_a_message_that_has_left_the_view_costs_nothing(server, format):
+    plain, edited = Agent(format), Agent(format, key="another-key")
+    with proxied(server.url, 4_000) as url:
+        plain.work(url, 33)
+        before = edited.work(url, 30)[-1]
+        result = json.dumps(edited.messages[4]).replace("# file 3", "# file x")
+        edited.messages[4] = json.loads(result)
+        after = edited.work(url, 3)[-1]
+    assert edited.messages != plain.messages
+    assert sent(server)[-3:] == sent(server)[30:33]
+    assert thread_of(after) == thread_of(before)
+
+
+@pytest.mark.parametrize("where", ["after", "inside"])
+def test_a_client_with_a_moving_reminder_keeps_its_thread_and_its_prefix(server, where):
+    agent, names = Agent("openai"), []
+    with proxied(server.url, 6_000) as url:
+        for step in range(50):
+            reminded, reminder = copy.deepcopy(agent), f"It is 12:{step:02}."
+            if where == "after":
+                reminded.say(reminder)
+            else:
+                reminded.messages[-1]["content"] += reminder
+            names.append(thread_of(reminded.post(url)))
+            agent.read()
+    views = sent(server)[20:]
+    # The reminder goes, and so does what was recalled for it.
+    misses = sum(later[: len(earlier) - 2] != earlier[:-2] for earlier, later in pairwise(views))
+    assert (server.refusals, len(set(names[2:]))) == ([], 1)
+    assert misses <= 5
+    assert max(exchange.prompt.tokens for exchange in server.accepted) <= 6_000
+
+
+@pytest.mark.parametrize(("encoding", "compress"), [("gzip", gzip.compress), ("zstd", zstandard.compress)])
+def test_a_compressed_body_gets_a_view_and_the_same_limit(server, monkeypatch, encoding, compress):
+    monkeypatch.setattr(bodies, "LARGEST", 2**20)
+    agent, headers = Agent("openai-responses"), {"content-encoding": encoding}
+    for _ in range(12):
+        agent.read()
+    with proxied(server.url) as url:
+        long, huge = (
+            httpx2.post(url + agent.path(), content=compress(body), headers=headers)
+            for body in (json.dumps(agent.body()).encode(), b" " * 2**21)
+        )
+    assert (long.status_code, huge.status_code) == (200, 413)
+    assert server.accepted[0].prompt.tokens <= 2_000
 
 
 def test_after_the_clients_own_compaction_a_new_thread_begins(server):

@@ -1,10 +1,15 @@
 """Request bodies: from bytes and back, with nothing changed on the way."""
 
+import gzip
+import io
 import json
+import zlib
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 import orjson
 import pydantic_core
+import zstandard
 
 from threadview.errors import UnreadableBody
 from threadview.proxy.refusals import Refusal
@@ -12,6 +17,10 @@ from threadview.proxy.refusals import Refusal
 LARGEST = 128 * 2**20
 DEEPEST = 200
 """The limit of pydantic's parser."""
+_DECOMPRESSORS: dict[str, Callable[[io.BytesIO], Any]] = {
+    "gzip": gzip.open,
+    "zstd": lambda file: zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True),
+}
 
 
 def too_large() -> Refusal:
@@ -20,6 +29,22 @@ def too_large() -> Refusal:
         f"The request is larger than {LARGEST // 2**20} MiB. Upload large files to the provider, and refer "
         "to them by id.",
     )
+
+
+def decompress(raw: bytes, encoding: str) -> bytes:
+    """`encoding` is the request's `Content-Encoding`. The limit on size holds for what comes out."""
+    if encoding == "identity":
+        return raw
+    if encoding not in _DECOMPRESSORS:
+        raise UnreadableBody("The body is compressed, but not with gzip or zstd. Set the client to use one.")
+    try:
+        with _DECOMPRESSORS[encoding](io.BytesIO(raw)) as file:
+            plain: bytes = file.read(LARGEST + 1)
+    except (OSError, EOFError, zlib.error, zstandard.ZstdError):
+        raise UnreadableBody(f"The body is not valid {encoding}.") from None
+    if len(plain) > LARGEST:
+        raise too_large()
+    return plain
 
 
 def parse_object(raw: bytes) -> dict[str, Any]:

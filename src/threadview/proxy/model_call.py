@@ -63,17 +63,19 @@ class ModelCall:
 
     async def _accepted(self, reader: BodyReader) -> aiohttp.ClientResponse:
         try:
-            if self._client.headers.get("content-encoding", "identity") != "identity":
-                raise UnreadableBody("The body is compressed. Turn off the client's request compression.")
-            self.body, digests = reader.read(self._raw, self.call.caller)
+            encoding = self._client.headers.get("content-encoding", "identity").lower()
+            self.body, digests = reader.read(bodies.decompress(self._raw, encoding), self.call.caller)
         except UnreadableBody as error:
             self.call.passed = str(error)
             return await self._send(self.body)
         return await self.call.send(self.body, self._send, digests)
 
     async def _send(self, body: Body) -> aiohttp.ClientResponse:
-        data = self._raw if body is self.body else bodies.encode(body)
-        response = await self._upstream.send(self._base, self._client, data, readable=not self.call.passed)
+        rewritten = body is not self.body
+        data = bodies.encode(body) if rewritten else self._raw
+        response = await self._upstream.send(
+            self._base, self._client, data, readable=not self.call.passed, rewritten=rewritten
+        )
         if response.ok:
             return response
         async with response:

@@ -36,12 +36,25 @@ class Upstream:
         await self._session.close()
 
     async def send(
-        self, base: str, client: Client, body: bytes | AsyncIterator[bytes] | None, *, readable: bool = False
+        self,
+        base: str,
+        client: Client,
+        body: bytes | AsyncIterator[bytes] | None,
+        *,
+        readable: bool = False,
+        rewritten: bool = False,
     ) -> aiohttp.ClientResponse:
-        """The client's request with `body`. `readable` asks for a response that is not compressed."""
+        """The client's request with `body`.
+
+        Args:
+            readable: Ask for a response that is not compressed.
+            rewritten: The body is ours, and so is not compressed even if the client's was.
+        """
         dropped = [b"host", b"expect"]
         if isinstance(body, bytes):
             dropped.append(b"content-length")
+        if rewritten:
+            dropped.append(b"content-encoding")
         if readable:
             dropped.append(b"accept-encoding")
         headers = [

@@ -6,7 +6,7 @@ a key, and the state that a call leaves is saved under the key of its whole requ
 
 import hashlib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import orjson
@@ -18,6 +18,7 @@ from threadview.thread.entry import to_json
 _CACHE_MARKERS = ("cache_control", "prompt_cache_breakpoint")
 _CREDENTIAL = re.compile("auth|key$|token$|secret|organization|project|account", re.IGNORECASE)
 _PER_CALL = re.compile("idempotency", re.IGNORECASE)
+_RECENT = 6
 _INSTRUCTING = ("system", "developer")
 
 
@@ -26,6 +27,13 @@ class Fingerprints(NamedTuple):
     """The keys of the first message, the first two, and so on. No two callers share a key."""
     setup: str
     """Stands for the model, the instructions and the tools, which tell a side request from its thread."""
+    digests: Sequence[bytes] = ()
+    """Of each message."""
+
+    def loose_key(self, length: int) -> str:
+        """A key for the first `length` messages that outlives an edit of an old one, or of the last."""
+        recent = b"".join(self.digests[max(length - 1 - _RECENT, 0) : length - 1])
+        return xxh3_128(f"{self.prefixes[0]} {length}".encode() + recent).hexdigest()
 
 
 def credentials_in(headers: Mapping[str, object]) -> list[str]:
@@ -48,11 +56,12 @@ def fingerprints(request: Request, model: object, caller: str, known: Mapping[in
     messages = request.messages
     start = next((at for at, message in enumerate(messages) if not _instructs(message)), len(messages))
     prefixes, running = [], xxh3_128(caller.encode())
-    for message in messages[start:]:
-        running.update(digest(message))
+    digests = [digest(message) for message in messages[start:]]
+    for each in digests:
+        running.update(each)
         prefixes.append(running.hexdigest())
     setup = b"".join(map(digest, [model, request.tools, request.system, *messages[:start]]))
-    return Fingerprints(prefixes, xxh3_128(setup).hexdigest())
+    return Fingerprints(prefixes, xxh3_128(setup).hexdigest(), digests)
 
 
 def digest_of(part: Any) -> bytes:

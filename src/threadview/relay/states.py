@@ -23,6 +23,7 @@ CACHE_BYTES = 16 * 2**20
 _ENTRY_BYTES = 600  # What the cache spends on an entry beside its data.
 _SETUPS_PER_KEY = 4
 _ONE_STEP = 2  # A reply and the answer to it. No other call fits between two that are this far apart.
+_LONGEST_STEP = 64
 _OPENINGS = 1_000
 
 
@@ -71,21 +72,28 @@ class States:
     async def find(self, prints: Fingerprints) -> Saved | None:
         """The latest call that this request continues.
 
-        A call with the same setup comes first, because it is the one that the provider has cached.
+        A call with the same setup comes first, because it is the one that the provider has cached. Where a
+        later call would fit between it and this request, the client may have edited what that one sent.
         """
-        keys = prints.prefixes[::-1]
+        exact = await self._first_of(prints.prefixes[::-1], prints.setup)
+        longest = len(prints.prefixes) - _ONE_STEP
+        shortest = max((exact.messages if exact else 0) + _ONE_STEP, longest - _LONGEST_STEP)
+        loose = [prints.loose_key(length) for length in range(longest, shortest - 1, -1)]
+        return (await self._first_of(loose, prints.setup) if loose else None) or exact
+
+    async def _first_of(self, keys: list[str], setup: str) -> Saved | None:
         with self._lock:
-            rows = self._cached(keys, prints.setup)
+            rows = self._cached(keys, setup)
         if self._database is not None:
             # Another proxy may have served a later call than any that this one knows.
-            matched = rows and rows[-1].setup == prints.setup
+            matched = rows and rows[-1].setup == setup
             longer = keys[: keys.index(rows[-1].key)] if matched else keys
             if not matched or len(longer) > _ONE_STEP:
-                rows += [Row(key, setup, b"") for key, setup in await self._database.read(longer)]
+                rows += [Row(key, other, b"") for key, other in await self._database.read(longer)]
         if not rows:
             return None
-        lengths = {key: length for length, key in enumerate(prints.prefixes)}
-        best = max(rows, key=lambda row: (row.setup == prints.setup, lengths[row.key]))
+        ranks = {key: rank for rank, key in enumerate(keys)}
+        best = min(rows, key=lambda row: (row.setup != setup, ranks[row.key]))
         data = best.data or (self._database and await self._database.data(best.key, best.setup))
         return _decoded(data) if data else None
 
@@ -109,7 +117,12 @@ class States:
         """Only a call's final state goes to the database."""
         if not prints.prefixes:
             return
-        row = Row(prints.prefixes[-1], prints.setup, to_json(list(saved)).encode(errors="replace"))
+        data = to_json(list(saved)).encode(errors="replace")
+        self._put(Row(prints.prefixes[-1], prints.setup, data), is_final=is_final)
+        if len(prints.prefixes) > 1:
+            self._put(Row(prints.loose_key(len(prints.prefixes)), prints.setup, data), is_final=is_final)
+
+    def _put(self, row: Row, *, is_final: bool) -> None:
         with self._lock:
             others = [item for item in self._cache.get(row.key, {}).items() if item[0] != row.setup]
             self._cache[row.key] = dict([*others, (row.setup, row.data)][-_SETUPS_PER_KEY:])

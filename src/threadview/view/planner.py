@@ -69,8 +69,8 @@ class Planner:
         if inputs.state.last.get("budget") != inputs.limits.budget:
             carried = carried.uncut()
         last = renderer.draft(carried) if carried.hides else None
-        # A thread that was too long is still too long, unless something in front of it has changed.
-        whole = None if last and last.follows else self._whole(carried)
+        # A thread that was too long is still too long, unless it or something in front of it has changed.
+        whole = None if last and last.follows and not inputs.state.edited else self._whole(carried)
         if whole and not inputs.compact:
             return whole
         if last and self._may_stay(last) and not (inputs.compact or cache_has_expired(inputs)):

@@ -103,16 +103,17 @@ def _reused(renderer: Renderer, draft: Draft) -> float:
 def _whole(inputs: Inputs) -> int:
     """A running total. Counting a long thread would cost more than its view, so a backlog is sampled."""
     thread, state = inputs.thread, inputs.state
-    start, known = (
-        (state.sent.stored, state.last["whole"]) if state.sent else (0, inputs.head.block.tokens.estimate)
-    )
+    scale = inputs.calibration.scale
+    start, known = 0, inputs.head.block.tokens.estimate * scale
+    if state.sent and not state.edited:
+        start, known = state.sent.stored, state.last["whole"]
     new = thread.entries[start:]
     sample = [entry for entry in new[:: len(new) // _SAMPLE_MESSAGES + 1] if entry.role != "system"]
     sample = [entry._replace(text=entry.text[:_SAMPLE_CHARACTERS]) for entry in sample]
     tokens = sum(inputs.meter.entry(entry, current_turn=False).estimate for entry in sample)
     systems = [thread.entries[position] for position in late_system.leading(thread) if position >= start]
     size = thread.characters(start, len(thread.entries)) + _FRAMING * len(new) - _size(systems)
-    return round(known + tokens * size / (_size(sample) or 1))
+    return round(known + scale * tokens * size / (_size(sample) or 1))
 
 
 def _size(entries: list[Entry]) -> int:

@@ -1,6 +1,7 @@
 """What one call leaves for the next: plain JSON whose size follows the budget, not the thread."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import date
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ from threadview.recall import Arrivals
 from threadview.record import ToolResults
 from threadview.thread.entry import Quote, digest
 from threadview.thread.thread import Thread
+from threadview.view.landmarks import Landmarks, before_step, landmarks
 from threadview.view.layout import Layout, RecordPlan
 
 VERSION = 2
@@ -37,6 +39,8 @@ class State(NamedTuple):
     """The days on which turns came in. They outlive edits, since nothing else could give them again."""
     time: int = 0
     """When the last call was made, in seconds since 1970; 0 if that is not known."""
+    edited: bool = False
+    """Whether the thread has been edited since, in a way that the layout outlives."""
 
     @classmethod
     def load(cls, data: object, thread: Thread) -> "State":
@@ -45,21 +49,39 @@ class State(NamedTuple):
             return cls()
         state = cls(given=True, calibration=data.get("calibration"), summary=data.get("summary"))
         arrivals = Arrivals.load(data.get("arrivals"))
-        try:
-            if data["check"] != _check(thread, data["layout"], data["sent"]):
-                return state._replace(arrivals=arrivals.after_edits(thread))
-            fields = data["layout"] if data["version"] == VERSION else _from_version_1(data["layout"], thread)
-            stored, blocks, view, head, tail = data["sent"]
-            sent = Sent(stored, blocks, int(view, 16), int(head, 16), tail)
-            return state._replace(
-                layout=_load_layout(fields, thread),
-                sent=sent,
-                last=dict(data["last"]),
-                arrivals=arrivals,
-                time=int(data.get("time", 0)),
-            )
-        except (KeyError, IndexError, TypeError, ValueError):
-            return state._replace(arrivals=arrivals.after_edits(thread))
+        with suppress(KeyError, IndexError, TypeError, ValueError):
+            stored = data["sent"][0]
+            if stored <= len(thread.entries) and data["check"] == _check(
+                thread, data["layout"], data["sent"]
+            ):
+                return state._with_last_call(data, thread)._replace(arrivals=arrivals)
+            if "landmarks" in data:
+                state = state._with_last_call(data, thread)._after_edits(data, thread) or state
+        return state._replace(arrivals=arrivals.after_edits(thread))
+
+    def _with_last_call(self, data: Mapping[str, Any], thread: Thread) -> "State":
+        fields = data["layout"] if data["version"] == VERSION else _from_version_1(data["layout"], thread)
+        stored, blocks, view, head, tail = data["sent"]
+        return self._replace(
+            layout=_load_layout(fields, thread),
+            sent=Sent(stored, blocks, int(view, 16), int(head, 16), tail),
+            last=dict(data["last"]),
+            time=int(data.get("time", 0)),
+        )
+
+    def _after_edits(self, data: Mapping[str, Any], thread: Thread) -> "State | None":
+        """`None` if the edits have moved what the layout points at."""
+        assert self.sent is not None
+        *fields, seal = data["landmarks"]
+        then = Landmarks(*fields)
+        if seal != _seal(data["layout"], data["sent"], then) or then.latest >= len(thread.entries):
+            return None
+        now = landmarks(thread, self.layout, then.latest, self.sent.stored)
+        if now == then:
+            return self._replace(edited=True)
+        if now.before == then.before and (layout := before_step(thread, self.layout, then.latest)):
+            return self._replace(layout=layout, sent=self.sent._replace(stored=then.latest), edited=True)
+        return None
 
     def asked_on(self, day: date, thread: Thread) -> "State":
         """With the thread's question dated `day`, if it is new and has no timestamp."""
@@ -77,7 +99,7 @@ class State(NamedTuple):
             f"{self.sent.head:x}",
             self.sent.tail,
         ]
-        return {
+        data = {
             "version": VERSION,
             "check": _check(thread, layout, sent),
             "layout": layout,
@@ -88,6 +110,10 @@ class State(NamedTuple):
             "arrivals": self.arrivals.dump(),
             "time": self.time,
         }
+        if self.layout.hides and thread.last > 0:
+            marks = landmarks(thread, self.layout, thread.last, self.sent.stored)
+            data["landmarks"] = [*marks, _seal(layout, sent, marks)]
+        return data
 
 
 def _dump_layout(layout: Layout, thread: Thread) -> list[Any]:
@@ -117,6 +143,11 @@ def _from_version_1(fields: list[Any], thread: Thread) -> list[Any]:
 
 def _check(thread: Thread, layout: list[Any], sent: list[Any]) -> str:
     return f"{digest(repr([layout, sent]), thread.mark(sent[0])):x}"
+
+
+def _seal(layout: list[Any], sent: list[Any], marks: Landmarks) -> str:
+    """Tells a damaged state from an edited thread, since `_check` fails for both."""
+    return f"{digest(repr([layout, sent, *marks])):x}"
 
 
 def _text(quotes: tuple[Quote, ...], thread: Thread) -> str:
