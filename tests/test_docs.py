@@ -5,6 +5,7 @@ import importlib
 import inspect
 import re
 import shlex
+import tomllib
 from pathlib import Path
 from typing import get_args, get_type_hints
 
@@ -14,6 +15,7 @@ from langchain_core.tools import tool
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from openai import OpenAI
 
+from benchmarks.__main__ import NAMES as BENCHMARKS
 from tests.support.models import Scripted
 from tests.support.provider_server import ProviderServer
 from tests.support.served import run
@@ -195,3 +197,20 @@ def test_the_reference_says_where_each_public_name_is():
 def test_every_fate_and_part_is_explained():
     assert listed_under("Fates", ROOT / "docs/glossary.md") == set(get_args(Fate))
     assert [quoted(row[1]) for row in rows_under("Report") if quoted(row[0]) == {"parts"}] == [set(PARTS)]
+
+
+def test_every_benchmark_is_listed():
+    assert listed_under("Benchmarks", ROOT / "docs/benchmarks.md") == set(BENCHMARKS)
+
+
+def test_the_layers_are_those_that_are_enforced():
+    (contract,) = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"]
+    described = [re.findall(r"`(\w+)", row[0]) for row in rows_under("Layers", ROOT / "docs/architecture.md")]
+    assert described == [layer.split(" | ") for layer in contract["layers"]]
+
+
+@pytest.mark.parametrize("name", ["architecture.md", "contributing.md"])
+def test_the_files_that_a_contributor_is_sent_to_exist(name):
+    folders = [ROOT, ROOT / "src/threadview", ROOT / "src/threadview/view"]
+    paths = re.findall(r"`([\w/]+(?:\.py|/))`", prose(ROOT / "docs" / name))
+    assert paths and [path for path in paths if not any((each / path).exists() for each in folders)] == []
