@@ -17,6 +17,9 @@ from threadview.formats.objects import is_langchain
 DEEPEST = 200
 _CHUNK = 256
 _UNREAD = ("artifact", "response_metadata")
+# Snapshots are never changed, so they share these. A LangChain message has up to four empty containers.
+_EMPTY_DICT: dict[Any, Any] = {}
+_EMPTY_LIST: list[Any] = []
 
 
 class _Anything:
@@ -64,10 +67,10 @@ def _copy(value: Any, depth: int) -> Any:
         )
     if isinstance(value, dict):
         if not value:
-            return {}
+            return _EMPTY_DICT
         return {key: item if type(item) is str else _copy(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list):
-        return [_copy(item, depth + 1) for item in value] if value else []
+        return [_copy(item, depth + 1) for item in value] if value else _EMPTY_LIST
     if value is None or isinstance(value, str | int | float | bytes | type):
         return value
     return _copy_rarer(value, depth)

@@ -39,12 +39,14 @@ _DOCUMENT = (
     r"|notice|contract|policy|paragraph|passage|excerpt)s?"
 )
 _PRESENTS = re.compile(
-    rf"\b(?:this|these|following|attached|here(?:['’]s| is| are)) (?:[\w'’-]++ ){{0,2}}{_DOCUMENT}\b"
-    rf"|\b{_DOCUMENT} (?:below|above)\b|\bthe above\b"
-    r"|\b(?:summari[sz]e|translate|proofread|rewrite|paraphrase|reply to|respond to|look at|read|think of"
+    r"\b(?=\w)(?:"  # Each wording starts a word. Testing that once makes the search several times faster.
+    rf"(?:this|these|following|attached|here(?:['’]s| is| are)) (?:[\w'’-]++ ){{0,2}}{_DOCUMENT}\b"
+    rf"|{_DOCUMENT} (?:below|above)\b|the above\b"
+    r"|(?:summari[sz]e|translate|proofread|rewrite|paraphrase|reply to|respond to|look at|read|think of"
     r"|make of|got|received|found|pasted?|sent me) (?:this|these|the following)\b"
-    r"|\b(?:is|does) this\b[^\n.?!]{0,80}\?"
-    r"|(?<!\bI )\b(?:wrote|writes|says|said|reads|replied|told me)(?:,| that\b)",
+    r"|(?:is|does) this\b[^\n.?!]{0,80}\?"
+    r"|(?<!\bI )(?:wrote|writes|says|said|reads|replied|told me)(?:,| that\b)"
+    r")",
     re.IGNORECASE,
 )
 _REPORTS = re.compile(
