@@ -30,19 +30,25 @@ from threadview.thread.labels import label
 T = TypeVar("T")
 
 # Shares of the summary. The prose has whatever the lists leave.
-_PREFERENCES, _TASKS, _DETAILS = 0.3, 0.2, 0.3
-_MOST_DETAILS, _NUMBERS = 0.7, 0.08
-_MOST_VALUES = 300
-_LONG_LIST, _CONTEXT = (
-    40,
-    0.35,
-)  # In a list this long, a share is kept for the words round the first and last.
-_SECTION = 0.16
+_PREFERENCES_SHARE = 0.3
+_TASKS_SHARE = 0.2
+_DETAILS_SHARE = 0.3
+_LARGEST_DETAILS_SHARE = 0.7
+_NUMBERS_SHARE = 0.08
+_SECTION_SHARE = 0.16
+
+_START_SHARE = 0.4
+"""Of the prose: its beginning, which later text cannot push out."""
+_CONTEXT_SHARE = 0.35
+"""Of a long list of details: kept for the words round the first and the last."""
+_LONG_LIST = 40
+_RETIRED_ITEMS_KEPT = 6
+
+# In tokens.
+_MOST_FOR_VALUES = 300
 _SMALLEST_SECTION = 32
 _SMALLEST_LIST = 36
-_START = 0.4  # Of the prose: its beginning, which later text cannot push out.
 _SMALLEST_START = 64
-_RETIRED = 6
 
 
 class Bounds(NamedTuple):
@@ -52,14 +58,14 @@ class Bounds(NamedTuple):
     @property
     def section(self) -> float:
         """The tokens to ask the summariser for."""
-        return max(self.tokens * _SECTION, _SMALLEST_SECTION)
+        return max(self.tokens * _SECTION_SHARE, _SMALLEST_SECTION)
 
     def to_condense(self, summary: Summary) -> tuple[Section, ...]:
         """The last sections, to be rewritten with the next messages because there is no room for another."""
-        room = self._after_lists(summary) - self._details_claim(summary)
-        final = self._prose(each for each in summary.sections if each.round == LAST_ROUND)
+        room = self._room_after_lists(summary) - self._details_claim(summary)
+        final = self._prose_size(each for each in summary.sections if each.round == LAST_ROUND)
         rest = [each for each in summary.sections if each.round < LAST_ROUND]
-        if not rest or min(final, room * _START) + self._prose(rest) + self.section <= room:
+        if not rest or min(final, room * _START_SHARE) + self._prose_size(rest) + self.section <= room:
             return ()
         first = len(summary.sections)
         while first and summary.sections[first - 1].round <= max(rest[-1].round, 1):
@@ -68,22 +74,26 @@ class Bounds(NamedTuple):
 
     def fit(self, summary: Summary) -> Summary:
         summary = summary._replace(
-            preferences=self._list(summary.preferences, PREFERENCES, _PREFERENCES),
-            tasks=self._list(summary.tasks, TASKS, _TASKS),
+            preferences=self._fitted_list(summary.preferences, PREFERENCES, _PREFERENCES_SHARE),
+            tasks=self._fitted_list(summary.tasks, TASKS, _TASKS_SHARE),
         )
-        room = self._after_lists(summary)
+        room = self._room_after_lists(summary)
         for _ in range(2):  # Thinning the prose can drop details, which then need room of their own.
             sections = self._thinned(summary.sections, room - self._details_claim(summary))
             summary = summary._replace(sections=sections)
-        left = min(room - self._prose(summary.sections), self._body * _MOST_DETAILS)
+        left = min(room - self._prose_size(summary.sections), self._body * _LARGEST_DETAILS_SHARE)
         return summary._replace(
-            details=self._details(summary, left - self._size(_headings(summary.dropped())))
+            details=self._fitted_details(summary, left - self._size(_headings(summary.dropped())))
         )
 
     def quoted(self, summary: Summary, entries: Iterable[Entry]) -> list[str]:
         """The user's first words among `entries`, to stand in for a summary where there is room to spare."""
-        room = self._after_lists(summary) - self._details_claim(summary) - self._prose(summary.sections)
-        left = room = min(room, max(self._body * _START, 2 * _SMALLEST_START)) - self._size([QUOTED])
+        room = (
+            self._room_after_lists(summary)
+            - self._details_claim(summary)
+            - self._prose_size(summary.sections)
+        )
+        left = room = min(room, max(self._body * _START_SHARE, 2 * _SMALLEST_START)) - self._size([QUOTED])
         stated = {item.text for item in summary.preferences}
         lines: list[str] = []
         for entry in entries:
@@ -106,10 +116,10 @@ class Bounds(NamedTuple):
     def _size(self, lines: Iterable[str]) -> float:
         return sum(self.measure(line) + 1 for line in lines)
 
-    def _prose(self, sections: Iterable[Section]) -> float:
+    def _prose_size(self, sections: Iterable[Section]) -> float:
         return sum(self._size(section.lines) + bool(section.lines) for section in sections)
 
-    def _after_lists(self, summary: Summary) -> float:
+    def _room_after_lists(self, summary: Summary) -> float:
         lists = ((PREFERENCES, current(summary.preferences)), (TASKS, current(summary.tasks)))
         return self._body - sum(self._size([title, *items]) + len(items) for title, items in lists if items)
 
@@ -120,10 +130,14 @@ class Bounds(NamedTuple):
             return 0
         phrases = self._size([*_headings(wanted), *(detail.phrase for detail in wanted)])
         values = self._size([*_headings(wanted), *(detail.value for detail in wanted if detail.rank > NAME)])
-        most = min(self._body * _MOST_DETAILS, _MOST_VALUES, self._after_lists(summary) - _SMALLEST_START)
-        return max(min(phrases, self._body * _DETAILS), min(values, most))
+        most = min(
+            self._body * _LARGEST_DETAILS_SHARE,
+            _MOST_FOR_VALUES,
+            self._room_after_lists(summary) - _SMALLEST_START,
+        )
+        return max(min(phrases, self._body * _DETAILS_SHARE), min(values, most))
 
-    def _list(self, items: Sequence[Item], title: str, share: float) -> tuple[Item, ...]:
+    def _fitted_list(self, items: Sequence[Item], title: str, share: float) -> tuple[Item, ...]:
         room = max(self._body * share, min(_SMALLEST_LIST, self._body / 2)) - self._size([title])
         longest = max(room / 2, min(room - 2, 2 * _SMALLEST_LIST))
         live = {
@@ -133,34 +147,48 @@ class Bounds(NamedTuple):
         }
         order = sorted(_ends_first(list(live)), key=lambda at: live[at].guessed)
         kept = {at for at in order if (room := room - self._size([live[at].line]) - 1) >= 0}
-        kept.update([at for at, item in enumerate(items) if item.until][-_RETIRED:])
+        kept.update([at for at, item in enumerate(items) if item.until][-_RETIRED_ITEMS_KEPT:])
         return tuple(live.get(at, items[at]) for at in sorted(kept))
 
     def _thinned(self, sections: Sequence[Section], room: float) -> tuple[Section, ...]:
-        if self._prose(sections) > room:
-            first: dict[str, int] = {}
-            for at, section in enumerate(sections):
-                for line in section.lines:
-                    first.setdefault(line, at)
-            kept: dict[str, str] = {}
-            used = 0.0
-            start = max(room * _START, min(_SMALLEST_START, room * 0.9))
-            for lines, limit in ((list(first), start), (list(reversed(first)), room)):
-                for line in (line for line in lines if line not in kept):
-                    # A summary with no full stops is one long line, which is better cut than lost.
-                    long = not kept or self.measure(line) > room / 2
-                    text = clip(line, limit - used - 2, self.measure) if long else line
-                    size = self._size([text]) + all(first[other] != first[line] for other in kept)
-                    if not text or used + size > limit:
-                        break
-                    kept[line], used = text, used + size
-            sections = [
-                section._replace(lines=[kept[line] for line in first if first[line] == at and line in kept])
-                for at, section in enumerate(sections)
-            ]
+        """`sections` within `room`. An empty one goes, unless it is the last."""
+        if self._prose_size(sections) > room:
+            sections = self._without_middle(sections, room)
         return (*(section for section in sections[:-1] if section.lines), *sections[-1:])
 
-    def _details(self, summary: Summary, room: float) -> tuple[Detail, ...]:
+    def _without_middle(self, sections: Sequence[Section], room: float) -> list[Section]:
+        section_of: dict[str, int] = {}  # A line that is repeated stays where it first stood.
+        for number, section in enumerate(sections):
+            for line in section.lines:
+                section_of.setdefault(line, number)
+        kept = self._first_and_last_lines(section_of, room)
+        lines: list[list[str]] = [[] for _ in sections]
+        for line, number in section_of.items():
+            if line in kept:
+                lines[number].append(kept[line])
+        return [section._replace(lines=own) for section, own in zip(sections, lines, strict=True)]
+
+    def _first_and_last_lines(self, section_of: dict[str, int], room: float) -> dict[str, str]:
+        """The lines that fit, from the start and then back from the end, each with its text as it is kept."""
+        kept: dict[str, str] = {}
+        used = 0.0
+        room_for_start = max(room * _START_SHARE, min(_SMALLEST_START, room * 0.9))
+        for lines, limit in ((list(section_of), room_for_start), (list(reversed(section_of)), room)):
+            for line in lines:
+                if line in kept:
+                    continue
+                # A summary with no full stops is one long line, which is better cut than lost.
+                may_be_cut = not kept or self.measure(line) > room / 2
+                text = clip(line, limit - used - 2, self.measure) if may_be_cut else line
+                opens_a_section = all(section_of[other] != section_of[line] for other in kept)
+                size = self._size([text]) + opens_a_section
+                if not text or used + size > limit:
+                    break
+                kept[line] = text
+                used += size
+        return kept
+
+    def _fitted_details(self, summary: Summary, room: float) -> tuple[Detail, ...]:
         """As many values as fit, by rank; then the words round as many of them as fit."""
         dropped = summary.dropped()
         kept: dict[str, Detail] = {}
@@ -169,7 +197,7 @@ class Bounds(NamedTuple):
             return _ends_first([detail for detail in dropped if detail.rank == rank])
 
         wanted = (ranked(IDENTIFIER) + ranked(FIGURE) + ranked(NAME))[: max(int(room), 0)]
-        spare = room * _CONTEXT if len(wanted) > _LONG_LIST else 0
+        spare = room * _CONTEXT_SHARE if len(wanted) > _LONG_LIST else 0
         for detail in wanted:
             if (size := self._size([detail.value])) <= room - spare:
                 kept[detail.value], room = detail._replace(phrase=detail.value), room - size
@@ -178,7 +206,7 @@ class Bounds(NamedTuple):
                 more = self.measure(detail.phrase) - self.measure(detail.value)
                 if more <= room:
                     kept[detail.value], room = detail, room - more
-        room = min(room, self._body * _NUMBERS)
+        room = min(room, self._body * _NUMBERS_SHARE)
         for detail in ranked(NUMBER):  # A small number means nothing without its words.
             if (room := room - self._size([detail.phrase])) < 0:
                 break

@@ -14,7 +14,7 @@ from threadview.summary.summary import Detail, Item, Summary
 from threadview.thread.authorship import parts
 from threadview.thread.entry import Entry
 
-_SEARCHED = 20_000
+_SEARCHED_CHARACTERS = 20_000
 _DETAILS_PER_MESSAGE = 24
 _SNIPPET_LINES = 4
 _LONGEST_PREFERENCE = 300
@@ -30,30 +30,52 @@ def with_answer(summary: Summary, answer: Answer, entries: Iterable[Entry], stop
     A preference goes only when it is named as obsolete or contradicted, never by being left out.
     """
     voices = Voices(entries, (line for section in summary.sections for line in section.lines))
-    listed = [text for text in answer.preferences if voices.user_spoke and not voices.is_foreign(text)]
+    return summary._replace(
+        preferences=_preferences_after(summary.preferences, answer, voices, stop),
+        tasks=_tasks_after(summary.tasks, answer, voices, stop),
+    )
+
+
+def _preferences_after(before: Sequence[Item], answer: Answer, voices: Voices, stop: int) -> tuple[Item, ...]:
+    if voices.user_spoke:
+        listed = [
+            _attributed(text, voices, stop) for text in answer.preferences if not voices.is_foreign(text)
+        ]
+    else:
+        listed = []
     # Models repeat the lists that they were shown, even the items that they have just called obsolete.
-    new = [item for text in listed if _is_new(item := _attributed(text, voices, stop), summary.preferences)]
+    new = [item for item in listed if _is_new(item, before)]
+    speakers_of_new = {item.speaker for item in new}
     obsolete = [
         item
-        for item in _named(summary.preferences, "P", answer.obsolete or [])
-        if voices.may_retire(item.text, item.speaker) or any(each.speaker == item.speaker for each in new)
+        for item in _named(before, "P", answer.obsolete or [])
+        if voices.may_retire(item.text, item.speaker) or item.speaker in speakers_of_new
     ]
-    preferences = _retired(summary.preferences, obsolete, stop)
-    tasks = _retired(summary.tasks, _named(summary.tasks, "T", answer.obsolete or []), stop)
-    if answer.obsolete is None and answer.tasks is not None:  # It has given the whole list, not the changes.
-        tasks = [
-            item
-            if item.until or any(repeats(text, item.text) for text in answer.tasks)
-            else item._replace(until=stop)
-            for item in tasks
-        ]
+    preferences = _retired(before, obsolete, stop)
     for item in new:
         _add_preference(preferences, item)
+    return tuple(preferences)
+
+
+def _tasks_after(before: Sequence[Item], answer: Answer, voices: Voices, stop: int) -> tuple[Item, ...]:
+    tasks = _retired(before, _finished_tasks(before, answer), stop)
     for text in answer.tasks or ():
         known = any(repeats(text, item.text) for item in tasks if item.until in (0, stop))
         if not known and not voices.is_foreign(text):
             tasks.append(Item(text, stop))
-    return summary._replace(preferences=tuple(preferences), tasks=tuple(tasks))
+    return tuple(tasks)
+
+
+def _finished_tasks(tasks: Sequence[Item], answer: Answer) -> list[Item]:
+    if answer.obsolete is not None:
+        return _named(tasks, "T", answer.obsolete)
+    if answer.tasks is None:
+        return []
+    # It has given the whole list and not the changes, so a task that it left out is finished.
+    still_open = answer.tasks
+    return [
+        item for item in tasks if not item.until and not any(repeats(text, item.text) for text in still_open)
+    ]
 
 
 def checked(summary: Summary, entries: Iterable[Entry], stop: int) -> Summary:
@@ -62,14 +84,14 @@ def checked(summary: Summary, entries: Iterable[Entry], stop: int) -> Summary:
     stated = [
         Item(line, stop, guessed=True, speaker=name_of(entry))
         for entry in asked
-        for line in _stated(entry.text)
+        for line in _preferences_in(entry.text)
     ]
     preferences = list(summary.preferences)
-    for item in _ends(stated, _MOST_PREFERENCES):
+    for item in _first_and_last(stated, _MOST_PREFERENCES):
         _add_preference(preferences, item)
     details = {detail.value: detail for detail in summary.details}
-    for entry in _ends(asked, _MOST_MESSAGES):
-        for detail in _details(entry.text, _stated(entry.text), stop):
+    for entry in _first_and_last(asked, _MOST_MESSAGES):
+        for detail in _details(entry.text, _preferences_in(entry.text), stop):
             details.setdefault(detail.value, detail)
     return summary._replace(preferences=tuple(preferences), details=tuple(details.values()))
 
@@ -87,20 +109,22 @@ def _is_new(new: Item, items: Iterable[Item]) -> bool:
     )
 
 
-def _ends(texts: list[T], most: int) -> list[T]:
+def _first_and_last(texts: list[T], most: int) -> list[T]:
     """A full list keeps only its ends, so there is no use in working through the middle of a long thread."""
     return texts if len(texts) <= most else texts[: most // 2] + texts[-most // 2 :]
 
 
-def _stated(text: str) -> list[str]:
+def _preferences_in(text: str) -> list[str]:
     if not may_have_preference(text):
         return []
     return [line for line in own_sentences(text) if len(line) <= _LONGEST_PREFERENCE and is_preference(line)]
 
 
 def _details(text: str, stated: Sequence[str], stop: int) -> list[Detail]:
-    if len(text) > _SEARCHED:
-        text = f"{text[: _SEARCHED // 2].rpartition(' ')[0]}\n{text[-_SEARCHED // 2 :].partition(' ')[2]}"
+    if len(text) > _SEARCHED_CHARACTERS:
+        half = _SEARCHED_CHARACTERS // 2
+        start, end = text[:half].rpartition(" ")[0], text[-half:].partition(" ")[2]  # Whole words only.
+        text = f"{start}\n{end}"
     chosen: list[Detail] = []
     bulk: list[Detail] = []
     for part in parts(readable(text)):

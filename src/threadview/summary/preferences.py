@@ -89,15 +89,28 @@ def replaces(new: str, old: str) -> bool:
     if _negative(new):
         return False
     rejected = topic(" ".join(_REJECTED.findall(new))) - wanted
-    if (rejected and rejected <= before) or (_NAME.search(new) and _NAME.search(old)):
-        return True
-    if _SETTING.search(new) and topic(_SETTING.sub(r"\1", new)) == topic(_SETTING.sub(r"\1", old)):
-        return True
-    if any(
+    rejects_the_old = bool(rejected) and rejected <= before
+    gives_another_name = bool(_NAME.search(new) and _NAME.search(old))
+    corrects_one_word = corrects(new) and bool(wanted & before) and len(before - wanted) == 1
+    return (
+        rejects_the_old
+        or gives_another_name
+        or corrects_one_word
+        or _changes_a_number(new, old)
+        or _makes_another_choice(wanted, before)
+    )
+
+
+def _changes_a_number(new: str, old: str) -> bool:
+    """Whether the two differ only in a setting, as "under 100 words" and "under 50 words" do."""
+    return bool(_SETTING.search(new)) and topic(_SETTING.sub(r"\1", new)) == topic(_SETTING.sub(r"\1", old))
+
+
+def _makes_another_choice(wanted: frozenset[str], before: frozenset[str]) -> bool:
+    """Whether two topics differ only in words that rule each other out, such as metric and imperial."""
+    return any(
         wanted & choices and before & choices and wanted - choices == before - choices for choices in _CHOICES
-    ):
-        return True
-    return bool(corrects(new) and wanted & before) and len(before - wanted) == 1
+    )
 
 
 @functools.lru_cache(256)

@@ -29,12 +29,7 @@ class Summarizer:
     """
 
     def __init__(self, model: Any, *, seconds: float = 10, window: int | None = None) -> None:
-        if type(seconds) not in (int, float) or not 0 < seconds < math.inf:
-            raise InvalidInput(f"`seconds` is {seconds!r}. Pass a number above 0, such as 10.")
-        if window is not None and (type(window) is not int or window < _SMALLEST_WINDOW):
-            raise InvalidInput(
-                f"`window` is {window!r}. Pass a whole number of tokens, {_SMALLEST_WINDOW:,} or more."
-            )
+        _check_limits(seconds, window)
         if isinstance(model, str):
             model = _chat_model(model)
         if not hasattr(model, "invoke") and not callable(model):
@@ -53,6 +48,15 @@ class Summarizer:
         elif inspect.isawaitable(answer := self.model(prompt)):
             answer = _finish(answer)
         return getattr(answer, "text", answer)
+
+
+def _check_limits(seconds: float, window: int | None) -> None:
+    if type(seconds) not in (int, float) or not 0 < seconds < math.inf:
+        raise InvalidInput(f"`seconds` is {seconds!r}. Pass a number above 0, such as 10.")
+    if window is not None and (type(window) is not int or window < _SMALLEST_WINDOW):
+        raise InvalidInput(
+            f"`window` is {window!r}. Pass a whole number of tokens, {_SMALLEST_WINDOW:,} or more."
+        )
 
 
 def _chat_model(name: str) -> Any:
