@@ -104,10 +104,7 @@ class Thread:
         position = len(self.entries)
         self.entries.append(entry)
         if entry.role == "user":
-            self.users.append(position)
-            self.steps.append(position)
-            if entry.opaque and any(halves := server_blocks.halves(server_blocks.blocks_in(entry))):
-                self.halves[position] = halves
+            self._add_user_message(position, entry)
         elif entry.role == "system":
             self.systems.append(position)
         elif entry.role == "tool":
@@ -116,13 +113,19 @@ class Thread:
                 entry = marked_as = self.entries[position]
         elif entry.calls or entry.media or entry.opaque or entry.text.strip():
             self._add_reply(position, entry)
-        if entry.media:
-            self._with_media.append(position)
         self._marks.append((marked_as or entry).digest(self._marks[-1]))
         self._characters.append(self._characters[-1] + entry.characters)
-        media = sum(len(item.data) for item in entry.media) if entry.media else 0
-        self._media_bytes.append(self._media_bytes[-1] + media)
+        self._media_bytes.append(self._media_bytes[-1])
+        if entry.media:
+            self._with_media.append(position)
+            self._media_bytes[-1] += sum(len(item.data) for item in entry.media)
         return self.stale_copies.get(position) or self.entries[position]
+
+    def _add_user_message(self, position: int, entry: Entry) -> None:
+        self.users.append(position)
+        self.steps.append(position)
+        if entry.opaque and any(halves := server_blocks.halves(server_blocks.blocks_in(entry))):
+            self.halves[position] = halves
 
     def _add_reply(self, position: int, entry: Entry) -> None:
         self.steps.append(position)

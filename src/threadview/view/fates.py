@@ -50,15 +50,27 @@ def fates(thread: Thread, sources: Sequence[Source], draft: Draft, summarised: i
             known[position] = ("left out", _why_unusable(thread, position))
     limit = "`max_messages`, or the provider, allows" if layout.windowed else "the budget has room for"
     older: _Outcome = ("left out", f"older than {limit}")
+
     # The outcome can change only round a message that is known, round a run, and where the summary ends.
     edges = {0, summarised, *known, *[at + 1 for at in known], *plain.stops, *plain.stops.values()}
-    spans: list[Span] = []
-    start, plain_stop, last = 0, 0, None
+    outcomes: dict[int, _Outcome] = {}
+    plain_stop = 0
     for position in sorted(edges - {stored}):
         plain_stop = plain.stops.get(position, plain_stop)
-        outcome = known.get(position) or (
-            _SENT if position < plain_stop else _SUMMARISED if position < summarised else older
-        )
+        if position in known:
+            outcomes[position] = known[position]
+        elif position < plain_stop:
+            outcomes[position] = _SENT
+        else:
+            outcomes[position] = _SUMMARISED if position < summarised else older
+    return _spans(outcomes, stored)
+
+
+def _spans(outcomes: dict[int, _Outcome], stored: int) -> list[Span]:
+    """Each of `outcomes` holds from its position up to the next. Neighbours that are alike make one span."""
+    spans: list[Span] = []
+    start, last = 0, None
+    for position, outcome in outcomes.items():
         if outcome != last:
             if last:
                 spans.append(Span(start, position, *last))

@@ -1,12 +1,13 @@
 """The front of every request, which is never trimmed: tools, instructions, the task and the pins."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import orjson
 
 from threadview.errors import InvalidInput
-from threadview.formats import Decoder, read
+from threadview.formats import Decoder, Format, read
 from threadview.providers.rules import late_system, turn_order
 from threadview.providers.traits import SystemPlace
 from threadview.thread.entry import Entry, digest
@@ -58,28 +59,16 @@ def build_head(
         cache.get(texts, _system_block, texts, meter) for texts in ((*distinct, ""), (*distinct, added))
     )
     tools = meter.request(**request, has_system=bool(whole.pieces))
-    after = [(message, read(message)) for message in tail]
-    if turn_order.tail_needs_reply(decoder.thread, meter.rules, [entry for _, entry in after]):
-        reply = turn_order.NO_REPLY.entry
-        after.insert(0, (decoder.format.encode(messages, [(reply, None)])[0], reply))
+    after = _read_tail(tail, messages, decoder, meter)
     transient = (meter.entry(entry, current_turn=True) for _, entry in after)
-    pinned = Count(*(max(both - own, 0) for both, own in zip(whole.tokens, instructions.tokens, strict=True)))
-
-    def write(moved: Sequence[str]) -> list[Any]:
-        own = [message for message, _ in distinct.values()]
-        systems = decoder.format.instructions(own, "\n\n".join(filter(None, [*moved, added])), messages)
-        if len(systems) > 1 and meter.rules.system_place is not SystemPlace.ANYWHERE:
-            rest = "\n\n".join(filter(None, [*list(distinct)[1:], *moved, added]))
-            return decoder.format.instructions(own[:1], rest, messages)
-        return systems
-
+    write = partial(_system_messages, messages, decoder.format, meter, distinct, added)
     # They are counted as one text, so a format that keeps them apart pays for more framing.
     framing = (
         [meter.entry(Entry("system"), current_turn=False) for _ in write(())[1:]] if len(distinct) > 1 else []
     )
     parts = {
         "instructions": total([instructions.tokens, *framing, *transient]),
-        "pins": pinned,
+        "pins": _beyond(whole.tokens, instructions.tokens),
         "tools": tools,
     }
     identity = digest(_describe([meter.name, tools.estimate, request["tools"]]), whole.digest)
@@ -88,6 +77,41 @@ def build_head(
     return Head(
         write, list(distinct), pins, task or "", added, block, parts, any(request.values()), after, thinks
     )
+
+
+def _read_tail(
+    tail: Sequence[Any], messages: Sequence[Any], decoder: Decoder, meter: Meter
+) -> list[tuple[Any, Entry]]:
+    """The messages of `tail` with their entries, after a stand-in reply if the provider needs one."""
+    after = [(message, read(message)) for message in tail]
+    if turn_order.tail_needs_reply(decoder.thread, meter.rules, [entry for _, entry in after]):
+        reply = turn_order.NO_REPLY.entry
+        after.insert(0, (decoder.format.encode(messages, [(reply, None)])[0], reply))
+    return after
+
+
+def _system_messages(
+    messages: Sequence[Any],
+    format: Format,
+    meter: Meter,
+    instructions: dict[str, tuple[Any, Entry]],
+    added: str,
+    moved: Sequence[str],
+) -> list[Any]:
+    """`instructions`, then `moved`, then `added`: as one message, unless the provider takes several."""
+    own = [message for message, _ in instructions.values()]
+    systems = format.instructions(own, _paragraphs([*moved, added]), messages)
+    if len(systems) > 1 and meter.rules.system_place is not SystemPlace.ANYWHERE:
+        return format.instructions(own[:1], _paragraphs([*list(instructions)[1:], *moved, added]), messages)
+    return systems
+
+
+def _paragraphs(texts: Sequence[str]) -> str:
+    return "\n\n".join(filter(None, texts))
+
+
+def _beyond(whole: Count, part: Count) -> Count:
+    return Count(*(max(both - own, 0) for both, own in zip(whole, part, strict=True)))
 
 
 def _distinct_instructions(
@@ -112,7 +136,7 @@ def _task_and_pins(task: str | None, pins: Mapping[str, str]) -> str:
 
 
 def _system_block(texts: Sequence[str], meter: Meter) -> Block:
-    text = "\n\n".join(filter(None, texts))
+    text = _paragraphs(texts)
     return block_of("head", [Piece(None, Entry("system", text))] if text else [], meter)
 
 

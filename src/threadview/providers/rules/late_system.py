@@ -91,19 +91,15 @@ def moved(
     size: Callable[[Entry], float],
 ) -> Moved:
     """What becomes of the system messages at `positions`, which have `room` tokens between them."""
-    expired = [at for at in positions if thread.entries[at].opaque and is_temporary(thread.entries[at])]
+    expired = [position for position in positions if _has_expired(thread.entries[position])]
     positions = sorted(set(positions).difference(expired))
-    takes_tools = provider.system_place is not SystemPlace.FRONT
-    changes = [position for position in positions if takes_tools and thread.entries[position].opaque]
-    latest: dict[str, int] = {}
-    for position in sorted(set(positions).difference(changes)):
-        if (text := thread.entries[position].text).strip():
-            latest[text] = position
-    texts = sorted(latest.values())
-    texts = texts[_repeated(instructions, [thread.entries[position].text for position in texts]) :]
-    kept: set[int] = set(texts[-1:])  # The latest instruction never gives way.
-    for position in [*texts[-1:], *reversed(changes), *reversed(texts[:-1])]:
-        if (room := room - size(thread.entries[position])) < 0:
+    changes = _tool_changes(thread, provider, positions)
+    texts = _new_texts(thread, sorted(set(positions).difference(changes)), instructions)
+    kept = set(texts[-1:])  # The latest instruction never gives way.
+    most_needed_first = [*texts[-1:], *reversed(changes), *reversed(texts[:-1])]
+    for position in most_needed_first:
+        room -= size(thread.entries[position])
+        if room < 0:
             break
         kept.add(position)
     return Moved(
@@ -111,6 +107,27 @@ def moved(
         [position for position in changes if position in kept],
         [position for position in (*expired, *texts, *changes) if position not in kept],
     )
+
+
+def _has_expired(entry: Entry) -> bool:
+    """A temporary message holds only in its place, so one that has left it is not moved."""
+    return bool(entry.opaque) and is_temporary(entry)
+
+
+def _tool_changes(thread: Thread, provider: Rules, positions: Sequence[int]) -> list[int]:
+    if provider.system_place is SystemPlace.FRONT:
+        return []
+    return [position for position in positions if thread.entries[position].opaque]
+
+
+def _new_texts(thread: Thread, positions: Sequence[int], instructions: Sequence[str]) -> list[int]:
+    """Those of `positions` that add to `instructions`. A text that is repeated counts where it came last."""
+    latest: dict[str, int] = {}
+    for position in positions:
+        if (text := thread.entries[position].text).strip():
+            latest[text] = position
+    distinct = sorted(latest.values())
+    return distinct[_repeated(instructions, [thread.entries[position].text for position in distinct]) :]
 
 
 def _repeated(instructions: Sequence[str], texts: list[str]) -> int:
