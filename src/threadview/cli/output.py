@@ -53,23 +53,38 @@ def counted(number: int, noun: str) -> str:
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str | Cell]], align: str) -> None:
     """`align` has `<` or `>` for each column, or `~` for a last one that is cut to the terminal's width."""
-    from rich.cells import cell_len, set_cell_size
+    from rich.cells import cell_len
 
     columns = shutil.get_terminal_size((100, 24)).columns
-    cells = [[cell if isinstance(cell, Cell) else Cell(cell) for cell in row] for row in (header, *rows)]
-    lines = [[" ".join(inert(cell.text[: 4 * columns]).split()) for cell in row] for row in cells]
+    lines = [[_on_one_line(cell, columns) for cell in row] for row in (header, *rows)]
     # One long thread id pushes out its own row alone, and stays whole so that it can be copied.
-    widths = [min(max(map(cell_len, column)), _MOST_PADDING) for column in zip(*lines, strict=True)]
+    widths = [
+        min(max(cell_len(cell.text) for cell in column), _MOST_PADDING) for column in zip(*lines, strict=True)
+    ]
     if align.endswith("~"):
         widths[-1] = max(columns - sum(widths[:-1]) - 2 * len(widths), _LEAST_WIDTH)
-    for row, line in zip(cells, lines, strict=True):
-        shown = []
-        for cell, text, width, side in zip(row, line, widths, align, strict=True):
-            gap = " " * (width - cell_len(text))
-            text = set_cell_size(text, width - 1) + "…" if side == "~" and cell_len(text) > width else text
-            text = click.style(text, fg=cell.colour, bold=row is cells[0] or None) if text else ""
-            shown.append(gap + text if side == ">" else text + gap)
+    for number, line in enumerate(lines):
+        shown = [
+            _aligned(cell, width, side, bold=number == 0)
+            for cell, width, side in zip(line, widths, align, strict=True)
+        ]
         click.echo("  ".join(shown).rstrip())
+
+
+def _on_one_line(cell: str | Cell, columns: int) -> Cell:
+    text, colour = cell if isinstance(cell, Cell) else Cell(cell)
+    return Cell(" ".join(inert(text[: 4 * columns]).split()), colour)
+
+
+def _aligned(cell: Cell, width: int, side: str, *, bold: bool) -> str:
+    from rich.cells import cell_len, set_cell_size
+
+    text = cell.text
+    gap = " " * (width - cell_len(text))
+    if side == "~" and cell_len(text) > width:
+        text = set_cell_size(text, width - 1) + "…"
+    styled = click.style(text, fg=cell.colour, bold=bold or None) if text else ""
+    return gap + styled if side == ">" else styled + gap
 
 
 def as_text(data: Any) -> str:

@@ -72,7 +72,6 @@ def command(
     """
     from threadview.cli.replay_pages import write_pages
     from threadview.cli.replay_text import show
-    from threadview.insight.advice import advise
     from threadview.insight.billing import Pricing
     from threadview.insight.expectations import Expectations
 
@@ -83,14 +82,7 @@ def command(
     if html:
         check_target(html, ".html", ".htm")
     with settings.open_all() as conversations:
-        is_served = len(conversations) == 1 and bool(conversations[0].served)
-        if is_served and not budgets and not settings.alters_calls:
-            trials = [_as_served(conversations[0], pricing, expectations, bool(html))]
-        else:
-            if not budgets and (is_served or expect):
-                budgets = (settings.memory(conversations[0], None).budget_for(),)
-            trials = _replayed(conversations, settings, budgets, pricing, expectations, bool(html))
-    advice = advise(trials) if len(trials) > 1 or not (budgets or is_served) else None
+        trials, advice = _tried(conversations, settings, budgets, pricing, expectations, page=bool(html))
     written = write_pages(html, trials, advice, own_prices=prices is not None) if html else None
     if as_json:
         print_json(_to_dict(conversations, trials, advice, expectations))
@@ -98,16 +90,34 @@ def command(
         show(trials, advice, own_prices=prices is not None, chosen=bool(budgets))
         if written:
             say(f"\n{written}")
-        if expect and not any(expectations.lacks):
-            say(
-                f"\n{'Every' if every_call else 'The last'} view has everything that was expected.",
-                fg="green",
-            )
+        if expect:
+            _say_if_met(expectations)
     _fail_if_lacking(trials, expectations)
 
 
+def _tried(
+    conversations: Sequence["Conversation"],
+    settings: Settings,
+    budgets: Sequence[int],
+    pricing: "Pricing",
+    expectations: "Expectations",
+    *,
+    page: bool,
+) -> tuple[list["Trial"], "Advice | None"]:
+    """A trial for each budget, and advice if there is a choice of budget to make."""
+    from threadview.insight.advice import advise
+
+    is_served = len(conversations) == 1 and bool(conversations[0].served)
+    if is_served and not budgets and not settings.alters_calls:
+        return [_as_served(conversations[0], pricing, expectations, page=page)], None
+    if not budgets and (is_served or expectations.texts):
+        budgets = [settings.memory(conversations[0], None).budget_for()]
+    trials = _replayed(conversations, settings, budgets, pricing, expectations, page=page)
+    return trials, advise(trials) if len(trials) > 1 or not budgets else None
+
+
 def _as_served(
-    conversation: "Conversation", pricing: "Pricing", expectations: "Expectations", page: bool
+    conversation: "Conversation", pricing: "Pricing", expectations: "Expectations", *, page: bool
 ) -> "Trial":
     from threadview.cli.output import progress
     from threadview.insight import calls
@@ -124,6 +134,7 @@ def _replayed(
     chosen: Sequence[int],
     pricing: "Pricing",
     expectations: "Expectations",
+    *,
     page: bool,
 ) -> list["Trial"]:
     """At the `chosen` budgets or, without any, at those that seem worth trying."""
@@ -170,6 +181,12 @@ def _to_dict(
             for each, lacks in zip(replays, expectations.lacks, strict=False)
         ],
     }
+
+
+def _say_if_met(expectations: "Expectations") -> None:
+    if not any(expectations.lacks):
+        which = "Every" if expectations.every_call else "The last"
+        say(f"\n{which} view has everything that was expected.", fg="green")
 
 
 def _fail_if_lacking(trials: Sequence["Trial"], expectations: "Expectations") -> None:

@@ -124,16 +124,22 @@ class Source:
             raise click.UsageError(
                 "Give a SOURCE: a file, a stored thread, or - for standard input. Or try --example agent."
             )
-        elif source is None or source == "-":
-            yield _from_file(sys.stdin.buffer, "standard input", thread, every=every)
-        elif "://" in source or _is_sqlite(Path(source)):
-            yield from _stored(source, thread)
-        elif source and os.path.isdir(source):  # noqa: PTH112 - Path.is_dir raises for a very long name.
-            yield _from_folder(Path(source), thread, every=every)
-        elif _is_file(source):
-            yield _from_file(Path(source), source, thread, every=every)
         else:
-            yield from _stored(None, source)
+            yield from _from_source("-" if source is None else source, thread, every=every)
+
+
+def _from_source(source: str, thread: str | None, *, every: bool) -> Iterator[list["Conversation"]]:
+    """Yields once, so that a database stays open while its conversation is in use."""
+    if source == "-":
+        yield _from_file(sys.stdin.buffer, "standard input", thread, every=every)
+    elif "://" in source or _is_sqlite(Path(source)):
+        yield from _stored(source, thread)
+    elif source and os.path.isdir(source):  # noqa: PTH112 - Path.is_dir raises for a very long name.
+        yield _from_folder(Path(source), thread, every=every)
+    elif _is_file(source):
+        yield _from_file(Path(source), source, thread, every=every)
+    else:
+        yield from _stored(None, source)
 
 
 def _from_file(file: Path | BinaryIO, name: str, thread: str | None, *, every: bool) -> list["Conversation"]:

@@ -19,6 +19,7 @@ class Expectations:
     """Each text must be in the last view or, with `every_call`, in each view once it has been written."""
 
     def __init__(self, texts: Sequence[str], *, every_call: bool) -> None:
+        self.texts = texts
         self._needles = [Needle(text) for text in texts]
         self.every_call = every_call
         self.lacks: list[list[Lack]] = []

@@ -18,6 +18,12 @@ _ADDED: dict[str, tuple[str, Fate, str]] = {
     "recall": ("the recalled passages", "recalled", "they were brought back for a question"),
     "repair": ("a placeholder", "repaired", "it was added so that the provider accepts the request"),
 }
+_WHY_UNSEEN: dict[Fate, str] = {
+    "excerpted": "; the text is in a part that was cut",
+    "repaired": "; the text did not survive the repair",
+    "recorded": "; these words are not in it",
+    "summarised": ", which does not have these words",
+}
 _BEST_FIRST = ("sent", "repaired", "recalled", "excerpted", "recorded", "summarised", "masked", "left out")
 
 
@@ -77,16 +83,25 @@ def explain(calls: Iterable[Call], text: str) -> Explanation:
     findings = [
         _finding(call, at, in_place.get(at), added, needle) for at in holding if at < call.report.stored
     ]
-    # These two quote a message word for word, so its own finding says all.
-    if any(each.seen and each.role == "system" for each in findings):
-        added.pop("system", None)
-    if any(each.seen and each.fate == "recalled" for each in findings):
-        added.pop("recall", None)
-    for kind, context in added.items():
-        place, fate, reason = _ADDED[kind]
-        findings.append(Finding(None, place, fate, True, reason, context))
+    findings += _findings_in_added(added, findings)
     later = next((at for at in holding if at >= call.report.stored), None)
     return Explanation(text, call, last_seen == call.number, findings, last_seen, later)
+
+
+def _findings_in_added(added: dict[str, str], in_messages: list[Finding]) -> list[Finding]:
+    # The system message and recalled passages quote a message word for word, so its own finding says all.
+    told = set()
+    for finding in in_messages:
+        if finding.seen and finding.role == "system":
+            told.add("system")
+        if finding.seen and finding.fate == "recalled":
+            told.add("recall")
+    findings = []
+    for kind, context in added.items():
+        if kind not in told:
+            place, fate, reason = _ADDED[kind]
+            findings.append(Finding(None, place, fate, True, reason, context))
+    return findings
 
 
 def _in_added(pieces: list[Piece], tools: str, needle: Needle) -> dict[str, str]:
@@ -103,23 +118,26 @@ def _in_added(pieces: list[Piece], tools: str, needle: Needle) -> dict[str, str]
 
 def _finding(call: Call, at: int, piece: Piece | None, added: dict[str, str], needle: Needle) -> Finding:
     entry = call.entries[at]
-    *_, fate, reason = call.report.fate(at)
-    is_instruction = entry.role == "system" and fate in ("sent", "repaired")
-    seen = is_instruction or (piece is not None and needle.within(piece.entry))
-    if seen:
-        reason += "; the text is in the part that was kept" if fate == "excerpted" else ""
-    elif "recall" in added and (fate == "recalled" or "recalled" in reason):
-        fate, seen = "recalled", True
-    elif fate == "recalled":
-        fate, reason = "left out", "another passage of this message was recalled, but not this one"
-    elif fate == "excerpted":
-        reason += "; the text is in a part that was cut"
-    elif fate == "repaired":
-        reason += "; the text did not survive the repair"
-    elif fate == "recorded":
-        seen = "record" in added
-        reason += "" if seen else "; these words are not in it"
-    elif fate == "summarised":
-        seen = "summary" in added
-        reason += ", which has these words" if seen else ", which does not have these words"
-    return Finding(at, entry.role, fate, seen, reason, needle.found_in(entry))
+    span = call.report.fate(at)
+    finding = Finding(at, entry.role, span.fate, False, span.reason, needle.found_in(entry))
+    is_instruction = entry.role == "system" and span.fate in ("sent", "repaired")
+    if is_instruction or (piece is not None and needle.within(piece.entry)):
+        remark = "; the text is in the part that was kept" if span.fate == "excerpted" else ""
+        return finding._replace(seen=True, reason=span.reason + remark)
+    return _not_in_place(finding, added)
+
+
+def _not_in_place(finding: Finding, added: dict[str, str]) -> Finding:
+    """Complete the finding for a text that its own message did not bring into the request."""
+    fate, reason = finding.fate, finding.reason
+    if "recall" in added and (fate == "recalled" or "recalled" in reason):
+        return finding._replace(fate="recalled", seen=True)
+    if fate == "recalled":
+        return finding._replace(
+            fate="left out", reason="another passage of this message was recalled, but not this one"
+        )
+    if fate == "recorded" and "record" in added:
+        return finding._replace(seen=True)
+    if fate == "summarised" and "summary" in added:
+        return finding._replace(seen=True, reason=f"{reason}, which has these words")
+    return finding._replace(reason=reason + _WHY_UNSEEN.get(fate, ""))

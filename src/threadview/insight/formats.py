@@ -99,13 +99,19 @@ def choose(
     numbers = [str(number) for number in range(1, len(names) + 1)]
     if wanted in numbers:
         return numbers.index(wanted)
-    named = ", ".join(repr(own[0][:100]) for own in names[:_MOST_NAMED] if own)
-    named += ", ..." if len(names) > _MOST_NAMED else ""
     fault = "" if wanted is None else f", and {'several are' if matches else 'none is'} {wanted!r}"
     raise InvalidInput(
-        f"{holder} holds {counted(len(names), noun)}{fault}. Choose with --thread: "
-        f"a number from 1 to {len(names)}" + (f", or a name ({named})." if any(names) else ".")
+        f"{holder} holds {counted(len(names), noun)}{fault}. Choose with --thread: {_choices(names)}."
     )
+
+
+def _choices(names: Sequence[Sequence[str]]) -> str:
+    by_number = f"a number from 1 to {len(names)}"
+    if not any(names):
+        return by_number
+    named = ", ".join(repr(own[0][:100]) for own in names[:_MOST_NAMED] if own)
+    more = ", ..." if len(names) > _MOST_NAMED else ""
+    return f"{by_number}, or a name ({named}{more})"
 
 
 def _reader_for(opening: Sequence[Value | BrokenLine]) -> Reader | None:

@@ -48,20 +48,37 @@ def may_start_with(data: Any) -> bool:
 
 def find(values: Sequence[Value], name: str) -> list[Saved]:
     """The conversations among the JSON `values` of the file called `name`."""
-    if len(values) == 1 and isinstance(items := values[0].data, list):
-        several = bool(items) and (_is_trace(items[0]) or all(_body(item) is not None for item in items))
-        found = [(f"{name}, conversation {n}", item) for n, item in enumerate(items, 1)] if several else []
-        found = found or [(name, items)]
-    elif all(_body(value.data) is None for value in values) and any(is_message(v.data) for v in values):
+    if _is_a_message_a_line(values):
         return [Saved(partial(_of_lines, values, name))]
-    else:
-        found = [(f"{name}, line {line}" if len(values) > 1 else name, data) for line, data in values]
+    found = _candidates(values, name)
     bodies = [(place, body) for place, data in found for body in _bodies(data, place)]
     saved = [Saved(partial(_conversation, place, body), _name(body)) for place, body in bodies]
     if saved and bodies[0][1].get("format") == RECORDING:
         # Its threads are versions of one conversation, so the first can stand for it.
         return [replace(saved[0], beside=[replace(other, kind=Kind.VERSION) for other in saved[1:]])]
     return saved
+
+
+def _is_a_message_a_line(values: Sequence[Value]) -> bool:
+    if len(values) == 1 and isinstance(values[0].data, list):
+        return False
+    return all(_body(value.data) is None for value in values) and any(
+        is_message(value.data) for value in values
+    )
+
+
+def _candidates(values: Sequence[Value], name: str) -> list[tuple[str, Any]]:
+    """Each value that should be a whole conversation, after the words by which errors point to it."""
+    if len(values) != 1:
+        return [(f"{name}, line {value.line}", value.data) for value in values]
+    data = values[0].data
+    if (
+        isinstance(data, list)
+        and data
+        and (_is_trace(data[0]) or all(_body(item) is not None for item in data))
+    ):
+        return [(f"{name}, conversation {number}", item) for number, item in enumerate(data, 1)]
+    return [(name, data)]
 
 
 def messages_of(saved: Iterable[Any], place: str) -> list[Message]:
@@ -87,9 +104,16 @@ def _body(data: Any) -> dict[str, Any] | None:
     holds_messages = isinstance(data.get("input") or data.get("contents"), str | list)
     if holds_messages and not is_message(data) and _is_request(data):
         return data
+    return _wrapped_body(data)
+
+
+def _wrapped_body(data: dict[str, Any]) -> dict[str, Any] | None:
+    """The conversation that `data` wraps, with the name and any reply that stand beside it."""
     inner = next((data[key] for key in _WRAPPERS if isinstance(data.get(key), dict)), None)
+    if (body := _body(inner)) is None:
+        return None
     replies = {key: data[key] for key in _REPLIES if key in data}
-    return (body := _body(inner)) and {"name": _name(data)} | replies | body
+    return {"name": _name(data)} | replies | body
 
 
 def _is_trace(data: Any) -> bool:
@@ -110,7 +134,7 @@ def _bodies(data: Any, place: str) -> list[dict[str, Any]]:
     body = _body(data)
     if body is None:
         raise not_a_conversation(data, place)
-    if body.get("format") in (EXPORT, RECORDING) and body.get("version") not in (VERSION, str(VERSION)):
+    if _is_ours(body) and body.get("version") not in (VERSION, str(VERSION)):
         raise InvalidInput(
             f"{place} is in version {body.get('version')!r} of its format, and this release reads version "
             f"{VERSION}. Upgrade threadview."
@@ -159,35 +183,57 @@ def _conversation(place: str, body: dict[str, Any]) -> Conversation:
         body = _from_request(place, body)
     if not isinstance(saved := body.get("messages"), list) or not saved:
         raise InvalidInput(f"{place} has no list of messages, or an empty one. Give one like {_EXAMPLE}.")
+    fields = _fields(place, body)
+    conversation = Conversation(messages_of(saved, place), **fields)
+    if _is_ours(body):
+        return _with_calls(conversation, body.get("calls") or (), place)
+    conversation.remarks = [
+        f'Its "{key}" is not read. If that is a reply, add it to the messages.'
+        for key in _REPLIES
+        if body.get(key)
+    ]
+    return conversation
+
+
+def _is_ours(body: dict[str, Any]) -> bool:
+    return body.get("format") in (EXPORT, RECORDING)
+
+
+def _fields(place: str, body: dict[str, Any]) -> dict[str, Any]:
+    """What `body` holds beside its messages, as arguments for `Conversation`."""
     body = body | {"tools": body.get("tools") or body.get("functions")}  # OpenAI's older name.
     fields = {key: body[key] for key in _FIELDS if body.get(key)}
-    is_ours = body.get("format") in (EXPORT, RECORDING)
-    if not is_ours:  # Data sets use these names too, for things that no model was sent.
+    if not _is_ours(body):  # Data sets use these names too, for things that no model was sent.
         fields.pop("notes", None)
         if not isinstance(fields.get("task"), str):
             fields.pop("task", None)
-    for key, value in fields.items():
-        if not isinstance(value, _FIELDS[key][0]):
-            raise InvalidInput(f'{place}: "{key}" should be {_FIELDS[key][1]}. Correct it or remove it.')
-    if not all(isinstance(tool, dict) for tool in fields.get("tools", ())):
-        raise InvalidInput(f'{place}: "tools" should be a list of schemas. Correct it or remove it.')
+    _check_types(place, fields)
     try:
         fields["pins"] = merge_pins(None, fields.get("pins"))
         fields["notes"] = merge_pins(None, fields.get("notes"))
     except (InvalidInput, TypeError):
         raise InvalidInput(f'{place}: a pin or a note is not text. Write {{"key": "text"}}.') from None
-    if "system" in fields:
+    if "system" in fields:  # Read only so that a fault in it is reported now, with its place.
         read_saved([{"role": "system", "content": fields["system"]}], [f'{place}, "system"'])
-    conversation = Conversation(messages_of(saved, place), **fields)
-    if not is_ours:
-        conversation.remarks = [
-            f'Its "{key}" is not read. If that is a reply, add it to the messages.'
-            for key in _REPLIES
-            if body.get(key)
-        ]
-        return conversation
+    return fields
+
+
+def _check_types(place: str, fields: dict[str, Any]) -> None:
+    for key, value in fields.items():
+        types, in_words = _FIELDS[key]
+        if not isinstance(value, types):
+            raise InvalidInput(f'{place}: "{key}" should be {in_words}. Correct it or remove it.')
+    if not all(isinstance(tool, dict) for tool in fields.get("tools", ())):
+        raise InvalidInput(f'{place}: "tools" should be a list of schemas. Correct it or remove it.')
+
+
+def _with_calls(conversation: Conversation, calls: Iterable[Any], place: str) -> Conversation:
+    """`conversation` with the calls that an export or a recording says were served."""
     try:
-        served = [_served(call, len(conversation.messages)) for call in body.get("calls") or ()]
+        served = [
+            _exported_call(call) if "state" in call else _recorded_call(call, len(conversation.messages))
+            for call in calls
+        ]
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise InvalidInput(
@@ -197,21 +243,29 @@ def _conversation(place: str, body: dict[str, Any]) -> Conversation:
     return replace(conversation, state=state, history=lambda: served)
 
 
-def _served(call: dict[str, Any], stored: int) -> Checkpointed | Taped:
-    figures = call["state"]["last"] if "state" in call else call["report"]
-    numbers = [figures[name] for name in ("budget", "estimate", "reused", "whole")] + [figures["billed"] or 0]
-    numbers += [figures["parts"][part] for part in PARTS if part != "record" or part in figures["parts"]] + (
-        [figures["room"]] if "state" in call else []
-    )
-    if not all(type(number) is int for number in numbers) or not figures.keys() >= set(RECORDED):
-        raise ValueError("a figure is missing or is not a number")
-    if "state" in call:
-        pins, notes = (merge_pins(None, call[key]) for key in ("pins", "notes"))
-        return Checkpointed(call["state"], pins, call["task"] and str(call["task"]), notes)
-    report = Report.from_dict(figures)
+def _exported_call(call: dict[str, Any]) -> Checkpointed:
+    _check_figures(call["state"]["last"], "room")
+    pins, notes = (merge_pins(None, call[key]) for key in ("pins", "notes"))
+    return Checkpointed(call["state"], pins, call["task"] and str(call["task"]), notes)
+
+
+def _recorded_call(call: dict[str, Any], stored: int) -> Taped:
+    _check_figures(call["report"])
+    report = Report.from_dict(call["report"])
     edges = [0, *(span.stop for span in report.fates)]
-    follows = all(span.start == edge < span.stop for span, edge in zip(report.fates, edges, strict=False))
-    worded = all(isinstance(word, str) for span in report.fates for word in (span.fate, span.reason))
-    if not follows or not worded or not edges[-1] == report.stored <= stored:
+    has_no_gaps = all(span.start == edge < span.stop for span, edge in zip(report.fates, edges, strict=False))
+    is_worded = all(isinstance(word, str) for span in report.fates for word in (span.fate, span.reason))
+    if not (has_no_gaps and is_worded and edges[-1] == report.stored <= stored):
         raise ValueError("a report is of other messages")
     return Taped(list(map(read, messages_of(call["request"], "in a request"))), report)
+
+
+def _check_figures(figures: dict[str, Any], *more_names: str) -> None:
+    numbers = [figures[name] for name in ("budget", "estimate", "reused", "whole")]
+    numbers.append(figures["billed"] or 0)
+    parts = figures["parts"]
+    # Files that 0.1.0 saved have no part called "record".
+    numbers += [parts[part] for part in PARTS if part != "record" or part in parts]
+    numbers += [figures[name] for name in more_names]
+    if not all(type(number) is int for number in numbers) or not figures.keys() >= set(RECORDED):
+        raise ValueError("a figure is missing or is not a number")

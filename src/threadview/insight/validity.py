@@ -20,16 +20,22 @@ class Validity:
             if entry.role == "tool" and entry.call_id in self._waiting:
                 self._waiting.remove(entry.call_id)
                 continue
-            if entry.role == "tool" or self._waiting:
+            if self._is_refused(entry):
                 self._broken = True
             if entry.calls:
                 self._waiting = [call.id for call in entry.calls]
-            if entry.role == "system":
-                continue
-            if not self._lenient and (not (self._opened or entry.role == "user") or _is_empty(entry)):
-                self._broken = True
-            self._opened = True
+            if entry.role != "system":
+                self._opened = True
         return self._opened and not self._broken and not self._waiting
+
+    def _is_refused(self, entry: Entry) -> bool:
+        """Whether a provider refuses `entry` at this point, given that it answers no waiting call."""
+        if entry.role == "tool" or self._waiting:
+            return True
+        if entry.role == "system" or self._lenient:
+            return False
+        opens_without_user = not self._opened and entry.role != "user"
+        return opens_without_user or _is_empty(entry)
 
 
 def _is_empty(entry: Entry) -> bool:
