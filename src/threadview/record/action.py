@@ -7,19 +7,32 @@ from typing import Any
 
 from threadview.recall.excerpts.json_reading import Json
 from threadview.record.envelope import Content, content_of
-from threadview.record.outcome import Outcome, outcome_of
+from threadview.record.outcome import Outcome, outcome_of, outcome_of_change
 from threadview.record.rows import Rows
 from threadview.record.text import clipped, identifiers, short_paths
-from threadview.record.touches import Touch, touches_of
+from threadview.record.touches import Act, Touch, touches_of
 from threadview.thread.entry import Call, Entry, to_json
 
 _LONGEST_ARGUMENT = 400
 """Longer arguments are what the model wrote, not what it looked up."""
 _LONGEST_RESULT = 2_000_000
+_LONGEST_RECEIPT = 4_000
+_FEW_ARGUMENTS = 3
+_ID_KEY = re.compile(r"(?:^|_)(?i:id|uuid)$|[a-z]I[dD]$")
+_CREATED = re.compile(r"\b(?:created|started|uploaded|queued|erstellt|angelegt)\b|创建", re.I)
+_NAMES_A_TOOL = re.compile(r"tool(?:_?name)?|action|method|operation", re.I)
+_WORD_IN_A_NAME = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
+_READING_VERBS = {"get", "list", "search", "find", "read", "fetch"}
+_CHANGING_VERBS = {
+    *("create", "add", "new", "insert", "update", "set", "modify", "move", "delete", "remove", "cancel"),
+    *("send", "post", "put", "publish", "submit", "upload", "save", "pay", "book", "transfer", "deploy"),
+}
 _CHANGE_OF_FOLDER = re.compile(r"^cd \S+ && ")
 
 
 class Action:
+    """`step` is the position of the message that made the call."""
+
     def __init__(self, step: int, call: Call, position: int | None, result: Entry | None) -> None:
         self.step, self.call = step, call
         self.position = step if position is None else position
@@ -60,19 +73,27 @@ class Action:
 
     @cached_property
     def outcome(self) -> Outcome:
-        return outcome_of(self.result, self.content)
+        outcome = outcome_of(self.result, self.content)
+        return outcome_of_change(outcome, self.content) if self._edited else outcome
 
     @cached_property
     def _attempted(self) -> list[Touch]:
         return touches_of(self.arguments, self.text)
 
     @cached_property
+    def _edited(self) -> set[str]:
+        """The files that the call was to put lines into."""
+        return {touch.path for touch in self._attempted if touch.changes and (touch.text or touch.old)}
+
+    @cached_property
     def touches(self) -> list[Touch]:
+        if self.outcome.in_doubt:
+            return [Touch(Act.WRITE, path) for path in sorted(self._edited)]
         return [] if self.outcome.failed else self._attempted
 
     @cached_property
-    def _written(self) -> list[str]:
-        return [text for touch in self._attempted if touch.changes for text in (touch.old, touch.text)]
+    def _written(self) -> set[str]:
+        return {text for touch in self._attempted if touch.changes for text in (touch.old, touch.text)}
 
     @cached_property
     def shows_a_file(self) -> bool:
@@ -81,8 +102,26 @@ class Action:
     @cached_property
     def edits(self) -> str:
         """The file that the call put lines into, if it did so to one."""
-        paths = {touch.path for touch in self.touches if touch.changes and (touch.text or touch.old)}
-        return paths.pop() if len(paths) == 1 else ""
+        made = not (self.outcome.failed or self.outcome.in_doubt)
+        return min(self._edited) if made and len(self._edited) == 1 else ""
+
+    @cached_property
+    def changes_something(self) -> bool:
+        """Whether making the call again could do harm, as far as its wording tells."""
+        names = [self.call.name, *(text for key, text in self.given.items() if _NAMES_A_TOOL.fullmatch(key))]
+        verbs = {word.lower() for name in names for word in _WORD_IN_A_NAME.findall(name)}
+        return not self._edited and bool(verbs & _CHANGING_VERBS) and not verbs & _READING_VERBS
+
+    @cached_property
+    def made(self) -> str:
+        """The id of what the call may have created. Making the call again does not replace that."""
+        if self.outcome.failed or self.touches or len(self.text) > _LONGEST_RECEIPT:
+            return ""
+        if isinstance(self.data, dict):
+            ids = [str(value) for key, value in self.data.items() if _ID_KEY.search(key)]
+        else:
+            ids = identifiers(self.text) if self.changes_something or _CREATED.search(self.text[:60]) else []
+        return ids[0] if ids and ids[0] not in self.given.values() else ""
 
     @cached_property
     def rows(self) -> Rows:
@@ -94,11 +133,9 @@ class Action:
         texts = {
             key: value if isinstance(value, str) else _plain(value) for key, value in self.arguments.items()
         }
-        return {
-            key: text[:_LONGEST_ARGUMENT]
-            for key, text in texts.items()
-            if text not in ("", "null", "false", "[]")
-        }
+        # Among many arguments, one that is false is a default that the model filled in.
+        unsaid = ("", "null", "[]") if len(texts) <= _FEW_ARGUMENTS else ("", "null", "[]", "false")
+        return {key: text[:_LONGEST_ARGUMENT] for key, text in texts.items() if text not in unsaid}
 
     @cached_property
     def used(self) -> dict[str, str]:
@@ -106,37 +143,48 @@ class Action:
         return {
             word: key
             for key, text in self.given.items()
-            if self.arguments[key] not in self._written and not (self.shows_a_file and "\n" in text)
+            if not self._was_written(key) and not (self.shows_a_file and "\n" in text)
             for word in identifiers(text if len(text) < _LONGEST_ARGUMENT else text.rpartition(" ")[0])
         }
 
     @cached_property
     def brief_call(self) -> str:
-        if self.edits:
-            return f"{self.call.name[:64]} {clipped(short_paths(self.edits), 100)}"
+        if self._edited:
+            return f"{self._name} {clipped(short_paths(' '.join(sorted(self._edited))), 100)}"
         return short_paths(self._described(64, 120))
 
     @cached_property
     def full_call(self) -> str:
-        return (
-            f"{self.call.name[:64]} {clipped(self.edits, 400)}" if self.edits else self._described(200, 320)
-        )
+        if self._edited:
+            return f"{self._name} {clipped(' '.join(sorted(self._edited)), 400)}"
+        return self._described(200, 320)
+
+    @property
+    def _name(self) -> str:
+        return clipped(self.call.name, 64)
 
     def _described(self, each: int, total: int) -> str:
         """The call in words, with at most `each` characters of an argument."""
-        parts = [f"{clipped(key, 40)}={self._argument(key, each)}" for key in self.given]
-        return clipped(f"{self.call.name[:64]} {', '.join(parts)}", total + len(self.call.name))
+        parts = [f"{clipped(key, 40)}={self._argument(key, each)}" for key in list(self.given)[:40]]
+        return clipped(f"{self._name} {', '.join(parts)}", total + len(self._name))
 
     def _argument(self, key: str, characters: int) -> str:
         """What a call wrote is only measured, so that no model can take a part of it for the whole."""
         text, whole = self.given[key], self.arguments[key]
-        if isinstance(whole, str) and (
-            whole in self._written or (len(whole) > _LONGEST_ARGUMENT * 4 and not self.touches)
-        ):
-            if "\n" in whole:
-                return f"({len(whole.splitlines())} lines)"
-            return f"({len(whole)} characters)"
+        if isinstance(whole, str):
+            lines = len(whole.splitlines())
+            if len(whole) > _LONGEST_ARGUMENT * 4 and not self._attempted:
+                return f"({lines} lines)" if lines > 1 else f"({len(whole)} characters)"
+            if lines > 1 and any(touch.changes for touch in self._attempted):
+                return self._shortened(text.splitlines()[0], characters) + f" ({lines} lines)"
+        return self._shortened(text, characters)
+
+    @staticmethod
+    def _shortened(text: str, characters: int) -> str:
         return clipped(short_paths(_CHANGE_OF_FOLDER.sub("", text)) if characters < 100 else text, characters)
+
+    def _was_written(self, key: str) -> bool:
+        return isinstance(value := self.arguments[key], str) and value in self._written
 
 
 def _flattened(arguments: dict[str, Any]) -> dict[str, Any]:

@@ -19,6 +19,7 @@ _KNOWN_USEFUL = 3
 _NAME_IN_CODE = 0.2
 _AMOUNT = re.compile(r"~?[\d.]+[a-zA-Z]{0,2}|[\d-]{10}T\d\d")
 _ID_OR_PATH = re.compile(r"[/@\d]|^[A-Z]+$|\.[a-z]{1,4}$")
+_PROPER_NAME = re.compile(r"(?<=[a-z,] )[A-Z][^\W\d_A-Z]{3,}")
 _MOST_TERMS = 50
 _UNLIKELY = 0.004
 _MESSAGES_SEARCHED = 400
@@ -101,6 +102,7 @@ def _terms(
     weights: dict[str, float] = {}
     for text, weight in texts:
         names = {word.lower() for word in identifiers(text.replace(".", " ").replace("/", " "))}
+        names.update(name.lower() for name in _PROPER_NAME.findall(text))
         for term in terms(text):
             weights[term] = max(weights.get(term, 0), weight * (1 if term in names else 0.2))
     return dict(sorted(weights.items(), key=lambda pair: -pair[1])[:_MOST_TERMS])

@@ -1,7 +1,7 @@
 """The part of the record that tells of one call: what was asked, how it ended, and the values in use."""
 
 import math
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from threadview.record.action import Action
 from threadview.record.choose import Item
@@ -11,7 +11,7 @@ from threadview.record.rows import Row
 from threadview.record.scope import Scope
 from threadview.record.text import around, clipped
 
-_DONE, _LOOKED_UP, _READ_A_FILE = 0.04, 0.01, 0.0
+_CHANGED, _DONE, _LOOKED_UP, _READ_A_FILE = 0.15, 0.04, 0.01, 0.0
 """What a call's line is worth. A search or a read that is made twice does no harm."""
 _DONE_HALF_LIFE, _DETAIL_HALF_LIFE = 120, 16
 _DETAIL, _ON_TOPIC, _ASKED_AGAIN = 0.012, 0.03, 0.05
@@ -29,10 +29,7 @@ class CallLines:
         self._rows: dict[int, Item] = {}
         self._extras: list[Item] = []
         self.items: list[Item] = []
-        reads = action.shows_a_file and not action.touches[0].changes
-        is_listing = isinstance(action.data, list) or action.text.count("\n") > _SMALL_RESULT
-        worth = _READ_A_FILE if reads else _LOOKED_UP if is_listing and not action.touches else _DONE
-        worth *= scope.recency(action.step, _DONE_HALF_LIFE)
+        worth = _worth_of_line(action) * scope.recency(action.step, _DONE_HALF_LIFE)
         self.line = self._item(self._line(action.brief_call, action.outcome.brief), worth)
         detail = 0 if action.shows_a_file else _DETAIL * scope.recency(action.step, _DETAIL_HALF_LIFE)
         self._item(self._line(action.full_call, action.outcome.full), detail, self.line, replaces=True)
@@ -47,9 +44,10 @@ class CallLines:
 
     def offer_argument(self, identifier: str) -> None:
         key = self.action.used[identifier]
-        if self.action.shows_a_file or len(self.action.given[key]) > 3 * _CONTEXT or len(self._extras) > 2:
+        text = self.action.given[key]
+        if self.action.shows_a_file or len(text) > 3 * _CONTEXT or len(self._extras) > 2:
             return
-        text = around(self.action.given[key], identifier, _CONTEXT // 3)
+        text = around(text, identifier, _CONTEXT // 3)
         self._extras.append(self._item(f"given {clipped(key, 40)}={text}", 0, self.line))
 
     def offer_value(self, identifier: str) -> None:
@@ -84,13 +82,16 @@ class CallLines:
             f"  {item.text}" for item in self._extras if item in taken and item.text[6:] not in lines[0]
         ]
         rows, table = self.action.rows.rows if self._rows else [], None
+        depths = {self.line: 0}
         for number, item in sorted(self._rows.items()):
+            depths[item] = depth = depths.get(item.parent or self.line, 0)
             if item not in taken or (text := _fullest(item, taken).text) in lines[0]:
                 continue
+            depths[item] += 1
             if table is not None and item.parent is table and text == item.text:
                 lines[-1] += f" {text}" if lines[-1].endswith(":") else f" | {text}"
             else:
-                lines.append("  " * sum(1 for _ in _owners(item)) + text)
+                lines.append("  " * (depth + 1) + _not_a_call(text))
                 table = item if rows[number].is_heading else None
         return "\n".join(lines)
 
@@ -103,7 +104,9 @@ class CallLines:
     def _as_of_now(self, outcome: str) -> str:
         """`outcome`, unless it would show as current what a later call has changed."""
         action, later = self.action, self.standing.doubted_by
-        if action.outcome.failed or action.edits:
+        if action.outcome.failed or action.outcome.in_doubt or action.edits:
+            return outcome
+        if action.shows_a_file and action.touches[0].changes:
             return outcome
         if action.shows_a_file:
             return f"{len(action.text.splitlines())} lines"
@@ -152,11 +155,20 @@ class CallLines:
         return self.items[-1]
 
 
+def _worth_of_line(action: Action) -> float:
+    if action.shows_a_file and not action.touches[0].changes:
+        return _READ_A_FILE
+    if action.changes_something:
+        return _CHANGED
+    is_listing = isinstance(action.data, list) or action.text.count("\n") > _SMALL_RESULT
+    return _LOOKED_UP if is_listing and not action.touches else _DONE
+
+
 def _fullest(item: Item, taken: Container[Item] | None) -> Item:
     fuller: Sequence[Item] = [child for child in item.children if child.replaces_parent]
     return fuller[0] if fuller and (taken is None or fuller[0] in taken) else item
 
 
-def _owners(item: Item) -> Iterator[Item]:
-    while item.parent is not None:
-        yield (item := item.parent)
+def _not_a_call(text: str) -> str:
+    """A result's line that opens like one of ours is quoted, so that it cannot pass for another message."""
+    return f"`{text}`" if text[:1] == "#" and text[1:2].isdigit() else text

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from threadview.record.action import Action
@@ -26,21 +26,24 @@ class Standing(NamedTuple):
 
 
 def standings(actions: Sequence[Action]) -> dict[Action, Standing]:
-    repeats = Counter(action.question for action in actions)
-    last_asked: dict[tuple[str, str], Action] = {}
+    asked = Counter(action.question for action in actions)
+    # Calls that ask the same are one call made again, unless each created something of its own.
+    keys = {action: (action.question, asked[action.question] > 1 and action.made) for action in actions}
+    repeats = Counter(keys.values())
+    last_asked: dict[Hashable, Action] = {}
     later: dict[str, list[Action]] = {}
     found: dict[Action, Standing] = {}
     for action in reversed(actions):
         subjects = _subjects(action)
-        if (last := last_asked.setdefault(action.question, action)) is not action:
+        if (last := last_asked.setdefault(keys[action], action)) is not action:
             if last.outcome.failed and not action.outcome.failed:
-                last_asked[action.question] = action  # A retry that failed does not undo what was done.
+                last_asked[keys[action]] = action  # A retry that failed does not undo what was done.
                 found[last] = found[last]._replace(repeats=1)
                 found[action] = _standing(action, subjects, later)
             else:
                 found[action] = Standing(0, last)
         else:
-            found[action] = _standing(action, subjects, later)._replace(repeats=repeats[action.question])
+            found[action] = _standing(action, subjects, later)._replace(repeats=repeats[keys[action]])
         for subject in () if action.outcome.failed else subjects:
             later.setdefault(subject, []).append(action)
     return found
@@ -76,7 +79,9 @@ def _subjects(action: Action) -> list[str]:
         key: text for key, text in action.given.items() if " " not in text and len(text) < _LONGEST_SUBJECT
     }
     ids = [text for key, text in words.items() if text in action.used or key.lower().endswith("id")]
-    return ids or (list(action.given.values()) if len(action.given) == 1 and words else [])
+    if ids or len(action.given) != 1:
+        return ids
+    return [text for text in words.values() if not text.isdigit() and text not in ("true", "false")]
 
 
 def _describes_the_same(old: Action, new: Action) -> bool:

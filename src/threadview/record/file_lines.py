@@ -5,7 +5,8 @@ from collections.abc import Container, Iterator, Mapping
 from typing import NamedTuple
 
 from threadview.record.choose import Item
-from threadview.record.files import File, Passage, distinctive
+from threadview.record.files import File
+from threadview.record.passages import Passage, distinctive
 from threadview.record.scope import Scope
 from threadview.record.text import clipped
 from threadview.thread.labels import fenced
@@ -61,7 +62,8 @@ class FileLines:
 
     def positions(self, taken: Container[Item]) -> list[int]:
         passages = self._file.passages
-        return [passages[number].position for item, (number, _) in self._places.items() if item in taken]
+        chosen = (place for item, place in self._places.items() if item in taken)
+        return [self._last_seen(passages[number], stretch) for number, stretch in chosen]
 
     def write(self, taken: Container[Item]) -> str:
         passages = self._file.passages
@@ -84,17 +86,21 @@ class FileLines:
         marks = distinctive(lines)
         if marks and all(mark in self._surroundings.shown for mark in marks):
             return None
-        if not marks and not (
-            len(lines) == len(passage.lines) and self._surroundings.scope.has_left(passage.position)
-        ):
+        is_all_there_is = len(self._file.passages) == 1 and len(lines) == len(passage.lines)
+        if not marks and not (is_all_there_is and self._surroundings.scope.has_left(passage.position)):
             return None
         text = "\n".join(map(_shown, lines))
-        return Item(f"{text}\n[…]", self._worth * self._factor(passage, text, marks or lines), (), heading)
+        factor = self._factor(self._last_seen(passage, stretch), text, marks or lines)
+        return Item(f"{text}\n[…]", self._worth * factor, (), heading)
 
-    def _factor(self, passage: Passage, text: str, marks: list[str]) -> float:
+    def _last_seen(self, passage: Passage, stretch: range) -> int:
+        marks = distinctive(passage.lines[stretch.start : stretch.stop])
+        return max((self._file.sightings.get(mark, 0) for mark in marks), default=0) or passage.position
+
+    def _factor(self, seen: int, text: str, marks: list[str]) -> float:
         file, scope, lower = self._file, self._surroundings.scope, text.lower()
         factor = math.sqrt(len(marks))
-        if passage.position > self._surroundings.question:
+        if seen > self._surroundings.question:
             factor *= _THIS_TURN
         reads = file.reads[marks[len(marks) // 2]]
         factor *= min(reads, _MOST_READS) if reads else _OWN_WORK

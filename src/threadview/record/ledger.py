@@ -1,10 +1,12 @@
 """A thread's calls and its user's messages, each read once and kept between views."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from threadview.record.action import Action
-from threadview.record.standing import loads_instructions, rules_in, todo_list
+from threadview.record.observations import call_answered_by
+from threadview.record.standing import announces_instructions, loads_instructions, rules_in
+from threadview.record.todo import keeps_todos
 from threadview.thread.thread import Thread
 
 _BYTES_PER_CHARACTER = 8  # Measured. Rows and lines repeat a result's text, with overhead for each.
@@ -18,40 +20,47 @@ class Ledger:
         self._instructions: list[Action] = []
         self._todos: list[Action] = []
         self._rules: list[tuple[int, list[str]]] = []
+        self._outputs: dict[int, None] = {}
+        self._loaded: list[int] = []
+        self._unanswered: list[tuple[int, int]] = []
+        """The step and the number of each call that had no result when it was read."""
         self._read = 0
         self.size = 0
         """Roughly the bytes held."""
 
     def read(self, thread: Thread, stop: int) -> None:
         """Match the first `stop` messages of `thread`, which has only grown since the last `truncate`."""
-        if stop != self._read:
-            # A call's result may have arrived since it was read, or lie beyond `stop`.
-            self.truncate(min(stop, self._read))
+        if stop == self._read:
+            return
+        answered = (
+            step for step, number in self._unanswered if thread.results[step].get(number, stop) < stop
+        )
+        self.truncate(min(stop, next(answered, stop)))
         for step in thread.steps_from(self._read):
             if step >= stop:
                 break
-            entry = thread.entries[step]
-            if entry.role == "user" and (rules := rules_in(entry.text)):
-                self._rules.append((step, rules))
-            for number, call in enumerate(entry.calls):
-                position = thread.results[step].get(number, stop)
-                answer = (position, thread.entries[position]) if position < stop else (None, None)
-                self._add(Action(step, call, *answer))
+            if thread.entries[step].role == "user":
+                self._read_user(thread, step)
+            else:
+                self._read_calls(thread, step, stop)
         self._read = stop
 
     def truncate(self, length: int) -> None:
-        """Forget the messages from position `length` on, and the recent steps that lack one of them."""
-        open_steps = [
-            action.step
-            for action in self._actions[-256:]
-            if action.result is None or action.position >= length
-        ]
-        self._read = length = min([length, self._read, *open_steps])
+        """Forget the messages from position `length` on, and the steps whose results are among them."""
+        if length >= self._read:
+            return
+        for action in reversed(self._actions):
+            if action.position >= length:
+                length = min(length, action.step)
+        self._read = length
         while self._actions and self._actions[-1].step >= length:
             self.size -= _size(self._actions.pop())
         for actions in (self._instructions, self._todos):
             del actions[bisect_left(actions, length, key=lambda action: action.step) :]
         del self._rules[bisect_left(self._rules, length, key=lambda rule: rule[0]) :]
+        del self._unanswered[bisect_left(self._unanswered, (length, 0)) :]
+        del self._loaded[bisect_left(self._loaded, length) :]
+        self._outputs = {position: None for position in self._outputs if position < length}
 
     @property
     def actions(self) -> Sequence[Action]:
@@ -63,19 +72,49 @@ class Ledger:
         return self._instructions
 
     @property
-    def todo(self) -> Action | None:
-        """The call that wrote the current to-do list."""
-        return self._todos[-1] if self._todos else None
+    def todos(self) -> Sequence[Action]:
+        """The calls that wrote or changed a to-do list."""
+        return self._todos
+
+    @property
+    def loaded(self) -> Sequence[int]:
+        """The messages in the user's role that are instructions which a call asked for."""
+        return self._loaded
+
+    @property
+    def outputs(self) -> Container[int]:
+        """The messages in the user's role that answer a call."""
+        return self._outputs
 
     @property
     def rules(self) -> Sequence[tuple[int, list[str]]]:
         """The user's messages that hold standing rules, each with the sentences that state them."""
         return self._rules
 
+    def _read_user(self, thread: Thread, step: int) -> None:
+        entry = thread.entries[step]
+        last = self._actions[-1] if self._actions else None
+        if step and (call := call_answered_by(thread.entries[step - 1], entry)):
+            self._add(Action(step - 1, call, step, entry))
+            self._outputs[step] = None
+        elif last and last.position == step - 1 and len(entry.text) > 200 and announces_instructions(last):
+            self._loaded.append(step)
+            self._outputs[step] = None
+        elif rules := rules_in(entry.text):
+            self._rules.append((step, rules))
+
+    def _read_calls(self, thread: Thread, step: int, stop: int) -> None:
+        for number, call in enumerate(thread.entries[step].calls):
+            if (position := thread.results[step].get(number, stop)) < stop:
+                self._add(Action(step, call, position, thread.entries[position]))
+            else:
+                self._add(Action(step, call, None, None))
+                self._unanswered.append((step, number))
+
     def _add(self, action: Action) -> None:
         self._actions.append(action)
         self.size += _size(action)
-        if todo_list(action):
+        if keeps_todos(action):
             self._todos.append(action)
         elif loads_instructions(action):
             self._instructions.append(action)

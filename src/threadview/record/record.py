@@ -1,6 +1,6 @@
 """Write the record within its tokens: first what must not be lost, then the user's words, then the work."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from threadview.recall import Measure, excerpt
 from threadview.record.action import Action
 from threadview.record.ledger import Ledger
 from threadview.record.scope import Scope
-from threadview.record.standing import todo_list
+from threadview.record.todo import replaces_list, todo_list
 from threadview.record.words import Saying, Words
 from threadview.record.work import Work, WorkWriter
 from threadview.thread.labels import fenced, label, needs_fence, speaker
@@ -22,6 +22,7 @@ _LONGEST_OTHER, _PASTE_EXCERPT = 400, 150
 """Tokens. An old message up to the first size is kept whole, and a longer one is cut to the second."""
 _SMALLEST_EXCERPT = 40
 _MOST_MISSES = 6
+_LATEST_SKILLS = 2
 _CALLS_SEARCHED = 2_000
 _LONG_REQUEST = 1_500
 """Characters. A first request this long is a message of its own, which never changes."""
@@ -85,11 +86,20 @@ def _essentials(thread: Thread, ledger: Ledger, scope: Scope) -> Iterator[_Passa
     if scope.tools.kept:
         kept = [action for action in ledger.actions if action.call.name in scope.tools.kept]
         yield from _results(kept, scope, "the application keeps this tool's results")
-    if (todo := ledger.todo) and scope.has_left(todo.step):
-        title = f"#{todo.position} your current to-do list"
-        yield _Passage(Part.WORK, todo.step, title, todo_list(todo), "the current to-do list")
+    if ledger.todos and scope.has_left(ledger.todos[0].step):
+        yield from _todos(ledger.todos, scope)
     yield from _results(_unedited(ledger), scope, "instructions that a tool loaded")
+    loaded = map(Saying, reversed(ledger.loaded[-_LATEST_SKILLS:]))
+    yield from _said(thread, scope, loaded, "instructions that a tool loaded")
     yield from _said(thread, scope, words.rules(), "a standing rule")
+
+
+def _todos(calls: Sequence[Action], scope: Scope) -> Iterator[_Passage]:
+    """The current to-do list, unless a call in the view has written it whole."""
+    left = [call for call in calls if scope.has_left(call.step)]
+    if not any(map(replaces_list, calls[len(left) :])) and (text := todo_list(calls)):
+        title = f"#{calls[-1].position} your current to-do list"
+        yield _Passage(Part.WORK, left[-1].step, title, text, "the current to-do list")
 
 
 def _unedited(ledger: Ledger) -> list[Action]:

@@ -7,6 +7,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from threadview.recall.excerpts.json_reading import Json
+from threadview.record.tables import table_at, with_named_cells
 from threadview.record.text import clipped, identifiers
 
 _MOST_ROWS = 3_000
@@ -14,9 +15,15 @@ _DEEPEST = 12
 _LONGEST_VALUE = 200
 _LONGEST_WORD = 400
 _FIELDS_A_ROW, _MOST_COLUMNS = 12, 6
+_RECORDS_COMPARED = 30
+_LONGEST_LINE = 600
+_PART_OF_A_LINE = re.compile(
+    r".{120,400}?(?:[.!?)](?= )|。|</(?:a|p|li|div|tr)>)|.{1,400}(?= |$)|.{1,400}", re.S
+)
+_FIELD = re.compile(r"([^\W\d][\w ]{0,24}):(?:$| (\S))")
 _TIME = re.compile(r"\d\d:\d\d")
 _NAMED_VALUE = re.compile(
-    r"""(?:[Nn]ame|[Ii][Dd]|[Kk]ey|[Ss]lug)["']?(?:: ?|=)["']?([\w/~.@-]*\w)(?![\w(])""", re.A
+    r"""(?:[Nn]ame|[Ii][Dd]|[Kk]ey|[Ss]lug)["']?(?:: ?|=)["']?([\w/~.@-]{0,200}\w)(?![\w(])""", re.A
 )
 _NAMING_KEY = re.compile(r"(?:id|uuid|key|number|code|sku|name|title|label|subject|path|url)$", re.I)
 
@@ -64,24 +71,23 @@ class Rows:
             while (at := self._lower.find(term, at + 1)) >= 0:
                 yield bisect_right(self._starts, at) - 1
 
-    def _add_lines(self, text: str, owner: int | None) -> None:
-        """A line belongs to the nearest one above that is indented less, or else that opens its paragraph."""
+    def _add_lines(self, text: str, owner: int | None, depth: int = 0) -> None:
         if text.count("\\n") > 4 * text.count("\n") + 2:  # The `repr` of a text, and not the text.
-            text = re.sub(r"\\+n", "\n", text)
-        above: list[tuple[int, int]] = []
-        for line in text.splitlines()[: max(_MOST_ROWS - len(self.rows), 0)]:
-            if not (stripped := line.strip()):
-                above = []
-                continue
-            indent = len(line) - len(line.lstrip())
-            # Lines of the form "key: value" that follow each other describe one thing.
-            describes = indent + bool(
-                above and _is_field(stripped) and _is_field(self.rows[above[0][1]].text)
-            )
-            while above and above[-1][0] >= describes:
-                above.pop()
-            self.rows.append(Row(stripped, owner=above[-1][1] if above else owner))
-            above.append((describes, len(self.rows) - 1))
+            text = re.sub(r"(?<!\\)\\++n", "\n", text)
+        lines, outline, at = text.splitlines()[: 3 * _MOST_ROWS], _Outline(owner), 0
+        while at < len(lines) and len(self.rows) < _MOST_ROWS:
+            records, stop = table_at(lines, at)
+            if records:
+                self._add_value("", records, owner, depth + 1)
+            else:
+                self._add_line(lines[at], outline)
+            at = max(stop, at + 1)
+
+    def _add_line(self, line: str, outline: "_Outline") -> None:
+        owner = outline.place(line, len(self.rows))
+        # A web page may be one line, and each part of it has to be chosen on its own.
+        parts = _PART_OF_A_LINE.findall(line) if len(line) > _LONGEST_LINE else [line]
+        self.rows += [Row(text, owner=owner) for part in parts[:_MOST_ROWS] if (text := part.strip())]
 
     def _add_value(self, name: str, value: Json, owner: int | None, depth: int) -> None:
         if len(self.rows) >= _MOST_ROWS or depth > _DEEPEST:
@@ -89,12 +95,12 @@ class Rows:
         if records := _records_in(value):
             self._add_table(name, records, owner, depth)
         elif isinstance(value, dict):
-            self._add_object(name, value, owner, depth)
+            self._add_object(name, with_named_cells(value), owner, depth)
         elif isinstance(value, list) and not _is_flat(value):
             for number, item in enumerate(value[:_MOST_ROWS], 1):
                 self._add_value(f"{name}[{number}]" if len(value) > 1 else name, item, owner, depth + 1)
         elif isinstance(value, str) and not _is_flat(value):
-            self._add_lines(value, owner)
+            self._add_lines(value, owner, depth)
         else:
             self._add_fields(name, [("", _written(value))], owner)
 
@@ -108,14 +114,17 @@ class Rows:
 
     def _add_table(self, name: str, records: list[dict[str, Json]], owner: int | None, depth: int) -> None:
         """Records of one kind share a heading, so that the keys which name them are written once."""
-        first, second = _fields(records[0]), _fields(records[-1])
+        first = _fields(records[0])[: 8 * _FIELDS_A_ROW]
+        shared = set(first).intersection(*map(_fields, [*records[1:_RECORDS_COMPARED], records[-1]]))
         # A word that all of them share, such as the city of a search, tells none of them apart.
-        telling = [field for field in first if field not in second or _is_id(field[1])] or first
+        telling = [field for field in first if field not in shared or _is_id(field[1])] or first
         columns = [key for key, _ in _naming(telling)][:_MOST_COLUMNS]
         heading = f"{name} ({', '.join(clipped(key, 40) for key in columns)}):".lstrip()
         table = len(self.rows)
         self.rows.append(Row(heading, heading, owner))
-        for record in records[: max(_MOST_ROWS - table, 0)]:
+        for record in records:
+            if len(self.rows) >= _MOST_ROWS:
+                break
             fields = dict(_fields(record))
             brief = ", ".join(fields.get(key, "-") for key in columns)
             rest = [field for field in fields.items() if field[0] not in columns][: 2 * _FIELDS_A_ROW]
@@ -131,6 +140,40 @@ class Rows:
     def _add_fields(self, name: str, fields: list[Field], owner: int | None) -> None:
         start = f"{name}: " if name else ""
         self.rows.append(Row(start + _joined(fields), start + _joined(_naming(fields)), owner, tuple(fields)))
+
+
+class _Outline:
+    """Which line of a text belongs to which: to the nearest one above that is indented less.
+
+    Lines of the form "key: value" that follow each other describe one thing, and belong to the first of them
+    and then to the one that names it.
+    """
+
+    def __init__(self, owner: int | None) -> None:
+        self._owner = owner
+        self._above: list[tuple[int, int, bool]] = []
+        """The indent and the row of each line that may own the next, and whether it owns its neighbours."""
+        self._after_blank = False
+
+    def place(self, line: str, number: int) -> int | None:
+        """The owner of `line`, which is to be row `number`."""
+        stripped = line.lstrip()
+        after_blank, self._after_blank = self._after_blank, not stripped
+        if not stripped:
+            return None
+        indent, field = len(line) - len(stripped), _FIELD.match(stripped)
+        joins = bool(field and not after_blank)
+        above = self._above
+        del above[_DEEPEST:]
+        while above and (above[-1][0] > indent or (above[-1][0] == indent and not (joins and above[-1][2]))):
+            above.pop()
+        is_first = not above or above[-1][0] < indent
+        names = bool(field and field[2] and _NAMING_KEY.search(field[1]))
+        if names and len(above) > 1 and above[-2][0] == indent:
+            above.pop()  # A second name opens the next thing.
+        owner = above[-1][1] if above else self._owner
+        above.append((indent, number, names or bool(field and field[2] and is_first and not indent)))
+        return owner
 
 
 def _records_in(value: Json) -> list[dict[str, Json]]:
@@ -154,8 +197,8 @@ def _fields(record: dict[str, Json]) -> list[Field]:
 
 def _naming(fields: list[Field]) -> list[Field]:
     """The fields that say which record this is. Failing a name, the first does, such as a device's city."""
-    named = [field for field in fields if _NAMING_KEY.search(field[0])] or fields[:1]
-    if len(named) == 1 and _is_id(named[0][1]):
+    named = [field for field in fields if _NAMING_KEY.search(field[0][-8:])] or fields[:1]
+    if len(named) == 1 and (_is_id(named[0][1]) or named[0][1].isdigit()):
         # An id alone says nothing of what it is the id of.
         named += [field for field in fields if field[1][:1].isupper() and not _is_id(field[1])][:1]
     return [field for field in fields if field in named or _is_id(field[1])]
@@ -163,10 +206,6 @@ def _naming(fields: list[Field]) -> list[Field]:
 
 def _joined(fields: list[Field]) -> str:
     return ", ".join(f"{key}={value}" if key else value for key, value in fields)
-
-
-def _is_field(line: str) -> bool:
-    return bool(re.match(r"[^\W\d][\w ]{0,24}: \S", line))
 
 
 def _is_id(value: str) -> bool:
@@ -180,7 +219,7 @@ def _is_id(value: str) -> bool:
 def _is_flat(value: Json) -> bool:
     """Whether `value` can be written as one field of a row."""
     if isinstance(value, list):
-        return len(value) <= 16 and all(_is_flat(item) and not isinstance(item, list) for item in value)
+        return len(value) <= 16 and all(not isinstance(item, list) and _is_flat(item) for item in value)
     if isinstance(value, str):
         return len(value) <= _LONGEST_VALUE or (len(value) <= _LONGEST_WORD and " " not in value)
     return not isinstance(value, dict)

@@ -1,10 +1,8 @@
-"""What holds until it is replaced: a user's rule, a to-do list, and instructions loaded through a tool."""
+"""What holds until it is replaced: a user's rule, and instructions loaded through a tool."""
 
 import re
-from typing import Any
 
 from threadview.record.action import Action
-from threadview.record.text import clipped
 from threadview.summary.preferences import is_preference, may_have_preference
 from threadview.summary.sentences import sentences
 from threadview.thread.authorship import own_text
@@ -23,10 +21,6 @@ _RULE_IN_ANOTHER_LANGUAGE = re.compile(
     r"|不要|不得|不许|不准|禁止|务必|必须|始终|永远|千万|以后都|必ず|絶対|常に|ないで|항상|절대|반드시",
     re.I,
 )
-
-_STATUS = re.compile(r"pending|to.?do|open|not.started|in.?progress|doing|active|completed?|done|cancell?ed")
-_LIST_KEY = re.compile(r"to_?dos?|tasks|plan|steps|checklist", re.I)
-_CHECKBOX = re.compile(r"^\s*(?:[-*]|\d+\.)? ?\[[ xX-]\] \S", re.M)
 
 _FRONT_MATTER = re.compile(r"^[\s\d→]*---\s*\n[\s\d→]*name:.*\n(?:.*\n){0,4}?[\s\d→]*description:", re.M)
 _INSTRUCTION_FILE = re.compile(
@@ -55,42 +49,11 @@ def _is_rule(sentence: str) -> bool:
     )
 
 
-def todo_list(action: Action) -> str:
-    """The to-do list that a call wrote, an item a line, or nothing."""
-    for key, value in action.arguments.items():
-        if isinstance(value, list) and value and all(_is_todo(item, key) for item in value):
-            return "" if action.outcome.failed else "\n".join(map(_todo_line, value))
-        if isinstance(value, str) and len(_CHECKBOX.findall(value)) * 2 > max(value.count("\n"), 3):
-            return "" if action.outcome.failed else value
-    return ""
-
-
-def _is_todo(item: Any, key: str) -> bool:
-    if not isinstance(item, dict):
+def announces_instructions(action: Action) -> bool:
+    """Whether a call asked for instructions and got only a receipt. They then follow in the user's role."""
+    if action.result is None or len(action.result.text) >= 120 or action.outcome.failed:
         return False
-    has_text = any(isinstance(value, str) and " " in value for value in item.values())
-    return bool(_status(item)) and (has_text or bool(_LIST_KEY.search(key)))
-
-
-def _status(item: dict[str, Any]) -> str:
-    for key, value in item.items():
-        if isinstance(value, bool) and _STATUS.fullmatch(key.lower()):
-            return key if value else f"not {key}"
-        if isinstance(value, str) and _STATUS.fullmatch(value.lower()):
-            return value
-    return ""
-
-
-def _todo_line(item: dict[str, Any]) -> str:
-    status = _status(item)
-    texts = [
-        str(value)
-        for key, value in item.items()
-        if key != "id" and isinstance(value, str) and value != status
-    ]
-    text = next((text for text in texts if " " in text), " ".join(texts))
-    number = f"{item['id']}. " if "id" in item else ""
-    return clipped(f"{number}[{status}] {text}", 500)
+    return "skill" in " ".join([action.call.name, *action.arguments]).lower()
 
 
 def loads_instructions(action: Action) -> bool:

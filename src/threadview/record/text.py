@@ -7,14 +7,22 @@ from threadview.thread.labels import single_line
 _WORD = re.compile(r"[\w/~.@-]{4,200}", re.ASCII)
 _NOT_A_PLAIN_WORD = re.compile(r"[\d_/@]|\w\.\w|[a-z][A-Z]|^[A-Z]{5,}$|\w-\w+-\w")
 _LONG_PATH = re.compile(r"(?<![\w~.@:/-])(?!https?:)[\w~.@:/-]{24,400}(/[\w.@-]+)", re.ASCII)
+_LONGEST_LINK = 400
+_LINK = re.compile(r"""https?://[^\s"'<>)\]]+""")
 _TERM = re.compile(r"[^\W\d]\w{3,39}")
 _UNSPACED_SCRIPT = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{2,}")
 
 
 def identifiers(text: str) -> list[str]:
     """The distinct words in `text` that could not be guessed: ids, paths, addresses and names in code."""
-    words = dict.fromkeys(word.strip(".-") for word in dict.fromkeys(_WORD.findall(text)))
+    words = dict.fromkeys(map(_trimmed, dict.fromkeys(_WORD.findall(text))))
     return [word for word in words if len(word) > 3 and _NOT_A_PLAIN_WORD.search(word)]
+
+
+def _trimmed(word: str) -> str:
+    """`word` without the punctuation around it. The dots that open a path are part of it."""
+    opens_a_path = word[0] == "." and "/" in word and not word.startswith("...")
+    return word.rstrip(".-") if opens_a_path else word.strip(".-")
 
 
 def is_path(word: str) -> bool:
@@ -45,6 +53,11 @@ def around(line: str, word: str, characters: int) -> str:
         return single_line(line)
     at = max(line.find(word), 0)
     start, end = max(at - characters * 2 // 3, 0), at + len(word) + characters // 3
+    # An address is of no use without its query.
+    for link in _LINK.finditer(line, max(at - _LONGEST_LINK, 0), at + _LONGEST_LINK):
+        if link.start() <= at < link.end():
+            at, word = link.start(), link[0]
+            start, end = max(at - characters * 2 // 3, 0), link.end() + characters // 3
     before, after = line[start:at], line[at + len(word) : end]
     before = f"…{before.partition(' ')[2]}" if start else before
     after = f"{after.rpartition(' ')[0]}…" if end < len(line) else after

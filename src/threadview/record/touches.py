@@ -5,14 +5,16 @@ from collections.abc import Iterator, Mapping
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-_FILE = re.compile(r"(?<![\w/.~@:-])[\w/.~@-]*\w\.[A-Za-z]\w{0,7}(?![\w/(])")
+_MOST_RUNS = 200
+_FILE = re.compile(r"(?<![\w/.~@:-])[\w/.~@-]{0,400}\w\.[A-Za-z]\w{0,7}(?![\w/(])")
+_EXTENSION = re.compile(r"[^/.]\.[A-Za-z]\w*$")
 _FILE_KEY = re.compile(r"file|path", re.I)
 _OLD_KEY = re.compile(r"old|original|before|search|find", re.I)
 _NEW_KEY = re.compile(r"new|replac|after|updated", re.I)
 _CONTENT_KEY = re.compile(r"content|text|code|body|data|source|str", re.I)
 _QUERY_KEY = re.compile(r"pattern|query|regex|search", re.I)
 _NUMBERED = re.compile(r" *(\d+)(?:→|\t|\| ?|[:-])(.*)")
-_PATCH_HEADER = re.compile(r"^(?:\*\*\* (?:Add|Update|Delete) File: |\+\+\+ (?:b/)?)(\S+).*\n?", re.M)
+_PATCH_HEADER = re.compile(r"^(?:\*\*\* (?:Add|Update|Delete) File: |\+\+\+ (?:b/)?)(\S++).*\n?", re.M)
 _PRINTS = re.compile(r"(?:^|&& |; |-l?c )(?:cat|head|tail|nl|sed -n|grep -n|rg -n) [^\n<>;&]*$")
 _WRITTEN = re.compile(
     r"(?<![\d=-])>>? *[\w/.~@-]+"
@@ -59,10 +61,14 @@ def touches_of(arguments: Mapping[str, Any], result: str) -> list[Touch]:
     key = next((key for key, text in texts.items() if _is_file(key, text)), None)
     if key is None:
         return [touch for text in texts.values() for touch in _by_command(text, result)]
-    path = texts.pop(key)
-    # Some editors answer a change with the lines around it.
-    if changes := list(_replacements(path, arguments)) or list(_writes(path, texts)):
-        return [*changes, *_numbered(path, result)]
+    return _of_file(texts.pop(key), arguments, texts, result)
+
+
+def _of_file(path: str, arguments: Mapping[str, Any], texts: Mapping[str, str], result: str) -> list[Touch]:
+    """What a call did to the file that it names. `texts` are its other arguments that are text."""
+    replacements = [touch for edit in _edits_in(arguments) for touch in _replacements(path, edit)]
+    if changes := replacements or list(_writes(path, texts)):
+        return [*changes, *_numbered(path, result)]  # Some editors answer with the lines around a change.
     if any(map(_QUERY_KEY.search, texts)):
         return _numbered(path, result)
     if "\n" not in result.strip():
@@ -82,7 +88,7 @@ def _is_file(key: str, text: str) -> bool:
     if len(text) > 400 or "\n" in text or "://" in text or "*" in text:
         return False
     if _FILE_KEY.search(key):
-        return "file" in key.lower() or "." in text.rpartition("/")[2].strip(".")
+        return "file" in key.lower() or bool(_EXTENSION.search(text))
     return "/" in text and bool(_FILE.fullmatch(text))
 
 
@@ -92,16 +98,21 @@ def _replacements(path: str, arguments: Mapping[str, Any]) -> Iterator[Touch]:
     new = next((key for key in texts if _NEW_KEY.match(key)), None)
     if old and new and texts[old]:
         yield Touch(Act.REPLACE, path, texts[new], texts[old])
+
+
+def _edits_in(arguments: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
+    """A call may be one edit, or hold a list of them."""
+    yield arguments
     for value in arguments.values():
-        for edit in value if isinstance(value, list) else ():
-            if isinstance(edit, dict):
-                yield from _replacements(path, edit)
+        if isinstance(value, list):
+            yield from (edit for edit in value if isinstance(edit, dict))
 
 
 def _writes(path: str, texts: Mapping[str, str]) -> Iterator[Touch]:
     written = [text for key, text in texts.items() if text and (_CONTENT_KEY.search(key) or "\n" in text)]
     if written:
-        yield Touch(Act.WRITE, path, max(written, key=len))
+        # Of several texts, the longest may be the one that was taken out.
+        yield Touch(Act.WRITE, path, written[0] if len(written) == 1 else "")
 
 
 def _patched(text: str) -> Iterator[Touch]:
@@ -125,14 +136,13 @@ def _by_command(command: str, result: str) -> Iterator[Touch]:
         yield from (Touch(Act.WRITE, path) for path in dict.fromkeys(written))
     elif _REVERTS.search(command):
         yield Touch(Act.WRITE, "")
-    elif (printing := _PRINTS.search(command)) and len(printed := _FILE.findall(printing[0])) == 1:
+    elif (printing := _PRINTS.search(command[:2_000])) and len(printed := _FILE.findall(printing[0])) == 1:
         searches = "grep " in printing[0] or "rg " in printing[0]
-        whole = (
-            []
-            if searches or printing.start() > command.find("&& ") > 0
-            else [Touch(Act.READ_PART, printed[0], result)]
-        )
-        yield from _numbered(printed[0], result) or whole
+        follows_other_output = printing.start() > command.find("&& ") > 0
+        if numbered := _numbered(printed[0], result):
+            yield from numbered
+        elif not (searches or follows_other_output):
+            yield Touch(Act.READ_PART, printed[0], result)
 
 
 def _numbered(path: str, result: str) -> list[Touch]:
@@ -145,4 +155,4 @@ def _numbered(path: str, result: str) -> list[Touch]:
         runs[-1][1].append(match[2])
     if sum(len(run) for _, run in runs) < len(lines) / 2:
         return []
-    return [Touch(Act.READ_PART, path, "\n".join(run), first_line=first) for first, run in runs]
+    return [Touch(Act.READ_PART, path, "\n".join(run), first_line=first) for first, run in runs[:_MOST_RUNS]]

@@ -6,16 +6,18 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from threadview.record.ledger import Ledger
+from threadview.record.observations import holds_a_request, is_wrapped
 from threadview.record.scope import Scope
 from threadview.thread.entry import Entry
 from threadview.thread.thread import START, Thread
 
 _SHORT_REPLY = 48
 """In bytes of UTF-8, which hold about as much in any language. So little refers to what came before."""
+_GREETING = 12
 _LOOK_BACK = 400
 """User messages. A request that lies further back is found only if it is the first, or a rule."""
 _MOST_RULES = 64
-_WRAPPED = re.compile(r"\s*<([\w-]+)[^>]*>.*</[\w-]+>\s*|\s*\[[^\n]*\]\s*", re.S)
+_SHORT_NOTE = 200
 _CAPTION = re.compile(r"\W*[^\W\d]+(?:[ _][^\W\d]+){0,2}(?=[:!\]>])")
 
 
@@ -61,6 +63,8 @@ class Words:
         """Newest first, and what a person typed before what a program sent in the user's role."""
         automatic = []
         for position in reversed(self._users):
+            if position in self._ledger.outputs:
+                continue  # It is told of with its call.
             if self._is_automatic(position):
                 automatic.append(Saying(position))
             else:
@@ -75,9 +79,8 @@ class Words:
     def _asks(self, position: int) -> bool:
         """Whether a message can be understood alone, as "yes" and "Continue." cannot."""
         text = self._thread.entries[position].text
-        opens = position == self._thread.steps[0] and len(text) > 12
-        long_enough = opens or len(text[: _SHORT_REPLY + 1].encode(errors="replace")) > _SHORT_REPLY
-        return long_enough and not self._is_automatic(position)
+        least = _GREETING if position == self._thread.users[0] else _SHORT_REPLY
+        return len(text[: least + 1].encode(errors="replace")) > least and not self._is_automatic(position)
 
     def _is_automatic(self, position: int) -> bool:
         """Whether a program sent it: a reminder, a screenshot, a nudge or the output of a command.
@@ -86,7 +89,9 @@ class Words:
         """
         entries, users = self._thread.entries, self._thread.users
         entry = entries[position]
-        if not entry.text.strip() or (position != users[0] and _WRAPPED.fullmatch(entry.text)):
+        if not entry.text.strip() or position in self._ledger.outputs:
+            return True
+        if position != users[0] and is_wrapped(entry.text):
             return True
         number = bisect_left(users, position)
         near = [at for at in users[max(number - 3, 0) : number + 4] if at < self._scope.stop]
@@ -96,6 +101,8 @@ class Words:
 
 def _opening(entry: Entry) -> str:
     """What a template would have in common: a caption such as "OBSERVATION:", or the first words."""
-    if caption := _CAPTION.match(entry.text, 0, 40):
-        return caption[0]
+    # People use captions too, such as "Note:" or their names, but on a short line and not in capitals.
+    caption = _CAPTION.match(entry.text, 0, 40)
+    if caption and (caption[0].isupper() or "\n" in entry.text or len(entry.text) > _SHORT_NOTE):
+        return "" if holds_a_request(caption[0]) else caption[0]
     return entry.text[:60] if len(entry.text) > _SHORT_REPLY else ""

@@ -12,7 +12,8 @@ from threadview.record.call_lines import CallLines
 from threadview.record.choose import Choice, Item
 from threadview.record.currency import standings, with_edits_joined
 from threadview.record.file_lines import FileLines, Surroundings
-from threadview.record.files import Outdated, distinctive, files_of
+from threadview.record.files import Outdated, files_of
+from threadview.record.passages import distinctive
 from threadview.record.scope import Scope
 from threadview.record.text import around, clipped, identifiers, is_path
 from threadview.thread.thread import Thread
@@ -102,14 +103,14 @@ class WorkWriter:
         self._offer_remarks(to_return & to_use)
 
     def _offer_remarks(self, wanted: set[str]) -> None:
-        """An identifier may stand only in what the assistant said, or in a part of a user's paste."""
+        """An identifier may stand only in what the assistant said. A word in capitals there is emphasis."""
         thread, scope = self._thread, self._scope
         for step in reversed(thread.steps_from(max(scope.cut - _REMARKS_SEARCHED, 0))):
             entry = thread.entries[step]
             if not scope.has_left(step) or entry.role != "assistant":
                 continue
             for line in entry.text[:20_000].splitlines():
-                if found := [word for word in identifiers(line) if word in wanted]:
+                if found := [word for word in identifiers(line) if word in wanted and not word.isalpha()]:
                     text = f"#{step} you wrote: {around(line, found[0], 120)}"
                     self._remarks[Item(text, 0, identifiers(text))] = step
                     wanted.difference_update(word for word in found if word in text)
@@ -118,15 +119,7 @@ class WorkWriter:
         calls = [call for call in self._calls if call.line in taken]
         lines = [(call.action.position, call.write(taken)) for call in calls]
         remarks = [(step, item.text) for item, step in self._remarks.items() if item in taken]
-        # The record stands before the question, although some of the calls were made in answer to it.
-        first = self._thread.steps[0]
-        last = max((position for position, _ in lines), default=0)
-        marks = [
-            (at, f"Since the user's message below (#{at}):")
-            for at in self._scope.in_view
-            if first < at < last
-        ]
-        history = [text for _, text in sorted([*lines, *remarks, *marks], key=lambda line: line[0])]
+        history = self._in_order(lines, remarks)
         listed = {call.action.question for call in calls}
         joined = {position for call in calls for position in call.standing.alike}
         tally = _tally([a for a in self._left if a.position not in joined and a.question not in listed])
@@ -135,12 +128,22 @@ class WorkWriter:
         positions += [step for step, _ in remarks]
         positions += [position for file in self._files for position in file.positions(taken)]
         positions += joined
-        written = set(identifiers("\n".join([*history, *files]))) if self._paths in taken else set()
-        paths = sorted(
-            item.text for item in self._paths.children if item in taken and item.text not in written
-        )
-        seen = [self._paths.text, *paths] if paths else []
-        return Work("\n".join([*tally, *history, *seen, *files]), positions)
+        paths = self._other_paths(taken, "\n".join([*history, *files]))
+        return Work("\n".join([*tally, *history, *paths, *files]), positions)
+
+    def _in_order(self, calls: list[tuple[int, str]], remarks: list[tuple[int, str]]) -> list[str]:
+        """The record stands before the question, so it marks the calls that were made in answer to it."""
+        first, last = self._thread.steps[0], max((position for position, _ in calls), default=0)
+        questions = [at for at in self._scope.in_view if first < at < last]
+        marks = [(at, f"Since the user's message below (#{at}):") for at in questions]
+        return [text for _, text in sorted([*calls, *remarks, *marks], key=lambda line: line[0])]
+
+    def _other_paths(self, taken: dict[Item, None], written: str) -> list[str]:
+        """The chosen paths that are not in `written`, nor part of another."""
+        paths = sorted(item.text for item in self._paths.children if item in taken)
+        shown = {part for path in paths for part in _within(path)[1:]}
+        paths = [path for path in paths if path not in shown and path not in written]
+        return [self._paths.text, *paths] if paths else []
 
 
 def _within(path: str) -> list[str]:
@@ -165,5 +168,8 @@ def _tally(actions: Sequence[Action]) -> list[str]:
     counts = Counter(action.call.name for action in actions)
     if not counts:
         return []
-    named = [f"{clipped(name, 40)} ×{count}" for name, count in counts.most_common(4)]
+    # What may have changed something is named first.
+    changing = {action.call.name for action in actions[-_CALLS_MINED:] if action.changes_something}
+    names = sorted(counts, key=lambda name: (name not in changing, -counts[name]))
+    named = [f"{clipped(name, 40)} ×{counts[name]}" for name in names[:4]]
     return [f"Not listed: {', '.join(named)}{', …' if len(counts) > 4 else ''}"]

@@ -28,7 +28,7 @@ class RecordPolicy(Policy):
         scope = Scope(max(thread.last, 0), len(thread.entries), (thread.question,), (), tools)
         limit = room * (_KEPT_RESULTS if tools.kept else _ESSENTIALS)
         essentials = essential_tokens(thread, self._renderer.ledger, scope, self._inputs.meter.measure, limit)
-        if not thread.results:
+        if not self._renderer.ledger.actions:
             other_words = 0 if self._beside_summary else room * _CHAT
             return Share(min(essentials, room * _CHAT_BESIDE_RECALL), essentials, essentials + other_words)
         work = min(max(room * _WORK, min(_LEAST_WORK, room * _MOST_WORK)), _LARGEST)
