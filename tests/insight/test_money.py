@@ -122,6 +122,12 @@ def test_no_budget_is_recommended_to_an_agent_whose_own_trimming_costs_less():
     assert advise([comparison.trial(budget) for budget in (8_000, 12_000)]).verdict == Verdict.NO_GAIN
 
 
+def test_advice_on_a_chat_does_not_speak_of_steps():
+    messages = [{"role": ("user", "assistant")[turn % 2], "content": filler(turn)} for turn in range(121)]
+    sentence = advise([Comparison([Conversation(messages, "chat")]).trial(300)]).sentence
+    assert "of the user's words" in sentence and "grounded" not in sentence
+
+
 def test_a_trial_adds_up_its_conversations():
     one, two = session(6), session(9, model="gpt-4o")
     trial = Comparison([one, two]).trial(2_000)

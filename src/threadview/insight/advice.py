@@ -48,7 +48,9 @@ class Advice(NamedTuple):
                 "Too short to gain: sending everything costs about as little as any budget that was tried. "
                 "Set a budget only as a limit."
             )
-        wanted = f"{GROUNDED:.0%} of steps grounded and {USERS_WORDS:.0%} of the user's words"
+        wanted = f"{USERS_WORDS:.0%} of the user's words"
+        if trial.scores["threadview"].held.steps:  # A chat has no steps that copy anything.
+            wanted = f"{GROUNDED:.0%} of steps grounded and {wanted}"
         if self.verdict == Verdict.RECOMMENDED:
             text = (
                 f"Use a budget of {trial.budget:,}. It is the cheapest to keep {wanted}, and {_money(trial)}."
