@@ -11,7 +11,7 @@ from benchmarks.common import rows, table
 from tests.support import judge
 from threadview import Memory, Summarizer
 from threadview.agents.models import load_model
-from threadview.summary.saved import Saved
+from threadview.summary.saved import SavedSummary
 from threadview.view.policies.recent import KEEP
 from threadview.view.workspace import Workspace
 
@@ -73,7 +73,7 @@ def threadview(data, model):
         raise SystemExit(f"This run does not measure the model's summaries. {error}")
     workspace = Workspace()
     workspace.update(seen)
-    summary = Saved.load(view.state["summary"], workspace.thread).summary
+    summary = SavedSummary.load(view.state["summary"], workspace.thread).summary
     written = summary._replace(details=()).render()
     return whole, written
 

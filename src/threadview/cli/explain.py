@@ -8,7 +8,7 @@ from threadview.cli.output import FATE_COLOURS, INEXACT, counted, json_option, p
 from threadview.cli.settings import Settings, budget_option, memory_options, warn_of_unseen
 
 if TYPE_CHECKING:
-    from threadview.insight.calls import Call
+    from threadview.insight.calls import ViewedCall
     from threadview.insight.explain import Explanation, Finding
 
 _MOST_FINDINGS = 10
@@ -53,8 +53,16 @@ def command(find: str | None, number: int | None, budget: int | None, as_json: b
     if as_json:
         print_json(call.to_dict() | {"calls": total} | (explanation.to_dict() if explanation else {}))
         return
+    _show_heading(conversation.name, call, total)
+    if explanation:
+        _show(explanation)
+    else:
+        _show_fates(call)
+
+
+def _show_heading(name: str, call: "ViewedCall", total: int) -> None:
     how = "as it was really sent" if call.served else "in a replay, not as it was really sent"
-    say(f"{conversation.name}: call {call.number:,} of {total:,}, {how}", bold=True)
+    say(f"{name}: call {call.number:,} of {total:,}, {how}", bold=True)
     report = call.report
     billed = "" if report.billed is None else f", billed {report.billed:,}"
     sent = f"about {report.estimate:,} tokens sent{billed}"
@@ -62,13 +70,9 @@ def command(find: str | None, number: int | None, budget: int | None, as_json: b
     if not call.exact:
         say(INEXACT, fg="yellow")
     say()
-    if explanation:
-        _show(explanation)
-    else:
-        _show_fates(call)
 
 
-def _show_fates(call: "Call") -> None:
+def _show_fates(call: "ViewedCall") -> None:
     from threadview.insight.sent import apart, hidden_changes
 
     parts = ", ".join(f"{part} {tokens:,}" for part, tokens in call.report.parts.items() if tokens)

@@ -16,7 +16,7 @@ from threadview.providers.prices import Prices
 if TYPE_CHECKING:
     from threadview.insight.advice import Advice
     from threadview.insight.billing import Pricing
-    from threadview.insight.calls import Call
+    from threadview.insight.calls import ViewedCall
     from threadview.insight.comparison import Trial
     from threadview.insight.conversation import Conversation
     from threadview.insight.expectations import Expectations
@@ -150,7 +150,7 @@ def _replayed(
     trials = []
     with progress_bar(length, f"Replaying at {counted(len(budgets), 'budget')}") as advance:
 
-        def watch(conversation: "Conversation", calls: Iterable["Call"]) -> Iterator["Call"]:
+        def watch(conversation: "Conversation", calls: Iterable["ViewedCall"]) -> Iterator["ViewedCall"]:
             for call in expectations.watch(conversation, calls):
                 yield call
                 advance()

@@ -13,13 +13,13 @@ from threadview.thread.entry import Entry
 from threadview.tokens.meter import meter_for
 
 
-class Outcome(NamedTuple):
+class SentRequest(NamedTuple):
     """One call's request, in estimated tokens."""
 
     tokens: int
     reused: int
     valid: bool
-    asked: bool
+    has_question: bool
     """Whether it holds the current question."""
     kept: tuple[int, int] = (0, 0)
     """For `trim_messages`, the range of stored messages that it holds."""
@@ -62,15 +62,15 @@ class Baselines:
         """The tokens of one message. Past the end there is none."""
         return self._current[position + 1] - self._current[position] if position < len(self._entries) else 0
 
-    def everything(self, points: Iterable[int]) -> Iterator[Outcome]:
+    def everything(self, points: Iterable[int]) -> Iterator[SentRequest]:
         validity, done = Validity(lenient=self.lenient), 0
         for point in points:
             valid = validity.extend(self._entries[done:point])
             reused = self._head + self._tokens(0, done, point) if done else 0
-            yield Outcome(self.whole(point), round(reused), valid, True)
+            yield SentRequest(self.whole(point), round(reused), valid, True)
             done = point
 
-    def trimmed(self, points: Iterable[int], budgets: Iterable[int]) -> Iterator[Outcome]:
+    def trimmed(self, points: Iterable[int], budgets: Iterable[int]) -> Iterator[SentRequest]:
         """LangChain's documented recipe, with the tools' tokens taken off its budget."""
         from langchain_core.messages import SystemMessage, trim_messages
 
@@ -99,7 +99,7 @@ class Baselines:
             )
             start = positions[id(kept[len(system)])] if len(kept) > len(system) else end
             shared = self._tokens(start, before[1], point) if before and before[0] == start else 0
-            yield Outcome(
+            yield SentRequest(
                 round(front + self._tokens(start, end, point)),
                 round(front + shared) if before else 0,
                 Validity(lenient=self.lenient).extend(self._entries[start:end]),
@@ -110,8 +110,8 @@ class Baselines:
 
     def question(self, point: int) -> int:
         """The position of the last user message that this call saw, or -1."""
-        asked = bisect_right(self._users, point - 1)
-        return self._users[asked - 1] if asked else -1
+        earlier = bisect_right(self._users, point - 1)
+        return self._users[earlier - 1] if earlier else -1
 
     def _tokens(self, start: int, stop: int, point: int) -> float:
         turn = min(max(self.question(point), start), stop)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, get_args
 
 from threadview.errors import InvalidInput
 from threadview.formats.as_chat import Message
-from threadview.insight.conversation import Checkpointed, Conversation, Taped
+from threadview.insight.conversation import CheckpointedCall, Conversation, RecordedCall
 from threadview.memory import Memory
 from threadview.providers.rules import late_system
 from threadview.thread.entry import Entry
@@ -39,7 +39,7 @@ _LEADING_NOTE = re.compile(
 _NOTE_START = re.compile(rf"\n\n(?=<(?:{'|'.join(_NOTES)})>\n)")
 
 
-class Call(NamedTuple):
+class ViewedCall(NamedTuple):
     number: int
     """Counted from 1."""
     report: Report
@@ -71,7 +71,7 @@ def call_points(conversation: Conversation) -> list[int]:
     return points if last == "assistant" else [*points, len(roles)]
 
 
-def replayed(conversation: Conversation, memory: Memory) -> Iterator[Call]:
+def replayed(conversation: Conversation, memory: Memory) -> Iterator[ViewedCall]:
     """Each call as `memory` would have made it. No model is called, unless `memory` has a summariser."""
     state, request, tools = None, conversation.request, _as_text(conversation.tools)
     history: list[Message] = []
@@ -79,16 +79,16 @@ def replayed(conversation: Conversation, memory: Memory) -> Iterator[Call]:
         history += conversation.messages[len(history) : point]
         view = memory.view(history, state, **request)
         state = view.state
-        yield Call(number, view.report, view.pieces, conversation.entries, served=False, tools=tools)
+        yield ViewedCall(number, view.report, view.pieces, conversation.entries, served=False, tools=tools)
 
 
-def served(conversation: Conversation) -> Iterator[Call]:
+def served(conversation: Conversation) -> Iterator[ViewedCall]:
     """Each call that threadview served, but for those whose messages have since been edited or removed."""
     workspace = Workspace()
     for number, record in enumerate(conversation.served, 1):
-        if isinstance(record, Taped):
+        if isinstance(record, RecordedCall):
             pieces = _placed(record, conversation)
-            call = Call(number, record.report, pieces, conversation.entries, served=True)
+            call = ViewedCall(number, record.report, pieces, conversation.entries, served=True)
             yield _with_tools(call, conversation)
         elif rebuilt := _rebuilt(number, record, conversation, workspace):
             yield rebuilt
@@ -102,7 +102,9 @@ def count(conversation: Conversation, memory: Memory | None) -> int:
     return calls
 
 
-def until(conversation: Conversation, memory: Memory | None, number: int | None = None) -> Iterator[Call]:
+def until(
+    conversation: Conversation, memory: Memory | None, number: int | None = None
+) -> Iterator[ViewedCall]:
     """The calls up to and including `number`: replayed under `memory`, or with `None`, as served."""
     calls = count(conversation, memory)
     number = calls if number is None else number
@@ -116,7 +118,7 @@ def until(conversation: Conversation, memory: Memory | None, number: int | None 
             return
     record = conversation.served[number - 1]
     if (
-        isinstance(record, Checkpointed)
+        isinstance(record, CheckpointedCall)
         and record.messages is not None
         and (then := _rebuilt(number, record, Conversation(record.messages())))
     ):
@@ -129,8 +131,8 @@ def until(conversation: Conversation, memory: Memory | None, number: int | None 
 
 
 def _rebuilt(
-    number: int, record: Checkpointed, conversation: Conversation, workspace: Workspace | None = None
-) -> Call | None:
+    number: int, record: CheckpointedCall, conversation: Conversation, workspace: Workspace | None = None
+) -> ViewedCall | None:
     found = recorded(conversation.messages, record.state, workspace)
     if found is None:
         return None
@@ -146,7 +148,9 @@ def _rebuilt(
     notes = render_notes(record.notes, room, lambda text: meter_for(report.model).text(text).upper)
     pieces = [*system, *([note(("notes", notes))] if notes else []), *pieces[len(own) :]]
     unknown = ("instructions",) if _lacks_instructions(report, texts, found.scale) else ()
-    call = Call(number, report, pieces, conversation.entries, served=True, exact=found.exact, unknown=unknown)
+    call = ViewedCall(
+        number, report, pieces, conversation.entries, served=True, exact=found.exact, unknown=unknown
+    )
     return _with_tools(call, conversation)
 
 
@@ -166,7 +170,7 @@ def _lacks_instructions(report: Report, known: Sequence[str], scale: float) -> b
     return report.parts["instructions"] > scale * (framing + sum(sizes)) + _ROUNDING
 
 
-def _with_tools(call: Call, conversation: Conversation) -> Call:
+def _with_tools(call: ViewedCall, conversation: Conversation) -> ViewedCall:
     """A served call's tools are known only if it was the last, and a recording kept them."""
     if conversation.tools and call.number == len(conversation.served):
         return call._replace(tools=_as_text(conversation.tools))
@@ -183,16 +187,9 @@ def _as_text(tools: Sequence[Any] | None) -> str:
     return json.dumps(list(tools), indent=2, ensure_ascii=False, default=described) if tools else ""
 
 
-def _placed(record: Taped, conversation: Conversation) -> list[Piece]:
+def _placed(record: RecordedCall, conversation: Conversation) -> list[Piece]:
     """Match a copied request with the stored messages that its report says it holds."""
-    stored = conversation.entries
-    waiting = deque(
-        Piece(at, stored[at], span.fate, span.reason)
-        for span in record.report.fates
-        if span.fate in _IN_PLACE
-        for at in range(span.start, min(span.stop, len(stored)))
-        if stored[at].role != "system" or span.reason.startswith(late_system.IN_PLACE)
-    )
+    waiting = deque(_sent_in_place(record.report, conversation.entries))
     pieces = []
     for entry in (part for sent in record.request for part in _apart(sent)):
         piece = Piece(None, entry, notes=_notes_in(entry))
@@ -206,6 +203,15 @@ def _placed(record: Taped, conversation: Conversation) -> list[Piece]:
                 break
         pieces.append(piece)
     return pieces
+
+
+def _sent_in_place(report: Report, stored: Sequence[Entry]) -> Iterator[Piece]:
+    """The stored messages that `report` says were sent as messages of their own."""
+    for span in report.fates:
+        if span.fate in _IN_PLACE:
+            for at in range(span.start, min(span.stop, len(stored))):
+                if stored[at].role != "system" or span.reason.startswith(late_system.IN_PLACE):
+                    yield Piece(at, stored[at], span.fate, span.reason)
 
 
 def _apart(entry: Entry) -> list[Entry]:

@@ -8,9 +8,9 @@ from typing import Any
 from threadview.errors import ContextTooLarge, InvalidInput
 from threadview.insight import calls
 from threadview.insight.billing import Pricing
-from threadview.insight.calls import Call
+from threadview.insight.calls import ViewedCall
 from threadview.insight.conversation import Conversation
-from threadview.insight.replay import Replay, Survey, replay
+from threadview.insight.replay import Groundwork, Replay, replay
 from threadview.insight.score import RecordedBill, Score
 from threadview.memory import Memory
 
@@ -23,7 +23,7 @@ _LEAST_OVER_HEAD = 1.5
 """A budget must leave room for history beside the instructions and tools."""
 
 MakeMemory = Callable[[Conversation, int], Memory]
-Watch = Callable[[Conversation, Iterable[Call]], Iterable[Call]]
+Watch = Callable[[Conversation, Iterable[ViewedCall]], Iterable[ViewedCall]]
 """Is given the calls of each replay, and passes them on."""
 
 
@@ -96,11 +96,11 @@ class Comparison:
         self.conversations = conversations
         self._make_memory = make_memory or (lambda each, budget: Memory(budget=budget, model=each.model))
         self._pricing = pricing
-        self._surveys: dict[int, Survey] = {}
+        self._groundwork: dict[int, Groundwork] = {}
 
     def budgets(self) -> list[int]:
         """Budgets worth trying. If the threads are too short to gain from any, one that holds them whole."""
-        baselines = [self._survey(at).baselines for at in range(len(self.conversations))]
+        baselines = [self._groundwork_for(at).baselines for at in range(len(self.conversations))]
         peaks = [
             each.whole(len(conversation.messages))
             for each, conversation in zip(baselines, self.conversations, strict=True)
@@ -120,22 +120,28 @@ class Comparison:
         """Replay every conversation at `budget`. With `page`, also keep what the HTML page shows."""
         replays = []
         for at, conversation in enumerate(self.conversations):
-            made: Iterable[Call] = calls.replayed(conversation, self._make_memory(conversation, budget))
+            made: Iterable[ViewedCall] = calls.replayed(conversation, self._make_memory(conversation, budget))
             made = watch(conversation, made) if watch else made
             try:
                 replays.append(
-                    replay(conversation, made, page=page, pricing=self._pricing, survey=self._survey(at))
+                    replay(
+                        conversation,
+                        made,
+                        page=page,
+                        pricing=self._pricing,
+                        groundwork=self._groundwork_for(at),
+                    )
                 )
             except ContextTooLarge as error:
                 raise ContextTooLarge(f"{conversation.name}: {error}", error.needed, error.budget) from None
         return Trial(replays)
 
-    def _survey(self, at: int) -> Survey:
-        if at not in self._surveys:
+    def _groundwork_for(self, at: int) -> Groundwork:
+        if at not in self._groundwork:
             conversation = self.conversations[at]
             model = self._make_memory(conversation, LADDER[-1]).meter(conversation.model).name
-            self._surveys[at] = Survey(conversation, model)
-        return self._surveys[at]
+            self._groundwork[at] = Groundwork(conversation, model)
+        return self._groundwork[at]
 
 
 def _weighted_median(values: Sequence[int], weights: Sequence[int]) -> int:

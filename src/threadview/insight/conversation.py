@@ -19,7 +19,7 @@ EXPORT = "threadview-export"
 VERSION = 1
 
 
-class Checkpointed(NamedTuple):
+class CheckpointedCall(NamedTuple):
     """A call that threadview served, known by the state that it left."""
 
     state: Mapping[str, Any]
@@ -30,7 +30,7 @@ class Checkpointed(NamedTuple):
     """Loads the thread as it was then, for when it has since been edited."""
 
 
-class Taped(NamedTuple):
+class RecordedCall(NamedTuple):
     """A call that threadview served, known by a copy of its request."""
 
     request: list[Entry]
@@ -59,7 +59,7 @@ class Conversation:
     updated: str | None = None
     remarks: Sequence[str] = ()
     """Sentences for the user about what its file holds and `messages` does not."""
-    history: Callable[[], Sequence[Checkpointed | Taped]] = tuple
+    history: Callable[[], Sequence[CheckpointedCall | RecordedCall]] = tuple
     """Loads `served`, which takes a walk through every checkpoint."""
     recorded_model: str | None = None
     """The model that wrote the replies, when `model` is another to try in its place."""
@@ -69,7 +69,7 @@ class Conversation:
         return [read(message, position) for position, message in enumerate(self.messages)]
 
     @cached_property
-    def served(self) -> Sequence[Checkpointed | Taped]:
+    def served(self) -> Sequence[CheckpointedCall | RecordedCall]:
         """The calls that threadview served, oldest first."""
         return self.history()
 
@@ -81,7 +81,7 @@ class Conversation:
             budget, model = (last.get("budget"), last.get("model")) if isinstance(last, dict) else (0, 0)
             return (budget, model) if isinstance(budget, int) and isinstance(model, str) else (None, None)
         call = self.served[-1] if self.served else None
-        return (call.report.budget, call.report.model) if isinstance(call, Taped) else (None, None)
+        return (call.report.budget, call.report.model) if isinstance(call, RecordedCall) else (None, None)
 
     @property
     def schemas(self) -> dict[str, Any]:
@@ -144,7 +144,7 @@ class Conversation:
         calls = [
             {"state": call.state, "pins": call.pins, "task": call.task, "notes": call.notes}
             for call in self.served
-            if isinstance(call, Checkpointed)
+            if isinstance(call, CheckpointedCall)
         ]
         return {"format": EXPORT, "version": VERSION, **self.contents(), "calls": calls}
 

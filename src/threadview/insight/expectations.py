@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from threadview.insight.calls import Call
+from threadview.insight.calls import ViewedCall
 from threadview.insight.conversation import Conversation
 from threadview.insight.explain import holds
 from threadview.insight.search import Needle
@@ -25,7 +25,7 @@ class Expectations:
         self.lacks: list[list[Lack]] = []
         """For each replay that was watched to its end, in order."""
 
-    def watch(self, conversation: Conversation, calls: Iterable[Call]) -> Iterator[Call]:
+    def watch(self, conversation: Conversation, calls: Iterable[ViewedCall]) -> Iterator[ViewedCall]:
         """Pass on `calls`, noting what they lack."""
         written = [self._first_written(needle, conversation) for needle in self._needles]
         lacks, last = [Lack(needle.text, []) for needle in self._needles], None

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from threadview.insight.calls import Call
+from threadview.insight.calls import ViewedCall
 from threadview.insight.search import Needle
 from threadview.insight.sent import apart, kind_of
 from threadview.thread.entry import Entry
@@ -40,7 +40,7 @@ class Finding(NamedTuple):
 
 class Explanation(NamedTuple):
     text: str
-    call: Call
+    call: ViewedCall
     seen: bool
     """Whether the text was anywhere in the request. `call.unknown` names what could not be searched."""
     findings: list[Finding]
@@ -66,12 +66,12 @@ class Explanation(NamedTuple):
         }
 
 
-def holds(call: Call, needle: Needle) -> bool:
+def holds(call: ViewedCall, needle: Needle) -> bool:
     in_messages = any(needle.within(piece.entry) for piece in apart(call.pieces))
     return in_messages or needle.within(Entry("system", call.tools))
 
 
-def explain(calls: Iterable[Call], text: str) -> Explanation:
+def explain(calls: Iterable[ViewedCall], text: str) -> Explanation:
     """What became of `text` in the last of `calls`. The earlier ones tell when it was last sent."""
     needle, last_seen = Needle(text), None
     for call in calls:
@@ -116,7 +116,9 @@ def _in_added(pieces: list[Piece], tools: str, needle: Needle) -> dict[str, str]
     return found
 
 
-def _finding(call: Call, at: int, piece: Piece | None, added: dict[str, str], needle: Needle) -> Finding:
+def _finding(
+    call: ViewedCall, at: int, piece: Piece | None, added: dict[str, str], needle: Needle
+) -> Finding:
     entry = call.entries[at]
     span = call.report.fate(at)
     finding = Finding(at, entry.role, span.fate, False, span.reason, needle.found_in(entry))

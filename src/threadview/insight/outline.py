@@ -16,7 +16,7 @@ from threadview.view.view import View
 _ABSENT = ("recorded", "summarised", "left out")
 
 
-class Row(NamedTuple):
+class OutlineRow(NamedTuple):
     messages: str
     role: str
     """For a note of threadview's, what it is for."""
@@ -25,7 +25,7 @@ class Row(NamedTuple):
     text: str
 
 
-def outline(entries: Sequence[Entry], view: View) -> Iterator[Row]:
+def outline(entries: Sequence[Entry], view: View) -> Iterator[OutlineRow]:
     report, meter, pieces = view.report, meter_for(view.report.model), list(apart(view.pieces))
     question = max((at for at, entry in enumerate(entries) if entry.role == "user"), default=0)
     notes = [piece for piece in pieces if kind_of(piece) == "recall"]
@@ -39,22 +39,22 @@ def outline(entries: Sequence[Entry], view: View) -> Iterator[Row]:
         if piece is current_recall:
             for number, (at, start, end) in enumerate(report.recalled):
                 text = quotable(entries[at])[start:end]
-                yield Row(str(at), entries[at].role, "recalled", None if number else tokens, text)
+                yield OutlineRow(str(at), entries[at].role, "recalled", None if number else tokens, text)
         elif piece.position is None:
             yield _added(piece, tokens)
         else:
-            yield Row(str(piece.position), piece.entry.role, piece.fate, tokens, readable(piece.entry))
+            yield OutlineRow(str(piece.position), piece.entry.role, piece.fate, tokens, readable(piece.entry))
     yield from _gap(range(done, len(entries)), report)
 
 
-def _added(piece: Piece, tokens: int) -> Row:
+def _added(piece: Piece, tokens: int) -> OutlineRow:
     kind, text = kind_of(piece), piece.entry.text
     if piece.notes:
-        return Row("", kind, "added", tokens, text.partition("\n")[2])  # The first line is its label.
-    return Row("", piece.entry.role, "sent" if kind == "system" else "added", tokens, text)
+        return OutlineRow("", kind, "added", tokens, text.partition("\n")[2])  # The first line is its label.
+    return OutlineRow("", piece.entry.role, "sent" if kind == "system" else "added", tokens, text)
 
 
-def _gap(positions: Iterable[int], report: Report) -> Iterator[Row]:
+def _gap(positions: Iterable[int], report: Report) -> Iterator[OutlineRow]:
     """The record draws on scattered messages, so those with one fate and reason share a row."""
     alike: dict[tuple[str, str], list[int]] = defaultdict(list)
     for at in positions:
@@ -62,6 +62,8 @@ def _gap(positions: Iterable[int], report: Report) -> Iterator[Row]:
             alike[span.fate, span.reason].append(at)
     for (fate, reason), found in alike.items():
         if len(found) == 1:
-            yield Row(str(found[0]), "", fate, None, f"({reason})")
+            yield OutlineRow(str(found[0]), "", fate, None, f"({reason})")
         else:
-            yield Row(f"{found[0]}-{found[-1]}", "", fate, None, f"({len(found):,} of these: {reason})")
+            yield OutlineRow(
+                f"{found[0]}-{found[-1]}", "", fate, None, f"({len(found):,} of these: {reason})"
+            )

@@ -8,7 +8,7 @@ from typing import Any
 from threadview.errors import InvalidInput
 from threadview.formats import FORMATS, format_of, read
 from threadview.formats.as_chat import Message
-from threadview.insight.conversation import EXPORT, VERSION, Checkpointed, Conversation, Taped
+from threadview.insight.conversation import EXPORT, VERSION, CheckpointedCall, Conversation, RecordedCall
 from threadview.insight.dialects import EXAMPLE, is_message, read_saved
 from threadview.insight.files import Value
 from threadview.insight.readers import readers
@@ -239,17 +239,17 @@ def _with_calls(conversation: Conversation, calls: Iterable[Any], place: str) ->
         raise InvalidInput(
             f'{place}: "calls" is damaged ({cause}). Remove it, or save the file again.'
         ) from None
-    state = served[-1].state if served and isinstance(served[-1], Checkpointed) else None
+    state = served[-1].state if served and isinstance(served[-1], CheckpointedCall) else None
     return replace(conversation, state=state, history=lambda: served)
 
 
-def _exported_call(call: dict[str, Any]) -> Checkpointed:
+def _exported_call(call: dict[str, Any]) -> CheckpointedCall:
     _check_figures(call["state"]["last"], "room")
     pins, notes = (merge_pins(None, call[key]) for key in ("pins", "notes"))
-    return Checkpointed(call["state"], pins, call["task"] and str(call["task"]), notes)
+    return CheckpointedCall(call["state"], pins, call["task"] and str(call["task"]), notes)
 
 
-def _recorded_call(call: dict[str, Any], stored: int) -> Taped:
+def _recorded_call(call: dict[str, Any], stored: int) -> RecordedCall:
     _check_figures(call["report"])
     report = Report.from_dict(call["report"])
     edges = [0, *(span.stop for span in report.fates)]
@@ -257,7 +257,7 @@ def _recorded_call(call: dict[str, Any], stored: int) -> Taped:
     is_worded = all(isinstance(word, str) for span in report.fates for word in (span.fate, span.reason))
     if not (has_no_gaps and is_worded and edges[-1] == report.stored <= stored):
         raise ValueError("a report is of other messages")
-    return Taped(list(map(read, messages_of(call["request"], "in a request"))), report)
+    return RecordedCall(list(map(read, messages_of(call["request"], "in a request"))), report)
 
 
 def _check_figures(figures: dict[str, Any], *more_names: str) -> None:

@@ -7,9 +7,9 @@ from typing import Any
 
 from threadview.errors import InvalidInput
 from threadview.insight import cache
-from threadview.insight.baselines import Baselines, Outcome
+from threadview.insight.baselines import Baselines, SentRequest
 from threadview.insight.billing import Billing, Pricing
-from threadview.insight.calls import Call
+from threadview.insight.calls import ViewedCall
 from threadview.insight.conversation import Conversation
 from threadview.insight.grounding import Grounding, Held, Ungrounded
 from threadview.insight.score import RecordedBill, Score, known_sum
@@ -18,7 +18,7 @@ from threadview.insight.validity import Validity
 from threadview.view.report import Report, Span
 
 
-class Survey:
+class Groundwork:
     """What can be worked out about a conversation before a budget is chosen. Replays of it can share one."""
 
     def __init__(self, conversation: Conversation, model: object, *, unseen: float = 0) -> None:
@@ -42,9 +42,9 @@ class Replay:
     """For `threadview`, `everything` and `trim_messages`."""
     billing: Billing
     recorded: RecordedBill
-    last: Call
+    last: ViewedCall
     exact: bool
-    """Whether every call is; see `Call.exact`."""
+    """False if the excerpts of some served call could not be cut again just as they were."""
     timeline: Timeline | None
 
     @property
@@ -77,25 +77,27 @@ class Replay:
 
 def replay(
     conversation: Conversation,
-    calls: Iterable[Call],
+    calls: Iterable[ViewedCall],
     *,
     page: bool = False,
     pricing: Pricing | None = None,
-    survey: Survey | None = None,
+    groundwork: Groundwork | None = None,
 ) -> Replay:
     """Score `calls`, from `replayed` or `served`. With `page`, also keep what the HTML page shows."""
-    tape = None
+    log = None
     for call in calls:
-        if tape is None:
+        if log is None:
             extra = unseen(conversation, call.report.parts) if call.served else 0
-            tape = _Tape(survey or Survey(conversation, call.report.model, unseen=extra), call, page)
-        tape.add(call)
-    if tape is None:
+            log = _CallLog(
+                groundwork or Groundwork(conversation, call.report.model, unseen=extra), call, page
+            )
+        log.add(call)
+    if log is None:
         raise InvalidInput(
             f"{conversation.name} has no call to show: it has no user message, or its messages have been "
             "changed since they were served. To replay it as it is now, give --budget."
         )
-    return _scored(conversation, tape, pricing or Pricing())
+    return _scored(conversation, log, pricing or Pricing())
 
 
 def unseen(conversation: Conversation, parts: Mapping[str, int]) -> int:
@@ -104,30 +106,30 @@ def unseen(conversation: Conversation, parts: Mapping[str, int]) -> int:
     return parts["instructions"] * (not has_system) + parts["tools"] * (not conversation.tools)
 
 
-class _Tape:
+class _CallLog:
     """What is kept of each call as it passes, so that no view is held longer than its own call."""
 
-    def __init__(self, survey: Survey, first: Call, page: bool) -> None:
-        self.survey, self.last, self.exact = survey, first, True
+    def __init__(self, groundwork: Groundwork, first: ViewedCall, page: bool) -> None:
+        self.groundwork, self.last, self.exact = groundwork, first, True
         self.timeline = Timeline() if page else None
         self.reports: list[Report] = []
         self.numbers: list[int] = []
-        self.outcomes: list[Outcome] = []
+        self.outcomes: list[SentRequest] = []
         self.scored: list[int] = []
         """The calls, from 0, whose thread did not fit whole."""
         self.held = Held()
         self._spans: dict[Span, Span] = {}
 
-    def add(self, call: Call) -> None:
-        report, baselines = call.report, self.survey.baselines
+    def add(self, call: ViewedCall) -> None:
+        report, baselines = call.report, self.groundwork.baselines
         view = [piece.entry for piece in call.pieces]
         question = baselines.question(report.stored)
         valid = Validity(lenient=baselines.lenient).extend(view)
-        asked = question < 0 or any(piece.position == question for piece in reversed(call.pieces))
+        has_question = question < 0 or any(piece.position == question for piece in reversed(call.pieces))
         if report.strategy != "none" or baselines.whole(report.stored) > report.budget:
             self.scored.append(len(self.reports))
-            self.survey.grounding.score(self.held, call.number, report.stored, view)
-        self.outcomes.append(Outcome(report.estimate, report.reused, valid, asked))
+            self.groundwork.grounding.score(self.held, call.number, report.stored, view)
+        self.outcomes.append(SentRequest(report.estimate, report.reused, valid, has_question))
         # Most spans are the same from call to call, so sharing them keeps a folder of sessions small.
         report.fates = [self._spans.setdefault(span, span) for span in report.fates]
         self.reports.append(report)
@@ -137,24 +139,24 @@ class _Tape:
             self.timeline.add(call)
 
 
-def _scored(conversation: Conversation, tape: _Tape, pricing: Pricing) -> Replay:
-    reports, baselines = tape.reports, tape.survey.baselines
+def _scored(conversation: Conversation, log: _CallLog, pricing: Pricing) -> Replay:
+    reports, baselines = log.reports, log.groundwork.baselines
     points, budgets = [report.stored for report in reports], [report.budget for report in reports]
     everything = list(baselines.everything(points))
     trimmed = list(baselines.trimmed(points, budgets))
     trim_held = Held()
-    for at in tape.scored:
+    for at in log.scored:
         kept = conversation.entries[slice(*trimmed[at].kept)]
-        tape.survey.grounding.score(trim_held, tape.numbers[at], points[at], kept)
-    if tape.last.served:
+        log.groundwork.grounding.score(trim_held, log.numbers[at], points[at], kept)
+    if log.last.served:
         trimmed = list(map(_rescaled, trimmed, everything, reports))
         everything = list(map(_rescaled, everything, everything, reports))
     whole = [outcome.tokens for outcome in everything]
     billing = Billing(conversation, points, whole, list(map(baselines.size, points)), pricing)
     methods = {
-        "threadview": _score(tape.outcomes, budgets, billing, tape.held),
+        "threadview": _score(log.outcomes, budgets, billing, log.held),
         "everything": _score(
-            everything, budgets, billing, replace(tape.held, ungrounded=[], kept=tape.held.said)
+            everything, budgets, billing, replace(log.held, ungrounded=[], kept=log.held.said)
         ),
         "trim_messages": _score(trimmed, budgets, billing, trim_held),
     }
@@ -165,26 +167,29 @@ def _scored(conversation: Conversation, tape: _Tape, pricing: Pricing) -> Replay
     return Replay(
         conversation,
         reports,
-        tape.numbers,
+        log.numbers,
         whole,
         scores,
         billing,
         recorded,
-        tape.last,
-        tape.exact,
-        tape.timeline,
+        log.last,
+        log.exact,
+        log.timeline,
     )
 
 
-def _rescaled(outcome: Outcome, everything: Outcome, report: Report) -> Outcome:
+def _rescaled(outcome: SentRequest, everything: SentRequest, report: Report) -> SentRequest:
     """A served estimate was corrected by the bills, so what it is compared with must be on its scale."""
-    if report.strategy == "none" and outcome[:2] == everything[:2]:
+    if report.strategy == "none" and (outcome.tokens, outcome.reused) == (
+        everything.tokens,
+        everything.reused,
+    ):
         return outcome._replace(tokens=report.estimate, reused=report.reused)
     scale = report.whole / everything.tokens
     return outcome._replace(tokens=round(outcome.tokens * scale), reused=round(outcome.reused * scale))
 
 
-def _score(outcomes: Sequence[Outcome], budgets: Sequence[int], billing: Billing, held: Held) -> Score:
+def _score(outcomes: Sequence[SentRequest], budgets: Sequence[int], billing: Billing, held: Held) -> Score:
     sent = [(call, each.tokens, each.reused) for call, each in enumerate(outcomes)]
     with_cache = [billing.charge(*request, caching=True) for request in sent]
     charges = with_cache if billing.terms.caching else [billing.charge(*request) for request in sent]
@@ -194,7 +199,7 @@ def _score(outcomes: Sequence[Outcome], budgets: Sequence[int], billing: Billing
         reused=sum(each.reused for each in outcomes),
         over_budget=sum(each.tokens > budget for each, budget in zip(outcomes, budgets, strict=True)),
         invalid=sum(not each.valid for each in outcomes),
-        no_question=sum(not each.asked for each in outcomes),
+        no_question=sum(not each.has_question for each in outcomes),
         cost=sum(cache.relative_cost(charge.tokens, charge.cached) for charge in with_cache),
         dollars=known_sum(charge.dollars for charge in charges),
         dollars_with_cache=known_sum(charge.dollars for charge in with_cache),

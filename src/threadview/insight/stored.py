@@ -9,7 +9,7 @@ from typing import Any
 from threadview.errors import InvalidInput, ThreadviewError
 from threadview.formats.as_chat import Message
 from threadview.formats.chat_messages import ROLES
-from threadview.insight.conversation import Checkpointed, Conversation
+from threadview.insight.conversation import CheckpointedCall, Conversation
 from threadview.insight.dialects import is_message, unwrap
 from threadview.insight.plain import PlainSerializer
 from threadview.insight.plain_files import messages_of
@@ -84,8 +84,8 @@ class StoredThreads:
         with _reading(thread):
             return self._messages(self._saver.get_tuple(_config(thread, checkpoint)))
 
-    def _calls(self, thread: str, latest: str) -> list[Checkpointed]:
-        calls: list[Checkpointed] = []
+    def _calls(self, thread: str, latest: str) -> list[CheckpointedCall]:
+        calls: list[CheckpointedCall] = []
         with _reading(thread):
             for saved in self._ancestors(thread, latest):
                 call = _call(self._beside_messages(saved))
@@ -135,7 +135,7 @@ def _config(thread: str, checkpoint: str | None = None) -> dict[str, Any]:
     return {"configurable": {"thread_id": thread, "checkpoint_ns": "", **at}}
 
 
-def _call(channels: Mapping[str, Any]) -> Checkpointed:
+def _call(channels: Mapping[str, Any]) -> CheckpointedCall:
     """Other applications use these channels' names too, for things of other shapes."""
 
     def texts(value: Any) -> dict[str, str]:
@@ -145,7 +145,7 @@ def _call(channels: Mapping[str, Any]) -> Checkpointed:
     state = state_in(channels)
     channels = {key: value for key, value in channels.items() if key not in state.get(PASSED_OVER, ())}
     task = channels.get("task")
-    return Checkpointed(
+    return CheckpointedCall(
         state,
         texts(channels.get("pins")),
         task if isinstance(task, str) else None,
@@ -161,15 +161,21 @@ def _as_message(value: Any) -> Any:
     return {"role": "user", "content": value} if isinstance(value, str) else value
 
 
+def _items_of(write: Any) -> list[Any]:
+    """A write is one message or a list of them."""
+    if not isinstance(write, list):
+        return [write] if write else []
+    is_role_and_text = len(write) == 2 and write[0] in list(ROLES)  # ("user", "Hi") is stored as a list.
+    return [write] if is_role_and_text else write
+
+
 def _folded(seed: Any, writes: Iterable[Any]) -> list[Any]:
     """Apply writes as `add_messages` would. A `DeltaChannel` stores nothing else."""
     messages: dict[object, Any] = {}
     for write in (seed, *writes):
         if isinstance(write, dict) and (OVERWRITE in write or write.get("type") == OVERWRITE):
             messages, write = {}, write.get(OVERWRITE, write.get("value"))
-        if isinstance(write, list) and len(write) == 2 and write[0] in list(ROLES):
-            write = [write]  # A tuple such as ("user", "Hi") is stored as a list.
-        for item in write if isinstance(write, list) else [write] if write else []:
+        for item in _items_of(write):
             message = unwrap(_as_message(item))
             if message.get("type") != "remove":
                 messages[message.get("id") or object()] = message

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
-from threadview.insight.calls import Call
+from threadview.insight.calls import ViewedCall
 from threadview.insight.search import readable
 from threadview.insight.sent import apart, hidden_changes, kind_of
 from threadview.recall.passages import quotable
@@ -11,7 +11,7 @@ from threadview.thread.entry import Entry, Quote
 from threadview.thread.piece import Piece
 
 
-class Row(NamedTuple):
+class ViewFact(NamedTuple):
     """One fact about a view.
 
     | type | position | extent | label | text |
@@ -35,16 +35,16 @@ _BEFORE_ALL = -1
 
 class Timeline:
     def __init__(self) -> None:
-        self._numbers: dict[Row, int] = {}
+        self._numbers: dict[ViewFact, int] = {}
         self._shown: set[int] = set()
-        self._passages: dict[str, list[Row]] = {}
+        self._passages: dict[str, list[ViewFact]] = {}
         """By the text of their note. A report lists only the current question's, but a note stays longer."""
         self.changes: list[list[int]] = []
         """For each call, the rows that came or went."""
         self.unknown: list[tuple[str, ...]] = []
-        """For each call, `Call.unknown`."""
+        """For each call, `ViewedCall.unknown`."""
 
-    def add(self, call: Call) -> None:
+    def add(self, call: ViewedCall) -> None:
         shown = {self._numbers.setdefault(row, len(self._numbers)) for row in self._rows(call)}
         self.changes.append(sorted(shown ^ self._shown))
         self.unknown.append(call.unknown)
@@ -54,10 +54,10 @@ class Timeline:
         """Every row, with its text as a number in `texts`, which is added to."""
         return [[*row[:4], texts.setdefault(row.text, len(texts))] for row in self._numbers]
 
-    def _rows(self, call: Call) -> Iterator[Row]:
+    def _rows(self, call: ViewedCall) -> Iterator[ViewFact]:
         pieces = list(apart(call.pieces))
         for span in call.report.fates:
-            yield Row("fate", *span)
+            yield ViewFact("fate", *span)
         yield from _added(pieces, call)
         for piece in pieces:
             if piece.position is not None and piece.fate != "sent":
@@ -69,7 +69,7 @@ class Timeline:
             yield from self._passages.get(text, ())
 
 
-def _added(pieces: list[Piece], call: Call) -> Iterator[Row]:
+def _added(pieces: list[Piece], call: ViewedCall) -> Iterator[ViewFact]:
     before, order = call.report.stored, 0
     for piece in reversed(pieces):
         if piece.position is not None:
@@ -77,19 +77,19 @@ def _added(pieces: list[Piece], call: Call) -> Iterator[Row]:
             continue
         kind, order = kind_of(piece), order - 1
         if kind == "system" and piece is pieces[0]:
-            yield Row("added", _BEFORE_ALL, 0, kind, piece.entry.text)
+            yield ViewFact("added", _BEFORE_ALL, 0, kind, piece.entry.text)
         else:
-            yield Row("added", before, order, kind, readable(piece.entry))
+            yield ViewFact("added", before, order, kind, readable(piece.entry))
     if call.tools:
-        yield Row("added", _BEFORE_ALL, 1, "tools", call.tools)
+        yield ViewFact("added", _BEFORE_ALL, 1, "tools", call.tools)
 
 
-def _changed(position: int, stored: Entry, sent: Entry) -> Iterator[Row]:
-    yield Row("as", position, 0, "", readable(sent))
+def _changed(position: int, stored: Entry, sent: Entry) -> Iterator[ViewFact]:
+    yield ViewFact("as", position, 0, "", readable(sent))
     for change in hidden_changes(stored, sent):
-        yield Row("change", position, 0, "", change)
+        yield ViewFact("change", position, 0, "", change)
 
 
-def _passage(quote: Quote, call: Call) -> Row:
+def _passage(quote: Quote, call: ViewedCall) -> ViewFact:
     text = quotable(call.entries[quote.message])[quote.start : quote.end]
-    return Row("passage", quote.message, quote.start, "", text.strip())
+    return ViewFact("passage", quote.message, quote.start, "", text.strip())

@@ -6,6 +6,8 @@ from enum import Enum, auto
 from typing import Literal, NamedTuple
 
 Span = Literal["never", "turn", "always"]
+SchemaStyle = Literal["typescript", "json", "strings"]
+"""How a provider writes a schema into the prompt."""
 
 
 class Framing(NamedTuple):
@@ -113,7 +115,7 @@ class Family:
     fit: str
     """Its key in `framing.json`, which `benchmarks/fit_framing.py` writes."""
     vocabulary: str
-    schemas: Literal["typescript", "json", "strings"]
+    schemas: SchemaStyle
     slack: Framing
     """What the bound adds to the framing."""
     resent: Resent

@@ -63,7 +63,8 @@ def _parsed(text: str) -> Any:
         return decoder.raw_decode(text, start.end())[0]
     except (ValueError, RecursionError):
         # A model that ran out of tokens has usually written the summary, which comes first.
-        return cut[1][1:].replace("\\n", "\n").replace('\\"', '"') if (cut := _CUT_OFF.search(text)) else text
+        cut_off = _CUT_OFF.search(text)
+        return cut_off[1].removeprefix('"').replace("\\n", "\n").replace('\\"', '"') if cut_off else text
 
 
 def _fields(data: Any) -> Answer:

@@ -16,7 +16,7 @@ _INSTRUCTION_TOKENS = 260
 _SHORTEST_ANSWER = 150
 _QUESTION_TOKENS = 100
 _HUGE = 0.5  # A message that cannot fit in a chunk is excerpted to this share of one.
-_SCRAP = 0.4  # A last chunk under this share of the one before is not worth a call yet.
+_SHORT_CHUNK = 0.4  # A last chunk under this share of the one before is not worth a call yet.
 
 
 class Chunk(NamedTuple):
@@ -46,19 +46,20 @@ class Chunker(NamedTuple):
             start, known = found[-1].stop, max(known, self.bounds.tokens)
         return found
 
-    def without_scrap(self, summary: Summary, stop: int) -> int:
+    def without_short_last_chunk(self, summary: Summary, stop: int) -> int:
         """`stop`, or a little before it if that saves a call."""
         if self.thread.characters(summary.stop, stop) < self.summarizer.window:
             return stop
         *whole, last = self.chunks(summary, stop)
-        scrap = whole and last.stop == stop and len(last.transcript) < len(whole[-1].transcript) * _SCRAP
-        return whole[-1].stop if scrap else stop
+        is_short = (
+            whole and last.stop == stop and len(last.transcript) < len(whole[-1].transcript) * _SHORT_CHUNK
+        )
+        return whole[-1].stop if is_short else stop
 
     def _measure(self, text: str) -> float:
-        # A window that is only assumed is already a cautious figure, and needs no cautious count on top.
-        return (
-            self.meter.text(text).estimate if self.summarizer.assumed else self.summarizer.meter.measure(text)
-        )
+        if self.summarizer.window_is_assumed:  # That is a cautious figure, and needs no cautious count too.
+            return self.meter.text(text).estimate
+        return self.summarizer.meter.measure(text)
 
     def _chunk(self, start: int, stop: int, tokens: float) -> Chunk:
         thread, measure = self.thread, self._measure

@@ -29,9 +29,24 @@ _REMEMBERED = 2_048
 _WINDOW_SHARE = 0.15  # The summary is in the prompt and in the answer, and both must leave room for messages.
 _LONGEST_ANSWER = 400  # Tokens that any answer may take. Above a small budget, it may take a whole summary's.
 _CONDENSED = 1.5  # The size of a section that replaces others.
-_STUCK = 3  # After this many failures, suspect the messages and not the summariser.
+_FAILURES_TO_SUSPECT = 3  # After this many, suspect the messages and not the summariser.
 _LONGEST_PAUSE = 32
 _PATIENCE = 16  # Messages that a thread grows by before a call that has not answered is given up on.
+
+
+class Spent(NamedTuple):
+    """What was asked of the summariser. Add them up with `plus`."""
+
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    def plus(self, other: "Spent") -> "Spent":
+        return Spent(
+            self.calls + other.calls,
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+        )
 
 
 class SummaryRetry(NamedTuple):
@@ -44,13 +59,13 @@ class SummaryRetry(NamedTuple):
     failures: int = 0
     due_at: int = 0
     """The length of the thread at which to try again."""
-    stuck: int = 0
+    failed_stop: int = 0
     """The end of the messages that first failed."""
 
     @property
-    def suspect(self) -> int:
+    def suspect_stop(self) -> int:
         """Where to end the next call's messages, to find out whether they are what it fails on."""
-        return self.stuck if self.failures >= _STUCK else 0
+        return self.failed_stop if self.failures >= _FAILURES_TO_SUSPECT else 0
 
 
 class Fold:
@@ -62,25 +77,25 @@ class Fold:
         summary: Summary,
         work: list[Chunk],
         bounds: Bounds,
-        past: SummaryRetry,
+        past_retry: SummaryRetry,
         thread: Thread,
     ) -> None:
         self.summary, self.stop = summary, work[-1].stop
         self.thread, self._length = thread.name, len(thread.entries)
-        self._folds, self._bounds, self._past = folds, bounds, past
+        self._folds, self._bounds, self._past_retry = folds, bounds, past_retry
         self._error = ""
-        self._first = work[0].stop
-        self._asked = time.monotonic()
+        self._failed_stop = work[0].stop
+        self._asked_at = time.monotonic()
         self._lock = threading.Lock()
-        self._spent = [0, 0, 0]
-        self._sent = threading.Event()
+        self._spent = Spent()
+        self._has_called = threading.Event()
         self._process = os.getpid()
         self.future = background.start(
             lambda: self._run(work), folds.summarizer.model, folds.summarizer.seconds
         )
         if self.future.done() and isinstance(refusal := self.future.exception(), background.Stuck):
             self._error = f"was not called, because {refusal}"
-            self._sent.set()
+            self._has_called.set()
 
     @property
     def orphaned(self) -> bool:
@@ -89,12 +104,13 @@ class Fold:
 
     @property
     def overdue(self) -> bool:
-        return not self.future.done() and time.monotonic() - self._asked > self._folds.summarizer.seconds
+        return not self.future.done() and time.monotonic() - self._asked_at > self._folds.summarizer.seconds
 
     @property
     def retry(self) -> SummaryRetry | None:
-        """Why `summary` has not reached `stop`, if it has not."""
-        failures, stuck = self._past.failures + 1, self._past.stuck or self._first
+        """Why `summary` has not reached `stop`, and when to try again. `None` if it has."""
+        failures = self._past_retry.failures + 1
+        failed_stop = self._past_retry.failed_stop or self._failed_stop
         if not self.future.done():
             error = f"has not answered within {self._folds.summarizer.seconds:g} s"
             pause = _PATIENCE * min(failures, 4)
@@ -102,22 +118,22 @@ class Fold:
             pause = min(2**failures, _LONGEST_PAUSE)
         else:
             return None
-        return SummaryRetry(f"The summarizer {error}.", min(failures, 99), self._length + pause, stuck)
+        return SummaryRetry(f"The summarizer {error}.", min(failures, 99), self._length + pause, failed_stop)
 
-    def collect(self) -> list[int]:
-        """The calls, input tokens and output tokens that have not been reported yet."""
-        self._sent.wait(0.05)  # So that the view that starts a call is the one that reports it.
+    def collect(self) -> Spent:
+        """What has been spent and not reported yet."""
+        self._has_called.wait(0.05)  # So that the view that starts a call is the one that reports it.
         with self._lock:
-            spent, self._spent = self._spent, [0, 0, 0]
+            spent, self._spent = self._spent, Spent()
         return spent
 
-    def _spend(self, *amounts: float) -> None:
+    def _spend(self, more: Spent) -> None:
         with self._lock:
-            self._spent = [total + round(more) for total, more in zip(self._spent, amounts, strict=True)]
-        self._sent.set()
+            self._spent = self._spent.plus(more)
+        self._has_called.set()
 
     def _run(self, work: list[Chunk]) -> None:
-        if self._past.suspect and len(work) > 1 and not self._advance(work[0]):
+        if self._past_retry.suspect_stop and len(work) > 1 and not self._advance(work[0]):
             # Messages that it always refuses must not hold up all later ones. They are passed over only
             # if they fail both before and after a call that succeeds, so an outage loses nothing.
             first = work[0]
@@ -129,17 +145,17 @@ class Fold:
         for chunk in work:
             if chunk.stop > self.summary.stop and not self._advance(chunk):
                 break
-        self._sent.set()
+        self._has_called.set()
 
     def _advance(self, chunk: Chunk) -> bool:
         if (summary := self._try(self.summary, chunk)) is None:
-            self._first = chunk.stop
+            self._failed_stop = chunk.stop
             return False
         self._reached(summary)
         return True
 
     def _reached(self, summary: Summary) -> None:
-        self.summary, self._error, self._past = summary, "", SummaryRetry("")
+        self.summary, self._error, self._past_retry = summary, "", SummaryRetry("")
 
     def _try(self, summary: Summary, chunk: Chunk) -> Summary | None:
         try:
@@ -153,7 +169,9 @@ class Fold:
     def _fold(self, summary: Summary, chunk: Chunk) -> Summary:
         bounds = self._bounds
         # Condensing makes for a longer answer, which may be what keeps failing.
-        earlier = bounds.to_condense(summary) if chunk.transcript and not self._past.suspect else ()
+        earlier = (
+            bounds.to_condense(summary) if chunk.transcript and not self._past_retry.suspect_stop else ()
+        )
         answer = self._ask(summary, earlier, chunk) if chunk.transcript else Answer([], [])
         listed = checked(with_answer(summary, answer, chunk.entries, chunk.stop), chunk.entries, chunk.stop)
         kept = summary.sections[: len(summary.sections) - len(earlier)]
@@ -167,12 +185,12 @@ class Fold:
         summarizer, bounds = self._folds.summarizer, self._bounds
         tokens = bounds.section * (_CONDENSED if earlier else 1)
         text = prompt(summary, earlier, chunk.question, chunk.transcript, tokens)
-        self._spend(1, summarizer.meter.text(text).estimate, 0)
-        self._asked = time.monotonic()
+        self._spend(Spent(calls=1, input_tokens=round(summarizer.meter.text(text).estimate)))
+        self._asked_at = time.monotonic()
         answer = summarizer.ask(text)
-        if time.monotonic() - self._asked <= summarizer.seconds:
+        if time.monotonic() - self._asked_at <= summarizer.seconds:
             self._folds.stalled = False
-        self._spend(0, 0, summarizer.meter.text(str(answer or "")).estimate)
+        self._spend(Spent(output_tokens=round(summarizer.meter.text(str(answer or "")).estimate)))
         return read_answer(answer, max(bounds.tokens, _LONGEST_ANSWER), bounds.measure)
 
 
@@ -215,7 +233,7 @@ class Folds:
         summary: Summary,
         work: list[Chunk],
         bounds: Bounds,
-        past: SummaryRetry,
+        past_retry: SummaryRetry,
         last: Fold | None,
     ) -> Fold:
         """Fold `work` into `summary`. `last` is what `latest` had found."""
@@ -224,7 +242,7 @@ class Folds:
             if last is not None and last.retry and self._cache.get(_key(thread, last.stop)) is last:
                 del self._cache[_key(thread, last.stop)]
             if key not in self._cache or self._cache[key].orphaned:
-                self._cache[key] = Fold(self, summary, work, bounds, past, thread)
+                self._cache[key] = Fold(self, summary, work, bounds, past_retry, thread)
             return self._cache[key]
 
     def forget(self, threads: Collection[str]) -> None:

@@ -5,8 +5,8 @@ import time
 from threadview.background import Steps, Stuck, wait
 from threadview.summary.bounds import Bounds
 from threadview.summary.chunks import Chunker
-from threadview.summary.folding import Fold, Folds, SummaryRetry
-from threadview.summary.saved import Saved
+from threadview.summary.folding import Fold, Folds, Spent, SummaryRetry
+from threadview.summary.saved import SavedSummary
 from threadview.summary.summary import Summary
 from threadview.thread.thread import Thread
 from threadview.tokens.meter import Meter
@@ -17,7 +17,9 @@ _BEHIND = SummaryRetry("The summarizer is still working through earlier messages
 class Progress:
     """A view starts at most one fold. It may also find one that an earlier view left running."""
 
-    def __init__(self, folds: Folds, thread: Thread, saved: Saved, meter: Meter, bounds: Bounds) -> None:
+    def __init__(
+        self, folds: Folds, thread: Thread, saved: SavedSummary, meter: Meter, bounds: Bounds
+    ) -> None:
         self._folds, self._thread, self._bounds = folds, thread, bounds
         self._chunker = Chunker(thread, folds.summarizer, meter, bounds)
         self._saved = saved.summary
@@ -25,8 +27,8 @@ class Progress:
         self.fold: Fold | None = folds.latest(thread, saved.summary.stop)
         self.retry = saved.retry
         """Why the summary is behind the thread, if it is."""
-        self.spent = [0, 0, 0]
-        """The calls, input tokens and output tokens for this view to report."""
+        self.spent = Spent()
+        """What this view has to report."""
 
     @property
     def best(self) -> Summary:
@@ -42,7 +44,7 @@ class Progress:
 
     def even_stop(self, stop: int) -> int:
         """`stop`, or a little earlier if the last few messages would take a call of their own."""
-        return self._chunker.without_scrap(self.best, stop)
+        return self._chunker.without_short_last_chunk(self.best, stop)
 
     def check(self, *, waited: bool = False) -> None:
         """Take note of how the fold is doing."""
@@ -69,7 +71,7 @@ class Progress:
         summary = self.best
         if self._started or not due or summary.stop >= stop:
             return False
-        work = self._chunker.chunks(summary, max(stop, ahead), past.suspect)
+        work = self._chunker.chunks(summary, max(stop, ahead), past.suspect_stop)
         work = work[: 1 + sum(chunk.stop < stop for chunk in work)]
         self.fold = self._folds.start(self._thread, summary, work, self._bounds, past, fold)
         self._started = True
@@ -96,4 +98,4 @@ class Progress:
                 return
 
     def _collect(self, fold: Fold) -> None:
-        self.spent = [total + more for total, more in zip(self.spent, fold.collect(), strict=True)]
+        self.spent = self.spent.plus(fold.collect())

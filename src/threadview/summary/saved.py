@@ -8,7 +8,7 @@ from threadview.thread.entry import digest, to_json
 from threadview.thread.thread import Thread
 
 
-class Saved(NamedTuple):
+class SavedSummary(NamedTuple):
     summary: Summary = Summary()
     text: str | None = None
     """As it was sent, or `None` if that is not known."""
@@ -23,7 +23,7 @@ class Saved(NamedTuple):
     """Whether a later view ever failed to find such a fold, as when calls go to different processes."""
 
     @classmethod
-    def load(cls, data: Any, thread: Thread) -> "Saved":
+    def load(cls, data: Any, thread: Thread) -> "SavedSummary":
         """The parts of `data` that still hold for `thread`."""
         try:
             *fields, check = data

@@ -39,7 +39,7 @@ class Summarizer:
             )
         self.model, self.seconds = model, seconds
         self.meter = meter_for(model if hasattr(model, "invoke") else None)
-        self.assumed = not (window or self.meter.window)
+        self.window_is_assumed = not (window or self.meter.window)
         self.window = min(window or self.meter.window or _UNKNOWN_WINDOW, self.meter.hard_limit or 2**31)
 
     def ask(self, prompt: str) -> object:

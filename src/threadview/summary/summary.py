@@ -123,6 +123,6 @@ def _mentions(text: str, value: str) -> bool:
 
 
 def _paragraph(lines: list[str]) -> str:
-    return " ".join(f"{line};" if line[-1].isalnum() else line for line in lines[:-1]) + (
-        f" {lines[-1]}" if len(lines) > 1 else lines[-1]
-    )
+    """`lines` as one, with a semicolon after any but the last that has no punctuation of its own."""
+    *earlier, last = lines
+    return " ".join([*(f"{line};" if line[-1].isalnum() else line for line in earlier), last])

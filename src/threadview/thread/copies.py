@@ -42,8 +42,8 @@ def page_text(entry: Entry) -> str:
 
 
 @dataclass
-class Sources:
-    """The messages that an answer may quote. `_entries` is the thread's own list, and changes with it."""
+class QuoteChecker:
+    """Checks answers against the messages that they quote. `_entries` is the thread's own, live list."""
 
     _entries: Sequence[Entry]
     _first_with_text: dict[str, int] = field(default_factory=dict, compare=False)

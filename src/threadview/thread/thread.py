@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 
 from threadview.thread import server_blocks
-from threadview.thread.copies import Sources
+from threadview.thread.copies import QuoteChecker
 from threadview.thread.entry import Entry
 
 START = -1
@@ -40,7 +40,7 @@ class Thread:
         """The step of each result that has one."""
         self.stale_copies: dict[int, Entry] = {}
         """Results that quote messages which have since changed, as stored. `entries` lacks those quotes."""
-        self._sources = Sources(self.entries)
+        self._quote_checker = QuoteChecker(self.entries)
         self._uses: dict[str, list[tuple[int, int]]] = {}
         """For each call id, the calls that have it: their steps, and their numbers within those."""
         self._with_media: list[int] = []
@@ -161,13 +161,13 @@ class Thread:
 
     def _drop_stale_quotes(self, position: int) -> bool:
         stored = self.entries[position]
-        if (text := self._sources.checked(position)) == stored.text:
+        if (text := self._quote_checker.checked(position)) == stored.text:
             return False
         self.stale_copies[position], self.entries[position] = stored, stored._replace(text=text)
         return True
 
     def truncate(self, length: int) -> None:
-        self._sources.truncate(length)
+        self._quote_checker.truncate(length)
         for position in reversed(range(length, len(self.entries))):
             self.stale_copies.pop(position, None)
             if position in self.caller:

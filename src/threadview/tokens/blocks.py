@@ -32,7 +32,7 @@ def count_blocks(
         return count(entry.opaque)
     try:
         blocks = json.loads(entry.opaque)
-        total = sum((_take(fields, tools, deferred) for fields in _objects(blocks)), NOTHING)
+        total = sum((_take_out_special(fields, tools, deferred) for fields in _objects(blocks)), NOTHING)
         if any(map(citations.are_enabled, blocks)):
             total += citations.INSTRUCTIONS + citations.marks(entry.text)
         return total + count(to_json(blocks))
@@ -50,7 +50,7 @@ def _objects(value: Any) -> Iterator[dict[str, Any]]:
             yield from _objects(inner)
 
 
-def _take(fields: dict[str, Any], tools: ToolPrices, deferred: Mapping[str, Count]) -> Count:
+def _take_out_special(fields: dict[str, Any], tools: ToolPrices, deferred: Mapping[str, Count]) -> Count:
     """Remove from `fields` what is not billed as its JSON, and return what is billed beside the rest."""
     kind = fields.get("type")
     if kind == "tool_reference":  # Anthropic writes the tool's definition in its place.

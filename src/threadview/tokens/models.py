@@ -113,23 +113,27 @@ def _describe(name: str, provider: str, settings: Mapping[str, Any]) -> Model:
     window = _positive(profile.get("max_input_tokens"))
     truncates = provider == "ollama" and not _is_ollama_cloud(name, settings)
     if truncates:
-        # Options given with the call replace the model's own.
-        settings = (
-            {**settings, "num_ctx": None, **settings["options"]} if settings.get("options") else settings
-        )
+        if settings.get("options"):  # Options given with the call replace the model's own.
+            settings = {**settings, "num_ctx": None, **settings["options"]}
         window = _positive(settings.get("num_ctx")) or OLLAMA_WINDOW
     elif provider == "ollama":
         window = window or ollama_cloud_window(name)
+    refuses_late_system = "profile" in settings and not profile.get("mid_conversation_system_messages")
     return Model(
-        f"{provider}:{name}" if provider else name or "general",
-        window,
-        next(filter(None, (_positive(settings.get(key)) for key in _REPLY)), None),
-        _options(settings),
-        truncates,
-        provider == "anthropic"
-        and "profile" in settings
-        and not profile.get("mid_conversation_system_messages"),
+        name=f"{provider}:{name}" if provider else name or "general",
+        window=window,
+        reply=_reply_limit(settings),
+        options=_options(settings),
+        truncates=truncates,
+        one_system_message=provider == "anthropic" and refuses_late_system,
     )
+
+
+def _reply_limit(settings: Mapping[str, Any]) -> int | None:
+    for key in _REPLY:
+        if limit := _positive(settings.get(key)):
+            return limit
+    return None
 
 
 def _options(settings: Mapping[str, Any]) -> Options:

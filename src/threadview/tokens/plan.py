@@ -47,13 +47,15 @@ def plan_budget(
     """
     meter = meter_for(model, counter)
     if window is None and meter.window is None:
-        raise InvalidInput(f"The context window of {_named(meter)} is not known. Pass `window`, in tokens.")
-    window = _tokens("window", meter.window if window is None else window)
+        raise InvalidInput(
+            f"The context window of {_name_in_errors(meter)} is not known. Pass `window`, in tokens."
+        )
+    window = _checked_tokens("window", meter.window if window is None else window)
 
     def message(name: str, role: Role, given: str | int) -> int:
         if isinstance(given, str):
             return math.ceil(meter.entry(Entry(role, given), current_turn=False).upper) if given else 0
-        return _tokens(name, given or 0)
+        return _checked_tokens(name, given or 0)
 
     if not isinstance(tools, int):
         tools = math.ceil(
@@ -63,10 +65,10 @@ def plan_budget(
         tools += math.ceil(meter.request(response_format=response_format, has_system=True).upper)
     parts = {
         "instructions": message("system", "system", system),
-        "tools": _tokens("tools", tools),
+        "tools": _checked_tokens("tools", tools),
         "question": message("question", "user", question),
-        "reply": meter.reply_room(window) if reply is None else _tokens("reply", reply),
-        "margin": _margin(window) if margin is None else _tokens("margin", margin),
+        "reply": meter.reply_room(window) if reply is None else _checked_tokens("reply", reply),
+        "margin": _margin(window) if margin is None else _checked_tokens("margin", margin),
     }
     needed = sum(parts.values())
     if needed >= window:
@@ -83,8 +85,8 @@ def plan_budget(
 def default_budget(meter: Meter) -> int:
     if meter.window is None:
         raise InvalidInput(
-            f"The context window of {_named(meter)} is not known. Pass `budget`, the input tokens for one "
-            "call, such as budget=8_000."
+            f"The context window of {_name_in_errors(meter)} is not known. Pass `budget`, the input "
+            "tokens for one call, such as budget=8_000."
         )
     return meter.window - meter.reply_room(meter.window) - _margin(meter.window)
 
@@ -93,11 +95,11 @@ def _margin(window: int) -> int:
     return math.ceil(window * MARGIN)
 
 
-def _tokens(name: str, value: object) -> int:
+def _checked_tokens(name: str, value: object) -> int:
     if isinstance(value, bool) or not isinstance(value, int) or value < 0:
         raise InvalidInput(f"`{name}` is {value!r:.60}. Pass a whole number of tokens, 0 or more.")
     return value
 
 
-def _named(meter: Meter) -> str:
+def _name_in_errors(meter: Meter) -> str:
     return "this model" if meter.name == "general" else meter.name

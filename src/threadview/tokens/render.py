@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from threadview.providers.facts import SchemaStyle
 from threadview.thread.entry import to_json
 from threadview.tokens.definitions import Definition
 
@@ -17,10 +18,12 @@ _STRUCTURE |= {"any_of", "property_ordering", "propertyOrdering", "additional_pr
 class Rendered(NamedTuple):
     text: str
     parameters: int
+    """How many properties the schema has, at any depth."""
     nested: int
+    """The depths of its objects, added up."""
 
 
-def render(style: str, tool: Definition) -> Rendered:
+def render(style: SchemaStyle, tool: Definition) -> Rendered:
     schema = _inline(tool.parameters or {}, tool.parameters or {}, (), {})
     nodes = list(_walk(schema))
     if style == "typescript":
@@ -36,7 +39,7 @@ def render(style: str, tool: Definition) -> Rendered:
     return Rendered(text, sum(size for size, _ in objects), sum(depth for _, depth in objects))
 
 
-def render_format(style: str, response: Definition) -> str:
+def render_format(style: SchemaStyle, response: Definition) -> str:
     schema = response.parameters
     if style == "json":
         return json.dumps(schema, ensure_ascii=False)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from threadview.summary.saved import Saved
+from threadview.summary.saved import SavedSummary
 from threadview.thread.piece import Piece
 from threadview.tokens.calibration import Calibration
 from threadview.tokens.meter import meter_for
@@ -51,7 +51,7 @@ def recorded(messages: Sequence[Any], state: Any, workspace: Workspace | None = 
     head = build_head(seen, workspace.decoder, meter, workspace.blocks, None, {}, None, {"tools": None})
     inputs = Inputs(thread, meter, Limits(figures["budget"]), head, carried, Calibration.load(None, meter))
     renderer = Renderer(inputs, workspace.blocks, workspace.ledger)
-    saved = Saved.load(carried.summary, thread)
+    saved = SavedSummary.load(carried.summary, thread)
     summarised = saved.summary.stop if figures["strategy"] == "summarise" else 0
     draft = renderer.exact_draft(carried.layout._replace(summary=saved.text or ""))
     workspace.blocks.prune(draft.blocks)

@@ -3,11 +3,15 @@
 import importlib
 import secrets
 import sys
+from typing import TYPE_CHECKING
 
 import click
 
 from threadview.cli.common import Tokens
 from threadview.cli.model_choice import model_name, model_option
+
+if TYPE_CHECKING:
+    from threadview.cli.chat.commands import Commands
 
 
 @click.command("chat")
@@ -65,10 +69,9 @@ def command(
     """
     from threadview import Memory, Monitor
     from threadview.agents.models import load_model
-    from threadview.cli.chat import inputs
     from threadview.cli.chat.budget import default_budget
     from threadview.cli.chat.commands import Commands
-    from threadview.cli.chat.conversation import Conversation
+    from threadview.cli.chat.conversation import LiveThread
     from threadview.cli.chat.output import note
     from threadview.cli.chat.saver import AwaitableSaver
     from threadview.langgraph.database import open_database
@@ -89,7 +92,7 @@ def command(
         graph = build(
             chat_model, checkpointer=AwaitableSaver(saver), budget=budget, monitor=monitor, **options
         )
-        with Conversation(graph, thread) as conversation:
+        with LiveThread(graph, thread) as conversation:
             commands = Commands(conversation, monitor, memory, home.INSTRUCTIONS, tools)
             conversation.check_ours()
             stored = len(conversation.state().get("messages", ()))
@@ -99,15 +102,18 @@ def command(
                 if stored
                 else f"Thread {thread}. Resume it with --thread {thread}."
             )
-            interactive = message is None and sys.stdin.isatty()
-            if interactive:
-                note("/help lists the commands. Ctrl-D leaves.")
-            source = (
-                inputs.typed()
-                if interactive
-                else inputs.piped()
-                if message is None
-                else inputs.single(message)
-            )
-            if not commands.serve(source, interactive=interactive) and not interactive:
-                sys.exit(1)
+            _serve(commands, message)
+
+
+def _serve(commands: "Commands", message: str | None) -> None:
+    """Take input from MESSAGE, a terminal or a pipe. Without a terminal, a failure sets the exit code."""
+    from threadview.cli.chat import inputs
+    from threadview.cli.chat.output import note
+
+    if message is None and sys.stdin.isatty():
+        note("/help lists the commands. Ctrl-D leaves.")
+        commands.serve(inputs.typed(), interactive=True)
+        return
+    source = inputs.piped() if message is None else inputs.single(message)
+    if not commands.serve(source, interactive=False):
+        sys.exit(1)

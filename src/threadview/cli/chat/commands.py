@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from threadview import ContextTooLarge, Memory, Monitor, ThreadviewError
-from threadview.cli.chat.conversation import Conversation
+from threadview.cli.chat.conversation import LiveThread
 from threadview.cli.chat.inputs import Input
 from threadview.cli.chat.output import complain, note, say
 from threadview.errors import InvalidInput
@@ -32,7 +32,7 @@ class Commands:
     """`memory`, `system` and `tools` are like the agent's own, to try a pin's size before it is stored."""
 
     def __init__(
-        self, conversation: Conversation, monitor: Monitor, memory: Memory, system: str, tools: Sequence[Any]
+        self, conversation: LiveThread, monitor: Monitor, memory: Memory, system: str, tools: Sequence[Any]
     ) -> None:
         self._conversation, self._memory, self._system, self._tools = conversation, memory, system, tools
         self._table: dict[str, Callable[[str], None]] = {

@@ -15,7 +15,7 @@ from threadview.cli.chat.output import note, say
 from threadview.errors import InvalidInput
 
 
-class Conversation:
+class LiveThread:
     """Runs the graph on an event loop: a sync run would go on with the reply after Ctrl-C."""
 
     def __init__(self, graph: Any, thread: str) -> None:

@@ -10,7 +10,7 @@ import cachetools
 
 from threadview.thread import caches
 from threadview.thread.entry import Media, digest
-from threadview.tokens.media.found import Contents, Excerpt
+from threadview.tokens.media.found import Contents, TextSample
 from threadview.tokens.media.timed import OutOfTime, TimedFile
 
 _TEXT_FORMATS = ("csv", "html", "json", "md", "txt", "xml", "yaml")
@@ -96,7 +96,7 @@ def _seconds(file: TimedFile, data: bytes) -> float | None:
     return tag.duration if tag.duration and 0 < tag.duration <= len(data) / _LEAST_BYTES_A_SECOND else None
 
 
-def _office_text(file: TimedFile) -> Excerpt | None:
+def _office_text(file: TimedFile) -> TextSample | None:
     """The text of a Word, Excel, PowerPoint or OpenDocument file, which is a zip archive of XML."""
     with zipfile.ZipFile(file) as archive:
         parts = [part for part in archive.infolist() if _OFFICE_TEXT.fullmatch(part.filename)]
@@ -108,4 +108,6 @@ def _office_text(file: TimedFile) -> Excerpt | None:
                     xml += stream.read(min(_OFFICE_BYTES - len(xml), _OFFICE_BYTES // min(len(parts), 20)))
     if not xml:
         return None
-    return Excerpt(_TAGS.sub(" ", xml.decode(errors="replace")), sum(p.file_size for p in parts) / len(xml))
+    return TextSample(
+        _TAGS.sub(" ", xml.decode(errors="replace")), sum(p.file_size for p in parts) / len(xml)
+    )

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Excerpt(NamedTuple):
+class TextSample(NamedTuple):
     """Some of a text that may be too long to read in full."""
 
     text: str
@@ -11,10 +11,10 @@ class Excerpt(NamedTuple):
     """How many times as long the whole text is."""
 
 
-class Page(NamedTuple):
+class PdfPage(NamedTuple):
     """One page of a PDF."""
 
-    texts: tuple[Excerpt, ...]
+    texts: tuple[TextSample, ...]
     has_pictures: bool
 
 
@@ -25,7 +25,7 @@ class Contents(NamedTuple):
     pixels: tuple[int, int] | None = None
     seconds: float | None = None
     pages: int = 0
-    sample: tuple[Page, ...] = ()
+    sample: tuple[PdfPage, ...] = ()
     """Some of the pages, spread through the document."""
-    text: Excerpt | None = None
+    text: TextSample | None = None
     """The text of an office document."""

@@ -14,7 +14,7 @@ from typing import Any
 import pypdf
 from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
-from threadview.tokens.media.found import Contents, Excerpt, Page
+from threadview.tokens.media.found import Contents, PdfPage, TextSample
 from threadview.tokens.media.timed import OutOfTime, TimedFile
 
 SAMPLED_PAGES = 12
@@ -50,13 +50,13 @@ def read_pdf(file: TimedFile) -> Contents:
     return Contents(pages=count, sample=tuple(sample))
 
 
-def _read_page(page: pypdf.PageObject, file: TimedFile) -> Page:
+def _read_page(page: pypdf.PageObject, file: TimedFile) -> PdfPage:
     file.check()
     contents = page.get_contents()
     texts = [_text(b"" if contents is None else contents.get_data(), page, file)]
     objects = list(itertools.islice(_objects(page), _OBJECTS))
     texts += [_text(form.get_data(), form, file) for form in objects if form.get("/Subtype") == "/Form"]
-    return Page(tuple(texts), any(picture.get("/Subtype") == "/Image" for picture in objects))
+    return PdfPage(tuple(texts), any(picture.get("/Subtype") == "/Image" for picture in objects))
 
 
 def _resources(owner: Any, kind: str) -> Any:
@@ -82,7 +82,7 @@ def _names(instructions: bytes) -> list[str]:
     return [name.decode("latin-1") for name in dict.fromkeys(_NAME.findall(instructions))]
 
 
-def _text(instructions: bytes, owner: Any, file: TimedFile) -> Excerpt:
+def _text(instructions: bytes, owner: Any, file: TimedFile) -> TextSample:
     file.check()
     whole = b"\n".join(_TEXT_OBJECT.findall(instructions))
     start = whole
@@ -90,10 +90,10 @@ def _text(instructions: bytes, owner: Any, file: TimedFile) -> Excerpt:
         # End on a complete instruction to show text.
         end = max(whole.rfind(operator, 0, _TEXT_INSTRUCTIONS) for operator in (b"Tj", b"TJ"))
         if end < 0:
-            return Excerpt(whole[:_TEXT_INSTRUCTIONS].decode("latin-1"), len(whole) / _TEXT_INSTRUCTIONS)
+            return TextSample(whole[:_TEXT_INSTRUCTIONS].decode("latin-1"), len(whole) / _TEXT_INSTRUCTIONS)
         start = whole[: end + 2] + b" ET"
     if not start:
-        return Excerpt("")
+        return TextSample("")
     available = _resources(owner, "/Font")
     used = [name for name in _names(start) if name in available][:_FONTS]
     fonts = DictionaryObject({NameObject(name): available[name] for name in used})
@@ -104,4 +104,4 @@ def _text(instructions: bytes, owner: Any, file: TimedFile) -> Excerpt:
     page[NameObject("/Contents")] = stream
     text = page.extract_text()
     kept = text[:_TEXT_INSTRUCTIONS]
-    return Excerpt(kept, len(whole) / len(start) * len(text) / (len(kept) or 1))
+    return TextSample(kept, len(whole) / len(start) * len(text) / (len(kept) or 1))

@@ -7,7 +7,7 @@ from threadview.providers.facts import Cut, Images, Rates
 from threadview.thread.entry import Media
 from threadview.tokens import citations
 from threadview.tokens.media.contents import bytes_of, inspect, is_text
-from threadview.tokens.media.found import Contents, Excerpt, Page
+from threadview.tokens.media.found import Contents, PdfPage, TextSample
 from threadview.tokens.units import NOTHING, Count
 
 Counter = Callable[[str], Count]
@@ -59,7 +59,7 @@ def _seconds(found: Contents, kind: str) -> Count:
     return SECONDS_A_BYTE[kind] * found.size if found.size else UNSEEN_SECONDS
 
 
-def _excerpt(excerpt: Excerpt, count: Counter) -> Count:
+def _excerpt(excerpt: TextSample, count: Counter) -> Count:
     return count(excerpt.text) * excerpt.scale
 
 
@@ -67,7 +67,7 @@ def _document(found: Contents, rates: Rates, count: Counter, detail: str) -> Cou
     rule = rates.pages
     picture = Count(*rule.picture) if rule.picture else _image(rates.images, LETTER_PAGE, detail)
 
-    def price(page: Page) -> Count:
+    def price(page: PdfPage) -> Count:
         text = sum((_excerpt(excerpt, count) for excerpt in page.texts), NOTHING)
         shown = page.has_pictures or rule.always_pictured
         return text.at(Count(*rule.text)) + (picture if shown else NOTHING)

@@ -6,7 +6,7 @@ from threadview.background import Steps
 from threadview.summary.bounds import Bounds
 from threadview.summary.folding import Folds, SummaryRetry, stand_in
 from threadview.summary.progress import Progress
-from threadview.summary.saved import Saved
+from threadview.summary.saved import SavedSummary
 from threadview.summary.summary import Summary
 from threadview.thread.entry import Entry
 from threadview.view.layout import Cause, Draft, Layout
@@ -28,7 +28,7 @@ class SummaryPolicy(Policy):
     def __init__(self, renderer: Renderer, folds: Folds) -> None:
         inputs = renderer.inputs
         self._renderer, self._thread = renderer, inputs.thread
-        self._saved = saved = Saved.load(inputs.state.summary, inputs.thread)
+        self._saved = saved = SavedSummary.load(inputs.state.summary, inputs.thread)
         self._bounds = _bounds(renderer, folds)
         self._progress = Progress(folds, inputs.thread, saved, inputs.meter, self._bounds)
         # Where each call is served by another process, work left to run would be paid for twice.
