@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import wrap_model_call
 from langchain_core.messages import ToolMessage
@@ -90,10 +91,13 @@ def test_reading_pages_through_the_whole_message_and_no_page_is_excerpted():
     assert max(model.bills) <= 1_500
 
 
-def test_numbers_hold_when_other_middleware_puts_messages_first():
+@pytest.mark.parametrize(
+    ("front", "skipped"), [([H("An example."), A()], 0), ([H(prose(1_000)), A()], 0), ([H("A summary.")], 2)]
+)
+def test_numbers_hold_when_other_middleware_changes_the_front(front, skipped):
     @wrap_model_call
     def examples(request, handler):
-        return handler(request.override(messages=[H("An example."), A(), *request.messages]))
+        return handler(request.override(messages=[*front, *request.messages[skipped:]]))
 
     def script(messages):
         if messages[-1].name == "read_message":
@@ -102,7 +106,7 @@ def test_numbers_hold_when_other_middleware_puts_messages_first():
 
     middleware = [examples, MemoryMiddleware(budget=1_500, model=GPT, memory_tools=True)]
     graph = create_agent(Scripted(script=script), middleware=middleware)
-    state = graph.invoke({"messages": [H(), A("a"), T("a", f"The first line.\n{prose(4_000)}")]})
+    state = graph.invoke({"messages": [*chat(1), H(), A("a"), T("a", f"The first line.\n{prose(4_000)}")]})
     assert state["messages"][-2].text.startswith("The first line.")
 
 

@@ -14,7 +14,7 @@ from langchain.agents.middleware import (
     wrap_model_call,
 )
 from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
-from langchain_core.messages import HumanMessage
+from langchain_core.messages import HumanMessage, SystemMessage
 from langgraph.channels.delta import DeltaChannel
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph.message import _messages_delta_reducer
@@ -179,6 +179,20 @@ def test_a_replaced_prompt_keeps_the_pins_and_valid_thinking(server, place):
     play(server, app, routine(4), pins=["No tabs."])
     assert_accepted(server, BUDGET)
     assert all("No tabs." in exchange.text and SYSTEM not in exchange.text for exchange in server.log)
+
+
+@pytest.mark.parametrize("name", ["chat", "claude", "gemini"])
+def test_messages_that_are_put_before_the_thread_stay(server, place, name):
+    @wrap_model_call
+    def profile(request, handler):
+        front = [HumanMessage("Profile: I am Robin."), SystemMessage("Sign off."), H("I like tea.")]
+        return handler(request.override(messages=[*front, *request.messages]))
+
+    play(server, agent(chat_model(server, name), budget=BUDGET, **place(profile)), routine(14))
+    assert_accepted(server, BUDGET)
+    assert server.log[-1].prompt.tokens < max(exchange.prompt.tokens for exchange in server.log)
+    for words in ("I am Robin.", "Sign off.", "I like tea."):
+        assert [exchange.text.count(words) for exchange in server.log] == [1] * len(server.log)
 
 
 @pytest.mark.parametrize("name", ["chat", "claude"])

@@ -1,8 +1,11 @@
 """Each provider's rules, judged by the strict server: its verdict, and its count of tokens and images."""
 
+import base64
+import io
 import json
 
 import pytest
+from pypdf import PdfWriter
 
 from tests.providers.test_refusals import ADDITION, picture, said
 from tests.support.native import body_of
@@ -221,8 +224,28 @@ class TestLimits:
         views = replayed(self.shots(125, picture(8)), OLD, 50_000)
         assert [text(view).count("image/png") for view in views[99:102]] == [100, 50, 51]
         assert cache_breaks(views) == 1
+        assert [at for at, view in enumerate(views) if view.report.compacted] == [100]
         first, *_, last = views[-1].request["messages"]
         assert "attachment(s) left out" in str(first) and "image/png" in str(last)
+
+    @pytest.mark.parametrize(("pages", "kept"), [([50, 50], 2), ([40, 40, 40], 1), ([10, 101], 1)])
+    def test_claude_counts_the_pages_of_pdfs(self, pages, kept):
+        def document(number):
+            writer, file = PdfWriter(), io.BytesIO()
+            for _ in range(number):
+                writer.add_blank_page(72, 72)
+            writer.write(file)
+            data = base64.b64encode(file.getvalue()).decode()
+            return {
+                "type": "document",
+                "source": {"type": "base64", "media_type": "application/pdf", "data": data},
+            }
+
+        messages = [message for number in pages for message in (H([document(number)]), A())]
+        view = Memory(budget=900_000).view_request(
+            {"model": OLD, "max_tokens": 9, "messages": [*messages, H()]}
+        )
+        assert text(view).count("application/pdf") == kept
 
     def test_many_images_must_be_small(self):
         assert text(sent(self.shots(20, picture(2_001)), OLD)).count("image/png") == 20

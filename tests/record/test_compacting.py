@@ -73,6 +73,30 @@ class TestAPause:
         asked["timestamp"], answered["timestamp"] = write(start), write(start + timedelta(minutes=minutes))
         assert memory().view([*history, asked, answered], state).report.compacted == compacts
 
+    @pytest.mark.parametrize(("minutes", "compacts"), [(59, False), (61, True)])
+    def test_an_hour_long_marker_lengthens_the_pause(self, minutes, compacts):
+        history, state = nearly_full()
+        state["time"] -= minutes * 60
+        asked, answered = call("ping")
+        marker = {"cache_control": {"type": "ephemeral", "ttl": "1h"}}
+        answered["content"] = [{"type": "text", "text": "Up.", **marker}]
+        assert memory().view([*history, asked, answered], state).report.compacted == compacts
+
+    @pytest.mark.parametrize(
+        ("fields", "compacts"),
+        [
+            ({"prompt_cache_retention": "in_memory"}, True),
+            ({"prompt_cache_retention": "24h"}, False),
+            ({"prompt_cache_options": {"ttl": "12h"}}, False),
+            ({"cache_control": {"type": "ephemeral", "ttl": "1h"}}, False),
+        ],
+    )
+    def test_so_does_a_bodys_own_setting(self, fields, compacts):
+        history, state = nearly_full()
+        state["time"] -= 50 * 60
+        body = {"messages": [*history, *call("ping")], **fields}
+        assert memory().view_request(body, state, format="openai").report.compacted == compacts
+
     def test_a_thread_that_fits_is_left_whole(self):
         history = [GO, *busywork(5)]
         state = memory().view(history).state

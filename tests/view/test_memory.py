@@ -34,6 +34,15 @@ def test_the_whole_request():
     ]
 
 
+def test_a_lead_is_counted_and_keeps_the_roles_alternating():
+    memory, lead = Memory(budget=400), [H("An example.")]
+    view = memory.view([H()], system="Be brief.", lead=lead)
+    assert view.messages == [S("Be brief."), *lead, A() | {"content": "(No reply.)"}, H()]
+    assert [piece.entry.text for piece in view.pieces] == [message["content"] for message in view.messages]
+    assert view.report.sent == 4
+    assert view.report.estimate > memory.view([H()], system="Be brief.").report.estimate
+
+
 def test_a_list_of_pins_has_no_duplicates():
     assert text_in(Memory(budget=400).view([H()], pins=["Use UTC.", "Use UTC."])).count("UTC") == 1
 

@@ -9,6 +9,7 @@ from langgraph.config import get_config
 
 from threadview.errors import InvalidInput
 from threadview.formats import held_history, is_overflow, read
+from threadview.formats.retention import retention_of_settings
 from threadview.langgraph.announce import aannounce, announce
 from threadview.langgraph.state import GraphState
 from threadview.memory import Memory
@@ -16,6 +17,8 @@ from threadview.session import blocking, exchange, finish
 from threadview.view.report import Report
 from threadview.view.request import Request
 from threadview.view.view import View
+
+_CACHE_FIELDS = ("prompt_cache_options", "prompt_cache_retention")
 
 
 class ModelCall:
@@ -47,6 +50,7 @@ class ModelCall:
             "notes": self._state.notes,
             "thread": current_thread(),
             "compact": _is_asked_to_compact(messages),
+            "cache_seconds": retention_of_settings(settings),
             **request,
         }
 
@@ -94,7 +98,9 @@ def _bound_settings(model: Any) -> dict[str, Any]:
     if isinstance(model, RunnableBindingBase):
         return {**_bound_settings(model.bound), **model.kwargs}
     # Through `vars`, because a configurable model builds a whole client to answer for any attribute.
-    return dict(vars(model).get("model_kwargs") or {})
+    fields = vars(model)
+    caching = {name: fields[name] for name in _CACHE_FIELDS if fields.get(name)}
+    return caching | dict(fields.get("model_kwargs") or {})
 
 
 def _prompt(view: View) -> list[Any]:

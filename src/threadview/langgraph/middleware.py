@@ -15,6 +15,7 @@ from langchain.agents.middleware.types import (
 from langchain_core.messages import ToolMessage
 from langgraph.types import Command
 
+from threadview.formats import read
 from threadview.langgraph.call import ModelCall
 from threadview.langgraph.deep_agent import SUMMARISER_NAME, guard_against_summariser
 from threadview.langgraph.standin_model import Final, Intercepted
@@ -30,6 +31,8 @@ logger = logging.getLogger("threadview")
 
 _TOOLS_SHARE = 0.15
 """By default, the search and read tools are offered only if they take at most this share of the budget."""
+_LEAD_SHARE = 0.4
+"""Messages that other middleware puts before the thread are kept if they take at most this share."""
 
 
 class _Channels(MemoryChannels, total=False):
@@ -159,11 +162,32 @@ class _Sender:
         return ExtendedModelResponse(response, Command(update=update) if update else None)
 
     def _call(self, final: Final) -> ModelCall:
-        self._prepended = _start_of_thread(final.messages, self._state["messages"])
+        start, skipped = _start_of_thread(final.messages, self._state["messages"])
         end = _end_of_thread(final.messages, self._state["messages"])
-        request: Request = {"system": self._system(final), "tail": final.messages[end:]}
-        messages = final.messages[:end]
+        front = final.messages[:start]
+        # In place of stored messages, it may be the question itself, rewritten.
+        lead, rest = ([], front) if skipped else self._split_front(front, final.model)
+        self._prepended = len(rest) - skipped
+        request: Request = {"system": self._system(final), "lead": lead, "tail": final.messages[end:]}
+        messages = rest + final.messages[start:end]
         return ModelCall(self._memory, final.model, final.settings, messages, self._state, request)
+
+    def _split_front(self, front: list[Any], model: Any) -> tuple[list[Any], list[Any]]:
+        """What other middleware put before the thread: the messages that always stay, and the rest.
+
+        System messages stay anyway, as instructions. Too large a front is cut like the thread's own turns.
+        """
+        entries = [read(message) for message in front]
+        turns = [entry for entry in entries if entry.role != "system"]
+        if not turns:
+            return [], front
+        meter = self._memory.meter(model)
+        tokens = sum(meter.entry(entry, current_turn=True).upper for entry in turns)
+        if tokens > self._memory.budget_for(model) * _LEAD_SHARE:
+            return [], front
+        pairs = list(zip(front, entries, strict=True))
+        systems = [message for message, entry in pairs if entry.role == "system"]
+        return [message for message, entry in pairs if entry.role != "system"], systems
 
     def _system(self, final: Final) -> Any:
         # Caching middleware may turn the text into a block part-way through a thread. The pins would then
@@ -178,11 +202,15 @@ class _Sender:
         return system
 
 
-def _start_of_thread(messages: list[Any], stored: list[Any]) -> int:
-    """How many messages other middleware put before the thread."""
-    first_id = getattr(stored[0], "id", None) if stored else None
-    ids = (getattr(message, "id", None) for message in messages)
-    return next((position for position, each in enumerate(ids) if each == first_id), 0) if first_id else 0
+def _start_of_thread(messages: list[Any], stored: list[Any]) -> tuple[int, int]:
+    """How many messages other middleware put before the thread, and how many it took from its front."""
+    if not (messages and stored) or messages[0] is stored[0]:
+        return 0, 0
+    numbers = {getattr(message, "id", None): number for number, message in enumerate(stored)}
+    for position, message in enumerate(messages):
+        if (each := getattr(message, "id", None)) and each in numbers:
+            return position, numbers[each]
+    return 0, 0
 
 
 def _end_of_thread(messages: list[Any], stored: list[Any]) -> int:

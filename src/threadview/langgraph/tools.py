@@ -44,8 +44,9 @@ def thread_tools(memory: Memory) -> list[BaseTool]:
 
 def _as_numbered(state: Mapping[str, Any]) -> list[Any]:
     """The thread, with each message at the number by which the model's view referred to it."""
-    blanks = [{"role": "user", "content": ""}] * state_in(state).get(PREPENDED, 0)
-    return [*blanks, *state["messages"]]
+    shift = state_in(state).get(PREPENDED, 0)
+    blanks = [{"role": "user", "content": ""}] * max(shift, 0)
+    return [*blanks, *state["messages"][max(-shift, 0) :]]
 
 
 def note_tool() -> BaseTool:

@@ -47,6 +47,8 @@ class Caps(NamedTuple):
     few_images: int = _NO_LIMIT
     """With more images than this, no side may pass `side_of_many`."""
     side_of_many: int = _NO_LIMIT
+    counts_pages: bool = False
+    """Whether each page of a PDF counts as an image."""
 
 
 UNCAPPED = Caps()
@@ -103,7 +105,9 @@ _CLAUDE = Rules(
     system_place=SystemPlace.AFTER_USER,
     blanks=Blanks.SPACES,
     maker="anthropic",
-    caps=Caps(100_000, 32 * _MEGABYTE, images=600, side=8_000, few_images=20, side_of_many=2_000),
+    caps=Caps(
+        100_000, 32 * _MEGABYTE, images=600, side=8_000, few_images=20, side_of_many=2_000, counts_pages=True
+    ),
 )
 _CLAUDE_5 = replace(_CLAUDE, binds_thinking=False)
 _CLAUDE_4_7 = replace(_CLAUDE_5, system_place=SystemPlace.FRONT)

@@ -9,7 +9,7 @@ from threadview.providers.rules.late_system import Moved
 from threadview.providers.traits import UNCAPPED
 from threadview.thread.entry import Entry, digest
 from threadview.thread.piece import Piece
-from threadview.tokens.media import longest_side
+from threadview.tokens.media import longest_side, pages_of
 from threadview.view.block import Block, block_of, total
 from threadview.view.inputs import Inputs
 from threadview.view.layout import FRONT, Layout
@@ -64,7 +64,7 @@ class Arranger:
         steps = late_system.with_tool_changes(steps, thread, provider, moved.tool_changes)
         if thread.has_media and provider.caps is not UNCAPPED:
             tokens = list(accumulate(block.tokens.upper for block in [head, notes, *body]))[FRONT:]
-            steps = media_limits.within(steps, tokens, provider.caps, longest_side)
+            steps = media_limits.within(steps, tokens, provider.caps, longest_side, pages_of)
         return [head, notes, *map(self.edited, body, steps)], moved
 
     def edited(self, block: Block, pieces: Sequence[Piece]) -> Block:

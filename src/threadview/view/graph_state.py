@@ -12,7 +12,8 @@ call's model, instructions and tools. Many calls share it."""
 PASSED_OVER = "passed_over"
 """In a state: the keys, such as `task`, that were the application's own, and so were not sent."""
 PREPENDED = "prepended"
-"""In a state: how many messages other middleware put before the thread, which shifts all their numbers."""
+"""In a state: how many messages other middleware put before the thread, less those that it took from the
+front. That shifts all their numbers."""
 
 
 def is_state(value: object) -> bool:

@@ -34,6 +34,8 @@ class Head(NamedTuple):
     """Messages that follow the thread for this call only. They are counted with the instructions."""
     thinks: bool
     """Whether the request turns the model's thinking on."""
+    lead: list[tuple[Any, Entry]]
+    """Messages that stand before the thread for this call only. They are counted with the instructions."""
 
     @property
     def messages(self) -> list[Any]:
@@ -50,6 +52,7 @@ def build_head(
     task: str | None,
     request: Mapping[str, Any],
     tail: Sequence[Any] = (),
+    lead: Sequence[Any] = (),
 ) -> Head:
     if not isinstance(task, str | None):
         raise InvalidInput(f"`task` is a {type(task).__name__}. Pass a string, or None for no task.")
@@ -59,8 +62,8 @@ def build_head(
         cache.get(texts, _system_block, texts, meter) for texts in ((*distinct, ""), (*distinct, added))
     )
     tools = meter.request(**request, has_system=bool(whole.pieces))
-    after = _read_tail(tail, messages, decoder, meter)
-    transient = (meter.entry(entry, current_turn=True) for _, entry in after)
+    before, after = _in_turns(lead, decoder, meter), _read_tail(tail, messages, decoder, meter)
+    transient = (meter.entry(entry, current_turn=True) for _, entry in [*before, *after])
     write = partial(_system_messages, messages, decoder.format, meter, distinct, added)
     # They are counted as one text, so a format that keeps them apart pays for more framing.
     framing = (
@@ -72,11 +75,37 @@ def build_head(
         "tools": tools,
     }
     identity = digest(_describe([meter.name, tools.estimate, request["tools"]]), whole.digest)
+    for _, entry in before:
+        identity = entry.digest(identity)
     block = Block("head", whole.pieces, total(parts.values()), identity)
     thinks = meter.thinks(request.get("thinking"))
     return Head(
-        write, list(distinct), pins, task or "", added, block, parts, any(request.values()), after, thinks
+        write,
+        list(distinct),
+        pins,
+        task or "",
+        added,
+        block,
+        parts,
+        any(request.values()),
+        after,
+        thinks,
+        before,
     )
+
+
+def _in_turns(lead: Sequence[Any], decoder: Decoder, meter: Meter) -> list[tuple[Any, Entry]]:
+    """`lead`, with any connecting turns that the provider needs."""
+    entries = [read(message) for message in lead]
+    return [
+        (
+            decoder.format.encode(lead, [(piece.entry, None)])[0]
+            if piece.position is None
+            else lead[piece.position],
+            piece.entry,
+        )
+        for piece in turn_order.before_thread(entries, meter.rules)
+    ]
 
 
 def _read_tail(

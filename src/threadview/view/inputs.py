@@ -39,3 +39,5 @@ class Inputs:
     """Seconds since 1970."""
     compact: bool = False
     """Whether the caller asks for a compaction."""
+    cache_seconds: float = 0
+    """How long the request asks the provider to keep its prompt cache, if it says."""

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, cast
 from threadview.background import LONG_WORK, Steps
 from threadview.errors import InvalidInput
 from threadview.formats import MESSAGES, Format, format_of
+from threadview.formats.retention import retention_of_markers, retention_of_settings
 from threadview.recall import Embedder
 from threadview.summary.folding import Folds
 from threadview.thread.pins import merge_pins
@@ -81,6 +82,7 @@ class ViewMaker:
         made = yield from self._make(stored, MESSAGES, state, request, self.meter(request.get("model")))
         sent = [
             *made.instructions,
+            *(message for message, _ in made.renderer.inputs.head.lead),
             *made.messages,
             *(message for message, _ in made.renderer.inputs.head.tail),
         ]
@@ -100,6 +102,7 @@ class ViewMaker:
                 body, format, meter, self.budget_for(model), additions.get("thread"), self.monitor
             )
         request = cast(Request, {**additions, **given.schemas, "system": given.system, "model": model})
+        request.setdefault("cache_seconds", retention_of_settings(body))
         made = yield from self._make(given.messages, format, state, request, meter, [body])
         sent = format.body(body, made.instructions, made.messages)
         messages = list(format.request(sent).messages)
@@ -175,8 +178,11 @@ def _gather_inputs(
         request.get("task"),
         {name: request.get(name) for name in _SCHEMAS},
         request.get("tail", ()),
+        request.get("lead", ()),
     )
     calibration = calibration.beside(head.block.tokens.upper)
     room = calibration.allowance(limits.budget) - head.block.tokens.upper
     notes = render_notes(request.get("notes") or {}, room, meter.measure)
-    return Inputs(thread, meter, limits, head, carried, calibration, notes, now, bool(request.get("compact")))
+    compact = bool(request.get("compact"))
+    cache_seconds = request.get("cache_seconds") or retention_of_markers(stored)
+    return Inputs(thread, meter, limits, head, carried, calibration, notes, now, compact, cache_seconds)

@@ -6,7 +6,7 @@ from threadview.view.inputs import Inputs
 
 
 def cache_has_expired(inputs: Inputs) -> bool:
-    return _seconds_since_last_call(inputs) > inputs.meter.cache_seconds
+    return _seconds_since_last_call(inputs) > max(inputs.meter.cache_seconds, inputs.cache_seconds)
 
 
 def _seconds_since_last_call(inputs: Inputs) -> float:

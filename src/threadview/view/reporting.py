@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from threadview.formats import Decoder
-from threadview.providers.rules import late_system
+from threadview.providers.rules import late_system, media_limits
 from threadview.thread.entry import Entry
 from threadview.view.fates import fates
 from threadview.view.inputs import Inputs
@@ -31,12 +31,12 @@ def build_report(renderer: Renderer, plan: Plan, decoder: Decoder, sent: int) ->
         model=inputs.meter.name,
         budget=inputs.limits.budget,
         stored=len(thread.entries),
-        sent=sent + len(inputs.head.tail),
+        sent=sent + len(inputs.head.lead) + len(inputs.head.tail),
         estimate=estimate,
         upper=upper,
         parts=_parts(inputs, draft, estimate, scale),
         strategy=strategy,
-        compacted=draft.compacted and layout.hides,
+        compacted=(draft.compacted and layout.hides) or _shed_attachments(inputs, draft),
         reused=min(round(_reused(renderer, draft) * scale), estimate),
         whole=_whole(inputs) if layout.hides else estimate,
         fates=fates(thread, decoder.sources, draft, summarised),
@@ -67,6 +67,14 @@ def _parts(inputs: Inputs, draft: Draft, estimate: int, scale: float) -> dict[st
     parts = {name: round(tokens * scale) for name, tokens in raw.items()}
     parts[max(parts, key=parts.__getitem__)] += estimate - sum(parts.values())
     return parts
+
+
+def _shed_attachments(inputs: Inputs, draft: Draft) -> bool:
+    """Whether the front of the view has changed because old attachments gave way to a provider's limit."""
+    sent = inputs.state.sent
+    if sent is None or draft.follows or not draft.rearranged or inputs.state.edited:
+        return False
+    return sent.head == draft.digests[0] and any(map(media_limits.has_lost_attachments, draft.tally.pieces))
 
 
 def _limits_in_force(inputs: Inputs) -> Iterator[str]:

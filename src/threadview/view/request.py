@@ -21,6 +21,8 @@ class Additions(TypedDict, total=False):
     """Whose thread it is. Callers share nothing that is cached, even for threads that read the same."""
     compact: bool
     """Whether to compact now, although the view would fit."""
+    cache_seconds: float
+    """How long the provider keeps this call's prompt cache, where that is longer than its default."""
 
 
 class Request(Additions, total=False):
@@ -33,6 +35,8 @@ class Request(Additions, total=False):
     tool_choice: Any
     thinking: Any
     """Whether Claude's thinking is on, which adds a little to the bill."""
+    lead: Sequence[Any]
+    """Messages for this call only, such as examples, sent between the instructions and the thread."""
     tail: Sequence[Any]
     """Messages for this call only, sent unchanged after the thread."""
 

@@ -66,6 +66,8 @@ class View:
         thread, head = inputs.thread, inputs.head
         self.messages = messages
         self.pieces = draft.tally.pieces + [Piece(None, entry) for _, entry in head.tail]
+        start = len(head.block.pieces)
+        self.pieces[start:start] = [Piece(None, entry) for _, entry in head.lead]
         self.report = report
         self._cache_misses: int = inputs.state.last.get("cache_misses", 0)
         self._fixed = head.block.tokens.upper

@@ -13,7 +13,7 @@ from threadview.providers.traits import UNCAPPED, Caps
 from threadview.thread.entry import Media
 from threadview.thread.piece import Piece
 
-_REASON = "its attachments would pass the provider's limit on images or bytes"
+_REASON = "its attachments would pass the provider's limit on images, pages or bytes"
 _BYTES_PER_TOKEN = 6  # Of text in JSON, with room for escapes.
 
 
@@ -24,6 +24,7 @@ class _Attachment(NamedTuple):
     bytes: int
     is_image: bool
     is_large: bool
+    pages: int
 
 
 class _Load:
@@ -32,7 +33,7 @@ class _Load:
     def __init__(self, caps: Caps) -> None:
         self._caps = caps
         self.kept: deque[_Attachment] = deque()
-        self._bytes = self._images = self._large = 0
+        self._bytes = self._images = self._large = self._pages = 0
 
     def add(self, attachment: _Attachment) -> None:
         self.kept.append(attachment)
@@ -46,16 +47,25 @@ class _Load:
         """Whether the attachments take more than `share` of what some limit leaves for them."""
         caps = self._caps
         images = min(caps.images, caps.few_images) if self._large else caps.images
-        return self._images > images * share or self._bytes > max(caps.bytes - other_bytes, 0) * share
+        return (
+            self._images > images * share
+            or self._images + self._pages > caps.images * share
+            or self._bytes > max(caps.bytes - other_bytes, 0) * share
+        )
 
     def _count(self, attachment: _Attachment, sign: int) -> None:
         self._bytes += sign * attachment.bytes
         self._images += sign * attachment.is_image
         self._large += sign * attachment.is_large
+        self._pages += sign * attachment.pages
 
 
 def within(
-    steps: list[Sequence[Piece]], tokens: Sequence[float], caps: Caps, longest_side: Callable[[Media], float]
+    steps: list[Sequence[Piece]],
+    tokens: Sequence[float],
+    caps: Caps,
+    longest_side: Callable[[Media], float],
+    pages_of: Callable[[Media], int],
 ) -> list[Sequence[Piece]]:
     """`steps` with only the attachments that the provider takes. `tokens` is the request up to each one."""
     load = _Load(caps)
@@ -65,12 +75,12 @@ def within(
             for number, media in enumerate(piece.entry.media):
                 side = longest_side(media) if media.kind == "image" and caps.side != UNCAPPED.side else 0
                 size = len(media.data) * 4 // 3 if isinstance(media.data, bytes) else len(media.data)
-                if side > caps.side or size > caps.bytes:
+                pages = pages_of(media) if media.kind == "file" and caps.counts_pages else 0
+                if side > caps.side or size > caps.bytes or pages > caps.images:
                     dropped.setdefault(piece.position, set()).add(number)
                     continue
-                load.add(
-                    _Attachment(piece.position, number, size, media.kind == "image", side > caps.side_of_many)
-                )
+                is_image, is_large = media.kind == "image", side > caps.side_of_many
+                load.add(_Attachment(piece.position, number, size, is_image, is_large, pages))
         for attachment in _shed(load, step, tokens_so_far * _BYTES_PER_TOKEN):
             dropped.setdefault(attachment.position, set()).add(attachment.number)
     if not dropped:
@@ -81,6 +91,10 @@ def within(
         else step
         for step in steps
     ]
+
+
+def has_lost_attachments(piece: Piece) -> bool:
+    return _REASON in piece.reason
 
 
 def _shed(load: _Load, newest: Sequence[Piece], other_bytes: float) -> list[_Attachment]:

@@ -40,6 +40,17 @@ def tail_needs_reply(thread: Thread, provider: Rules, tail: Sequence[Entry]) -> 
     return provider.ending is Ending.USER or not _is_reply(thread.entries[thread.last])
 
 
+def before_thread(lead: Sequence[Entry], provider: Rules) -> list[Piece]:
+    """Messages that stand before the thread, which opens on the user wherever roles must alternate."""
+    pieces = [CONTINUE] if lead and provider.opens_on_user and lead[0].role == "assistant" else []
+    for position, entry in enumerate(lead):
+        pieces.append(Piece(position, entry))
+        next_role = lead[position + 1].role if position + 1 < len(lead) else "user"
+        if provider.alternates and entry.role == next_role and entry.role in ("user", "assistant"):
+            pieces.append(NO_REPLY if entry.role == "user" else CONTINUE)
+    return pieces
+
+
 def with_notes_joined(pieces: Sequence[Piece]) -> list[Piece]:
     """Make each of our notes part of the user's message that it stands beside."""
     ordered = list(pieces)

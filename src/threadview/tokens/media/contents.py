@@ -69,6 +69,12 @@ def longest_side(media: Media) -> int:
     return max(inspect(media).pixels or (0,)) if media.data else 0
 
 
+@cachetools.cached(cachetools.LRUCache(4_096), lambda media: hash(media.data), threading.Lock())
+def pages_of(media: Media) -> int:
+    """Of an inline PDF; 0 for any other file."""
+    return inspect(media).pages if media.data else 0
+
+
 def _read(kind: str, data: bytes) -> Contents:
     file = TimedFile(data)
     if kind in ("audio", "video"):
