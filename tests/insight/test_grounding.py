@@ -2,7 +2,7 @@ import json
 
 from threadview.insight import cache
 from threadview.insight.grounding import Grounding, Held
-from threadview.insight.needs import Kind, Need, Needs
+from threadview.insight.needs import Need, NeedKind, Needs
 from threadview.thread.entry import Call, Entry
 
 
@@ -25,8 +25,8 @@ def test_a_step_needs_the_ids_and_paths_that_it_copied_and_not_those_it_made_up(
         step("restart", target={"ids": ["dev_48213"]}, run="cat etc/oslo.yaml > new/copy.yaml", wait=120000),
     ]
     assert Needs(entries).of(2) == (
-        Need(Kind.ID, "dev_48213", "restart", 1),
-        Need(Kind.PATH, "etc/oslo.yaml", "restart", 1),
+        Need(NeedKind.ID, "dev_48213", "restart", 1),
+        Need(NeedKind.PATH, "etc/oslo.yaml", "restart", 1),
     )
 
 

@@ -10,7 +10,7 @@ from threadview.insight.calls import call_points
 from threadview.insight.conversation import Conversation
 from threadview.insight.formats import choose, find, opened
 from threadview.insight.plain_files import NotAConversation
-from threadview.insight.readers.common import Kind, Saved, counted
+from threadview.insight.readers.common import Relation, SavedThread, counted
 
 SUFFIXES = (".json", ".jsonl", ".traj")
 
@@ -52,16 +52,16 @@ class Collection:
             except InvalidInput as error:
                 self._failures.append(str(error))
 
-    def add(self, found: Sequence[Saved], file_name: str) -> None:
+    def add(self, found: Sequence[SavedThread], file_name: str) -> None:
         for number, saved in enumerate(found, 1):
             name = f"{file_name} #{number}" if len(found) > 1 else file_name
             self._read(saved, name)
-            self._branches += sum(other.kind is not Kind.SUB_AGENT for other in saved.beside)
+            self._branches += sum(other.kind is not Relation.SUB_AGENT for other in saved.beside)
             for other in saved.beside:
-                if other.kind is Kind.SUB_AGENT and not other.has_own_file:
+                if other.kind is Relation.SUB_AGENT and not other.has_own_file:
                     self._read(other, f"{name} {other.name}")
 
-    def _read(self, saved: Saved, name: str) -> None:
+    def _read(self, saved: SavedThread, name: str) -> None:
         try:
             conversation = opened(saved, name)
         except InvalidInput as error:
@@ -83,9 +83,8 @@ class Collection:
             named = ", ".join(strangers[:_MOST_REMARKS]) + (", ..." if strangers[_MOST_REMARKS:] else "")
             remarks.append(f"Left out {counted(len(strangers), 'file')} in no known format: {named}.")
         if self._branches:
-            remarks.append(
-                f"Not read: {counted(self._branches, Kind.BRANCH)}. Name one file to choose among its own."
-            )
+            branches = counted(self._branches, Relation.BRANCH)
+            remarks.append(f"Not read: {branches}. Name one file to choose among its own.")
         if repeated := _repeated_calls(self.conversations):
             remarks.append(
                 f"Counted again: {counted(repeated, 'call')} that a resumed or forked session copied."

@@ -12,7 +12,7 @@ from threadview.insight import plain_files
 from threadview.insight.conversation import Conversation
 from threadview.insight.files import BrokenLine, Value, read_json_text, scan, unbroken
 from threadview.insight.readers import Reader, readers
-from threadview.insight.readers.common import File, Kind, Saved, counted, records_in
+from threadview.insight.readers.common import Relation, SavedThread, SourceFile, counted, records_in
 
 EXAMPLES = {"agent": "example-agent.json", "on-call": "example.json"}
 
@@ -38,7 +38,7 @@ def example(name: str = "on-call") -> Conversation:
         return load(cast(BinaryIO, file), name="example")
 
 
-def find(source: str | Path | BinaryIO, name: str) -> list[Saved]:
+def find(source: str | Path | BinaryIO, name: str) -> list[SavedThread]:
     """The conversations in a file, each ready to be read."""
     source = Path(source) if isinstance(source, str) else source
     text = read_json_text(source, name)
@@ -52,7 +52,9 @@ def find(source: str | Path | BinaryIO, name: str) -> list[Saved]:
         if _reader_for(opening) or plain_files.may_start_with(first.data):
             raise
     if reader := _reader_for(opening):
-        file = File.of([*opening, *scanned], name, source if isinstance(source, Path) else None, reader.NAME)
+        file = SourceFile.of(
+            [*opening, *scanned], name, source if isinstance(source, Path) else None, reader.NAME
+        )
         return file.find(reader.read)
     # Before the rest is parsed, which in a large file of something else would take a minute.
     if not plain_files.may_start_with(first.data):
@@ -62,7 +64,7 @@ def find(source: str | Path | BinaryIO, name: str) -> list[Saved]:
     return plain_files.find(list(unbroken(chain(opening, scanned))), name)
 
 
-def pick(found: Sequence[Saved], thread: str | None, name: str) -> Conversation:
+def pick(found: Sequence[SavedThread], thread: str | None, name: str) -> Conversation:
     """Read the one of `found` that `thread` names. "3/branch-1" is a branch of the third."""
     outer, _, inner = (thread or "").rpartition("/")
     if len(found) == 1:
@@ -76,7 +78,7 @@ def pick(found: Sequence[Saved], thread: str | None, name: str) -> Conversation:
     return opened(found[chosen], f"{Path(name).name} #{chosen + 1}", prefix=f"{chosen + 1}/")
 
 
-def opened(saved: Saved, unnamed: str, *, prefix: str | None = None) -> Conversation:
+def opened(saved: SavedThread, unnamed: str, *, prefix: str | None = None) -> Conversation:
     """Read `saved`. Given the `prefix` that --thread needs for them, also remark on the threads beside it."""
     conversation = saved.read()
     conversation.name = saved.name or unnamed
@@ -123,10 +125,10 @@ def _reader_for(opening: Sequence[Value | BrokenLine]) -> Reader | None:
     return None
 
 
-def _others(saved: Saved, prefix: str) -> str:
+def _others(saved: SavedThread, prefix: str) -> str:
     names = [prefix + other.name for other in saved.beside]
     listed = ", ".join(names if len(names) <= _MOST_NAMED else [*names[: _MOST_NAMED - 1], "...", names[-1]])
-    if saved.beside[0].kind is Kind.VERSION:
+    if saved.beside[0].kind is Relation.VERSION:
         return f"This is the thread {saved.name!r}. --thread chooses another: {listed}."
     kinds = Counter(other.kind for other in saved.beside)
     what = " and ".join(counted(number, kind) for kind, number in kinds.items())

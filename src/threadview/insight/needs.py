@@ -26,7 +26,7 @@ _PATCHED_FILE = re.compile(r"^\*\*\* (?:Update|Delete) File: (.+)", re.MULTILINE
 _REMOVED_LINE = re.compile(r"^-(?!--)(.+)", re.MULTILINE)
 
 
-class Kind(StrEnum):
+class NeedKind(StrEnum):
     PATH = "path"
     ID = "id"
     EDIT_LINE = "edit line"
@@ -35,7 +35,7 @@ class Kind(StrEnum):
 class Need(NamedTuple):
     """One thing that a step copied."""
 
-    kind: Kind
+    kind: NeedKind
     text: str
     tool: str
     """The tool that it was passed to."""
@@ -85,30 +85,30 @@ def searchable(entry: Entry) -> str:
     return "\n".join([entry.text, *arguments, entry.opaque])
 
 
-def _used(call: Call) -> Iterator[tuple[Kind, str]]:
+def _used(call: Call) -> Iterator[tuple[NeedKind, str]]:
     """The values in a call that it may have copied."""
     for name, text in _arguments(call):
         if _REPLACED_TEXT.match(name):
             yield from _lines(text.splitlines())
         elif _HUNK.search(text):
-            yield from ((Kind.PATH, path.strip()) for path in _PATCHED_FILE.findall(text))
+            yield from ((NeedKind.PATH, path.strip()) for path in _PATCHED_FILE.findall(text))
             yield from _lines(_REMOVED_LINE.findall(text))
         elif len(text) <= LONGEST_ARGUMENT:
             yield from _identifiers(text)
 
 
-def _lines(lines: list[str]) -> Iterator[tuple[Kind, str]]:
+def _lines(lines: list[str]) -> Iterator[tuple[NeedKind, str]]:
     for line in map(str.strip, lines):
         if len(line) >= SHORTEST_LINE:
-            yield Kind.EDIT_LINE, line
+            yield NeedKind.EDIT_LINE, line
 
 
-def _identifiers(text: str) -> Iterator[tuple[Kind, str]]:
+def _identifiers(text: str) -> Iterator[tuple[NeedKind, str]]:
     """Words that could not be guessed: those with a digit, an underscore, a slash, an @ or a dot."""
     for match in _WORD.findall(text):
         word = match.strip(".-")
         if len(word) >= SHORTEST_IDENTIFIER and _NOT_PLAIN.search(word) and not _ROUND_NUMBER.fullmatch(word):
-            yield Kind.PATH if _PATH.search(word) else Kind.ID, word
+            yield NeedKind.PATH if _PATH.search(word) else NeedKind.ID, word
 
 
 def _arguments(call: Call) -> list[tuple[str, str]]:

@@ -12,7 +12,7 @@ from threadview.insight.conversation import EXPORT, VERSION, CheckpointedCall, C
 from threadview.insight.dialects import EXAMPLE, is_message, read_saved
 from threadview.insight.files import Value
 from threadview.insight.readers import readers
-from threadview.insight.readers.common import Kind, Saved
+from threadview.insight.readers.common import Relation, SavedThread
 from threadview.thread.pins import merge_pins
 from threadview.view.report import PARTS, Report
 from threadview.view.view import RECORDED
@@ -46,16 +46,16 @@ def may_start_with(data: Any) -> bool:
     return isinstance(data, list) or is_message(data) or _body(data) is not None
 
 
-def find(values: Sequence[Value], name: str) -> list[Saved]:
+def find(values: Sequence[Value], name: str) -> list[SavedThread]:
     """The conversations among the JSON `values` of the file called `name`."""
     if _is_a_message_a_line(values):
-        return [Saved(partial(_of_lines, values, name))]
+        return [SavedThread(partial(_of_lines, values, name))]
     found = _candidates(values, name)
     bodies = [(place, body) for place, data in found for body in _bodies(data, place)]
-    saved = [Saved(partial(_conversation, place, body), _name(body)) for place, body in bodies]
+    saved = [SavedThread(partial(_conversation, place, body), _name(body)) for place, body in bodies]
     if saved and bodies[0][1].get("format") == RECORDING:
         # Its threads are versions of one conversation, so the first can stand for it.
-        return [replace(saved[0], beside=[replace(other, kind=Kind.VERSION) for other in saved[1:]])]
+        return [replace(saved[0], beside=[replace(other, kind=Relation.VERSION) for other in saved[1:]])]
     return saved
 
 

@@ -9,7 +9,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any, Protocol, cast
 
-from threadview.insight.readers.common import File, Saved
+from threadview.insight.readers.common import SavedThread, SourceFile
 
 
 class Reader(Protocol):
@@ -19,7 +19,7 @@ class Reader(Protocol):
     def recognises(self, record: dict[str, Any]) -> bool:
         """Whether only this program writes such a line, or such an item of a list."""
 
-    def read(self, file: File) -> list[Saved]:
+    def read(self, file: SourceFile) -> list[SavedThread]:
         """The conversations in the file."""
 
 

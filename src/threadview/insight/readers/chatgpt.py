@@ -13,9 +13,9 @@ from threadview.errors import InvalidInput
 from threadview.formats.as_chat import Message
 from threadview.insight.conversation import Conversation
 from threadview.insight.readers.common import (
-    File,
-    Record,
-    Saved,
+    JsonRecord,
+    SavedThread,
+    SourceFile,
     Tree,
     attach,
     counted,
@@ -44,29 +44,15 @@ def recognises(record: Node) -> bool:
     )
 
 
-def read(file: File) -> list[Saved]:
+def read(file: SourceFile) -> list[SavedThread]:
     return [_saved(file, record) for record in file.records]
 
 
-def _saved(file: File, record: Record) -> Saved:
+def _saved(file: SourceFile, record: JsonRecord) -> SavedThread:
     with file.at(record):
         chat = record.data
-        mapping = chat["mapping"]
-        children = defaultdict(list)
-        for id, node in mapping.items():
-            children[node.get("parent") if node.get("parent") in mapping else None].append(id)
-        tree: Tree[Node] = Tree()
-        ends: dict[str | None, int | None] = {None: None}
-        waiting: deque[str | None] = deque([None])
-        while waiting:
-            parent = waiting.popleft()
-            for id in children[parent]:
-                message = mapping[id].get("message")
-                ends[id] = tree.add(message, ends[parent]) if message else ends[parent]
-                waiting.append(id)
-        if len(ends) <= len(mapping):
-            raise InvalidInput("some of its messages are their own ancestors")
-        current = ends.get(chat.get("current_node"))
+        tree, places = _tree_of(chat["mapping"])
+        current = places.get(chat.get("current_node"))
         if current is None:
             times = [(node.get("create_time") or 0, at) for at, node in enumerate(tree.nodes)]
             current = max(times)[1] if times else None
@@ -76,6 +62,25 @@ def _saved(file: File, record: Record) -> Saved:
             name=str(chat.get("title") or ""),
             id=str(chat.get("conversation_id") or chat.get("id") or ""),
         )
+
+
+def _tree_of(mapping: dict[str, Node]) -> tuple[Tree[Node], dict[str | None, int | None]]:
+    """The tree of messages, and each id's place in it. A node without a message has its parent's."""
+    children = defaultdict(list)
+    for id, node in mapping.items():
+        children[node.get("parent") if node.get("parent") in mapping else None].append(id)
+    tree: Tree[Node] = Tree()
+    places: dict[str | None, int | None] = {None: None}
+    waiting: deque[str | None] = deque([None])
+    while waiting:
+        parent = waiting.popleft()
+        for id in children[parent]:
+            message = mapping[id].get("message")
+            places[id] = tree.add(message, places[parent]) if message else places[parent]
+            waiting.append(id)
+    if len(places) <= len(mapping):
+        raise InvalidInput("some of its messages are their own ancestors")
+    return tree, places
 
 
 def _conversation(chat: Node, path: list[Node]) -> Conversation:
@@ -143,14 +148,20 @@ def _blocks(node: Node) -> list[Node]:
     content, metadata = node["content"], _metadata(node)
     parts = [*(content.get("parts") or ()), *(content.get("thoughts") or ())]
     blocks = [block for part in [*parts, content] for block in _part(part)]
-    if not blocks and not content.keys() & {"parts", "thoughts", *_TEXT_FIELDS}:
+    if blocks:
+        return blocks
+    if not content.keys() & {"parts", "thoughts", *_TEXT_FIELDS}:
         return [_text(to_json(content))]  # A kind of content that is not known is kept as it is.
-    # Older exports keep custom instructions, and newer ones search results, only in the metadata.
-    if not blocks and (own := metadata.get("user_context_message_data")):
-        return [_text(text) for text in own.values() if text and isinstance(text, str)]
-    if not blocks and node["author"]["role"] == "tool" and (found := metadata.get("search_result_groups")):
-        return [_text(to_json(found))]
-    return blocks
+    return _blocks_in_metadata(metadata, node["author"]["role"])
+
+
+def _blocks_in_metadata(metadata: Node, role: str) -> list[Node]:
+    """Older exports keep custom instructions, and newer ones search results, only in the metadata."""
+    if instructions := metadata.get("user_context_message_data"):
+        return [_text(text) for text in instructions.values() if text and isinstance(text, str)]
+    if role == "tool" and (results := metadata.get("search_result_groups")):
+        return [_text(to_json(results))]
+    return []
 
 
 def _part(part: str | Node | None) -> list[Node]:

@@ -16,10 +16,10 @@ from threadview.formats.as_chat import Message
 from threadview.insight.conversation import Conversation
 from threadview.insight.dialects import read_native
 from threadview.insight.readers.common import (
-    File,
-    Kind,
-    Record,
-    Saved,
+    JsonRecord,
+    Relation,
+    SavedThread,
+    SourceFile,
     Tree,
     attach,
     compactions,
@@ -31,7 +31,7 @@ from threadview.insight.readers.common import (
 NAME = "Claude Code"
 
 Line = dict[str, Any]
-Step = list[Record]
+Step = list[JsonRecord]
 
 _MAIN = ""
 _SPOKEN = ("user", "assistant")
@@ -47,16 +47,16 @@ def recognises(record: Line) -> bool:
     )
 
 
-def read(file: File) -> list[Saved]:
+def read(file: SourceFile) -> list[SavedThread]:
     agents = [_thread(file, name, records) for name, records in _by_agent(file).items()]
-    main, *others = agents or [Saved(partial(Conversation, []))]
-    inline = [replace(agent, kind=Kind.SUB_AGENT, beside=()) for agent in others]
+    main, *others = agents or [SavedThread(partial(Conversation, []))]
+    inline = [replace(agent, kind=Relation.SUB_AGENT, beside=()) for agent in others]
     return [replace(main, name="", beside=[*main.beside, *inline, *_in_own_files(file)])]
 
 
-def _by_agent(file: File) -> dict[str, list[Record]]:
+def _by_agent(file: SourceFile) -> dict[str, list[JsonRecord]]:
     """The lines of the main agent, first, and of each sub-agent. Old versions give sub-agents no id."""
-    lines: dict[str, list[Record]] = defaultdict(list, {_MAIN: []})
+    lines: dict[str, list[JsonRecord]] = defaultdict(list, {_MAIN: []})
     agent_of: dict[str, str] = {}
     for record in file.records:
         with file.at(record):
@@ -73,7 +73,7 @@ def _by_agent(file: File) -> dict[str, list[Record]]:
     return {agent: own for agent, own in lines.items() if any(one.data.get("type") in _SPOKEN for one in own)}
 
 
-def _in_own_files(file: File) -> list[Saved]:
+def _in_own_files(file: SourceFile) -> list[SavedThread]:
     """Sub-agents are in a folder named for the session or, in older versions, next to it."""
     if file.path is None:
         return []
@@ -88,12 +88,12 @@ def _in_own_files(file: File) -> list[Saved]:
         return file.other(path).find(read)[0].read()
 
     return [
-        Saved(partial(read_own, path), path.stem, kind=Kind.SUB_AGENT, has_own_file=True)
+        SavedThread(partial(read_own, path), path.stem, kind=Relation.SUB_AGENT, has_own_file=True)
         for path in sorted(paths)
     ]
 
 
-def _thread(file: File, name: str, records: list[Record]) -> Saved:
+def _thread(file: SourceFile, name: str, records: list[JsonRecord]) -> SavedThread:
     steps = _Steps(is_linked=any(record.data.get("parentUuid") for record in records))
     for record in records:
         with file.at(record):
@@ -114,7 +114,7 @@ class _Steps:
         """The step of each line, and the line, by its uuid."""
         self._by_moment: dict[tuple[int | None, str], tuple[int | None, Line]] = {}
 
-    def add(self, record: Record) -> None:
+    def add(self, record: JsonRecord) -> None:
         line = record.data
         if "uuid" not in line and line.get("type") not in _SPOKEN:
             return
@@ -169,7 +169,7 @@ def _is_same_reply(first: Line, line: Line) -> bool:
 class _Thread:
     """Turns one path of steps into messages."""
 
-    def __init__(self, file: File) -> None:
+    def __init__(self, file: SourceFile) -> None:
         self._file = file
         self._messages: list[Message] = []
         self._compactions = 0
@@ -177,7 +177,7 @@ class _Thread:
         self._reply: tuple[Line, Message] | None = None
         """The first line of the latest reply, and its message."""
 
-    def read(self, path: list[Step], records: list[Record]) -> Conversation:
+    def read(self, path: list[Step], records: list[JsonRecord]) -> Conversation:
         for step in path:
             self._reply = None
             # An attachment is sent after all of a reply's results, wherever it was written.
@@ -220,13 +220,8 @@ class _Thread:
         )
         if given.get("model"):
             reply["model"] = given["model"]
-        # Every line repeats the bill, and only the last has all of the output.
-        if usage := given.get("usage"):
-            # Claude Code writes this count on every bill, where the API does only when it ran a tool.
-            ran_tool = any(block["type"] == "server_tool_use" for block in reply["content"])
-            reply["usage"] = {
-                key: value for key, value in usage.items() if ran_tool or key != "server_tool_use"
-            }
+        if usage := given.get("usage"):  # Every line repeats the bill, and only the last has all the output.
+            reply["usage"] = _as_billed(usage, reply)
 
     def _add_attachment(self, line: Line) -> None:
         attachment = line["attachment"]
@@ -246,20 +241,37 @@ class _Thread:
             attach(self._messages[-1], content)
 
 
+def _as_billed(usage: dict[str, Any], reply: Message) -> dict[str, Any]:
+    """Claude Code writes `server_tool_use` on every bill, where the API does only when it ran a tool."""
+    ran_tool = any(block["type"] == "server_tool_use" for block in reply["content"])
+    return {key: value for key, value in usage.items() if ran_tool or key != "server_tool_use"}
+
+
 def _is_exchange(line: Line) -> bool:
     """Whether the line is a prompt, part of a reply, or a result."""
     return line.get("type") in _SPOKEN and not line.get("isMeta") and not line.get("isCompactSummary")
 
 
-def _sent_beside(records: list[Record]) -> dict[str, Any]:
+def _sent_beside(records: list[JsonRecord]) -> dict[str, Any]:
     """The instructions and tools, which only newer versions store."""
+    return _from_request_shapes(records) or _from_prompt_snapshots(records)
+
+
+def _from_request_shapes(records: list[JsonRecord]) -> dict[str, Any]:
     shapes = [record.data["shape"] for record in records if record.data.get("type") == "api-request-shape"]
-    # Requests for a title or a summary have shapes too, with fewer tools.
-    if shape := max(shapes, key=lambda shape: len(shape.get("tools") or ()), default=None):
-        return {"system": shape.get("system"), "tools": shape.get("tools")}
+    shape = _with_most_tools(shapes)
+    return {"system": shape.get("system"), "tools": shape.get("tools")} if shape else {}
+
+
+def _from_prompt_snapshots(records: list[JsonRecord]) -> dict[str, Any]:
     attachments = (record.data.get("attachment") or {} for record in reversed(records))
-    snapshots = [one for one in attachments if one.get("type") == "prompt_snapshot"]
-    if snapshot := max(snapshots, key=lambda one: len(one.get("tools") or ()), default=None):
-        tools = [tool.get("schema", tool) for tool in snapshot.get("tools") or ()]
-        return {"system": "\n\n".join(snapshot.get("systemPrompt") or ()), "tools": tools or None}
-    return {}
+    snapshot = _with_most_tools([one for one in attachments if one.get("type") == "prompt_snapshot"])
+    if not snapshot:
+        return {}
+    tools = [tool.get("schema", tool) for tool in snapshot.get("tools") or ()]
+    return {"system": "\n\n".join(snapshot.get("systemPrompt") or ()), "tools": tools or None}
+
+
+def _with_most_tools(requests: list[dict[str, Any]]) -> dict[str, Any] | None:
+    """Requests for a title or a summary are stored too, with fewer tools than the agent's own."""
+    return max(requests, key=lambda request: len(request.get("tools") or ()), default=None)

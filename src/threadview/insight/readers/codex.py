@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from threadview.formats import FORMATS
@@ -16,9 +17,9 @@ from threadview.formats.responses_items import is_output
 from threadview.insight.conversation import Conversation
 from threadview.insight.dialects import read_native
 from threadview.insight.readers.common import (
-    File,
-    Record,
-    Saved,
+    JsonRecord,
+    SavedThread,
+    SourceFile,
     Tree,
     compactions,
     counted,
@@ -51,7 +52,7 @@ def recognises(record: Item) -> bool:
     return is_first_version or is_header or record.get("record_type") == "state"
 
 
-def read(file: File) -> list[Saved]:
+def read(file: SourceFile) -> list[SavedThread]:
     rollout = _Rollout(file)
     for record in _with_earlier(file, rollout.remarks):
         with file.at(record):
@@ -59,28 +60,31 @@ def read(file: File) -> list[Saved]:
     return [rollout.tree.saved(rollout.current, rollout.conversation)]
 
 
-def _with_earlier(file: File, remarks: list[str]) -> list[Record]:
+def _with_earlier(file: SourceFile, remarks: list[str]) -> list[JsonRecord]:
     """A fork may hold only its own lines, and say how much of another rollout comes before them."""
-    records, path, seen = list(_lines(file)), file.path, set()
+    records, seen = list(_lines(file)), set()
     while base := records[0].data["payload"].get("history_base"):
         thread, end = str(base["thread_id"]), base.get("end_ordinal_exclusive")
-        folder = path and next((one for one in path.parents if one.name == "sessions"), path.parent)
-        found = (
-            [one for one in folder.rglob("rollout-*.jsonl") if one.stem.endswith(thread)] if folder else []
-        )
-        found = [one for one in found if one != path]
+        found = _rollout_of(thread, file.path) if file.path else None
         if not found or end is None or thread in seen:
             remarks.append(f"It continues the thread {thread}. Put that rollout beside it to read the start.")
             break
         seen.add(thread)
-        earlier = [one for one in _lines(file.other(found[0])) if one.data.get("ordinal", 0) < end]
+        earlier = [one for one in _lines(file.other(found)) if one.data.get("ordinal", 0) < end]
         if not earlier:
             break
         records = earlier + records
     return records
 
 
-def _lines(file: File) -> Iterator[Record]:
+def _rollout_of(thread: str, fork: Path) -> Path | None:
+    """The file of `thread`, in the folder of sessions that holds `fork`, or else beside it."""
+    folder = next((parent for parent in fork.parents if parent.name == "sessions"), fork.parent)
+    rollouts = folder.rglob("rollout-*.jsonl")
+    return next((path for path in rollouts if path.stem.endswith(thread) and path != fork), None)
+
+
+def _lines(file: SourceFile) -> Iterator[JsonRecord]:
     """Every version's records, as today's lines."""
     for record in file.records:
         with file.at(record):
@@ -92,14 +96,14 @@ def _lines(file: File) -> Iterator[Record]:
                 lines += [{"type": "response_item", "payload": item} for item in data["items"]]
             else:
                 lines = [{"type": "response_item" if "type" in data else "session_meta", "payload": data}]
-        yield from (Record(record.place, line) for line in lines)
+        yield from (JsonRecord(record.place, line) for line in lines)
 
 
 @dataclass
 class _Node:
     """One message, or the items of one reply."""
 
-    record: Record
+    record: JsonRecord
     items: list[Item]
     model: str | None = None
     bill: Item | None = None
@@ -109,7 +113,7 @@ class _Node:
 
 @dataclass
 class _Rollout:
-    file: File
+    file: SourceFile
     tree: Tree[_Node] = field(default_factory=Tree)
     current: int | None = None
     remarks: list[str] = field(default_factory=list)
@@ -126,7 +130,7 @@ class _Rollout:
     _last_count: Any = None
     _has_usage_records: bool = False
 
-    def add(self, record: Record) -> None:
+    def add(self, record: JsonRecord) -> None:
         kind, payload = record.data["type"], record.data["payload"]
         match payload["type"] if kind == "event_msg" else kind:
             case "session_meta":  # A fork repeats its parent's after its own.
@@ -150,7 +154,7 @@ class _Rollout:
             case _ if kind != "event_msg" and "content" in payload:
                 self._unknown[kind] += 1
 
-    def _add_item(self, record: Record, given: Item) -> None:
+    def _add_item(self, record: JsonRecord, given: Item) -> None:
         if given.get("type") in _NOT_SENT:
             return
         item = _as_sent(given)
@@ -166,7 +170,7 @@ class _Rollout:
             self._is_reply_open = False
         self.current = self.tree.add(_Node(record, [item]), self.current)
 
-    def _add_to_reply(self, record: Record, item: Item) -> None:
+    def _add_to_reply(self, record: JsonRecord, item: Item) -> None:
         # The versions that write a bill ahead of its reply also write each result straight after its call.
         reply = self._reply
         if reply and (self._is_reply_open or (reply.is_billed_ahead and not self._early_bill)):
@@ -190,7 +194,7 @@ class _Rollout:
         else:
             self._early_bill, self._is_reply_open = usage, False
 
-    def _add_compaction(self, record: Record, payload: Item) -> None:
+    def _add_compaction(self, record: JsonRecord, payload: Item) -> None:
         summary = payload.get("message") or ""
         if not self._turns:  # The file starts here, so this is all that it has of the earlier thread.
             for item in payload.get("replacement_history") or [{"role": "user", "content": summary}]:

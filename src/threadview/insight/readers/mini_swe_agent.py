@@ -9,7 +9,7 @@ from typing import Any
 from threadview.formats.as_chat import Message
 from threadview.insight.conversation import Conversation
 from threadview.insight.dialects import read_saved
-from threadview.insight.readers.common import File, Saved, last_model, stamped
+from threadview.insight.readers.common import SavedThread, SourceFile, last_model, stamped
 
 NAME = "mini-swe-agent"
 
@@ -18,9 +18,9 @@ def recognises(record: dict[str, Any]) -> bool:
     return str(record.get("trajectory_format")).startswith(NAME)
 
 
-def read(file: File) -> list[Saved]:
+def read(file: SourceFile) -> list[SavedThread]:
     return [
-        Saved(partial(_conversation, record.data), str(record.data.get("instance_id") or ""))
+        SavedThread(partial(_conversation, record.data), str(record.data.get("instance_id") or ""))
         for record in file.records
     ]
 
@@ -37,16 +37,17 @@ def _conversation(run: dict[str, Any]) -> Conversation:
 def _items(saved: Message) -> list[Message]:
     """A message, or the items of a whole reply from OpenAI's Responses API."""
     extra = saved.get("extra") or {}
-    is_response = saved.get("object") == "response"
-    response = saved if is_response else extra.get("response") or {}
-    beside = {
-        key: response[key] for key in ("model", "usage") if isinstance(response, dict) and response.get(key)
-    }
+    if saved.get("object") == "response":
+        items, beside = saved["output"], _model_and_bill(saved)
+    else:
+        items = [{key: value for key, value in saved.items() if key not in ("extra", "timestamp")}]
+        beside = _model_and_bill(extra.get("response"))
     if extra.get("returncode") and saved.get("role") != "user":
         beside["status"] = "error" if "role" in saved else "failed"
-    items = (
-        saved["output"]
-        if is_response
-        else [{key: saved[key] for key in saved if key not in ("extra", "timestamp")}]
-    )
     return [stamped(item | beside, extra.get("timestamp") or saved.get("timestamp")) for item in items]
+
+
+def _model_and_bill(response: Any) -> dict[str, Any]:
+    if not isinstance(response, dict):
+        return {}
+    return {key: response[key] for key in ("model", "usage") if response.get(key)}

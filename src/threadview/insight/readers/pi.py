@@ -12,9 +12,9 @@ from typing import Any
 from threadview.formats.as_chat import Message
 from threadview.insight.conversation import Conversation
 from threadview.insight.readers.common import (
-    File,
-    Record,
-    Saved,
+    JsonRecord,
+    SavedThread,
+    SourceFile,
     Tree,
     compactions,
     last_model,
@@ -38,9 +38,9 @@ def recognises(record: Entry) -> bool:
     )
 
 
-def read(file: File) -> list[Saved]:
+def read(file: SourceFile) -> list[SavedThread]:
     """Sessions that were joined into one file are told apart by their headers."""
-    sessions: list[list[Record]] = []
+    sessions: list[list[JsonRecord]] = []
     for record in file.records:
         if not sessions or (
             record.data.get("type") == "session" and sessions[-1][0].data["type"] == "session"
@@ -50,8 +50,8 @@ def read(file: File) -> list[Saved]:
     return [replace(_session(file, records), id=str(records[0].data.get("id", ""))) for records in sessions]
 
 
-def _session(file: File, records: list[Record]) -> Saved:
-    tree: Tree[Record] = Tree()
+def _session(file: SourceFile, records: list[JsonRecord]) -> SavedThread:
+    tree: Tree[JsonRecord] = Tree()
     nodes: dict[str | None, int | None] = {None: None}
     current = None
     for record in records:
@@ -66,7 +66,7 @@ def _session(file: File, records: list[Record]) -> Saved:
     return tree.saved(current, partial(_conversation, file))
 
 
-def _conversation(file: File, path: list[Record]) -> Conversation:
+def _conversation(file: SourceFile, path: list[JsonRecord]) -> Conversation:
     messages: list[Message] = []
     tools: dict[str, Any] = {}
     unknown: Counter[str] = Counter()

@@ -13,7 +13,14 @@ from threadview.errors import InvalidInput
 from threadview.formats.as_chat import Message
 from threadview.insight.conversation import Conversation
 from threadview.insight.dialects import read_saved
-from threadview.insight.readers.common import File, Kind, Record, Saved, counted, tool_call
+from threadview.insight.readers.common import (
+    JsonRecord,
+    Relation,
+    SavedThread,
+    SourceFile,
+    counted,
+    tool_call,
+)
 from threadview.thread.entry import to_json
 
 NAME = "ShareGPT"
@@ -50,13 +57,13 @@ def _turns(row: Row) -> list[Row]:
     return next((row[key] for key in _TURNS if isinstance(row.get(key), list)), [])
 
 
-def read(file: File) -> list[Saved]:
+def read(file: SourceFile) -> list[SavedThread]:
     if _is_turn(file.records[0].data):
-        return [_saved(file, Record("", {"conversations": [record.data for record in file.records]}))]
+        return [_saved(file, JsonRecord("", {"conversations": [record.data for record in file.records]}))]
     return [_saved(file, record) for record in file.records]
 
 
-def _saved(file: File, record: Record) -> Saved:
+def _saved(file: SourceFile, record: JsonRecord) -> SavedThread:
     def ending_in(key: str) -> Conversation:
         with file.at(record):
             last = record.data.get(key)
@@ -66,9 +73,9 @@ def _saved(file: File, record: Record) -> Saved:
 
     with file.at(record):
         # A row of a preference set has two last replies.
-        rejected = Saved(partial(ending_in, "rejected"), "rejected", kind=Kind.BRANCH)
+        rejected = SavedThread(partial(ending_in, "rejected"), "rejected", kind=Relation.BRANCH)
         beside = [rejected] if isinstance(record.data.get("rejected"), dict) else []
-        return Saved(partial(ending_in, "chosen"), str(record.data.get("id") or ""), beside=beside)
+        return SavedThread(partial(ending_in, "chosen"), str(record.data.get("id") or ""), beside=beside)
 
 
 def _conversation(row: Row, turns: list[Row]) -> Conversation:
@@ -76,13 +83,9 @@ def _conversation(row: Row, turns: list[Row]) -> Conversation:
         messages = read_saved(turns, [f"turn {number}" for number in range(1, len(turns) + 1)])
     else:
         messages = _messages(turns)
-    tools = _json(row["tools"]) if isinstance(row.get("tools"), str) else row.get("tools")
-    remarks = []
-    if row.get("tools") and not (isinstance(tools, list) and all(isinstance(tool, dict) for tool in tools)):
-        tools, remarks = None, ['Its "tools" is not a JSON list of schemas. Give one with --tools.']
-    media = [row[key] for key in ("image", "images", "video", "videos", "audios") if row.get(key)]
-    if number := sum(len(one) if isinstance(one, list) else 1 for one in media):
-        remarks.append(f"Not counted: {counted(number, 'picture or recording')} outside the turns.")
+    tools, remarks = _tools(row), _media_remarks(row)
+    if tools is None and row.get("tools"):
+        remarks.insert(0, 'Its "tools" is not a JSON list of schemas. Give one with --tools.')
     system, model = row.get("system") or row.get("system_prompt"), row.get("model")
     return Conversation(
         messages,
@@ -91,6 +94,18 @@ def _conversation(row: Row, turns: list[Row]) -> Conversation:
         tools=tools or None,
         remarks=remarks,
     )
+
+
+def _tools(row: Row) -> list[Any] | None:
+    """The row's tool schemas, which may be written as JSON text. `None` if it has no list of them."""
+    tools = _json(row["tools"]) if isinstance(row.get("tools"), str) else row.get("tools")
+    return tools if isinstance(tools, list) and all(isinstance(tool, dict) for tool in tools) else None
+
+
+def _media_remarks(row: Row) -> list[str]:
+    media = [row[key] for key in ("image", "images", "video", "videos", "audios") if row.get(key)]
+    number = sum(len(one) if isinstance(one, list) else 1 for one in media)
+    return [f"Not counted: {counted(number, 'picture or recording')} outside the turns."] if number else []
 
 
 def _messages(turns: list[Row]) -> list[Message]:

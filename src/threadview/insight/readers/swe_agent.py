@@ -15,7 +15,7 @@ from threadview.errors import InvalidInput
 from threadview.formats.as_chat import Message
 from threadview.insight.conversation import Conversation
 from threadview.insight.dialects import read_saved
-from threadview.insight.readers.common import File, Kind, Saved, counted
+from threadview.insight.readers.common import Relation, SavedThread, SourceFile, counted
 
 NAME = "SWE-agent"
 
@@ -44,7 +44,7 @@ def recognises(record: Run) -> bool:
     )
 
 
-def read(file: File) -> list[Saved]:
+def read(file: SourceFile) -> list[SavedThread]:
     found = []
     for record in file.records:
         with file.at(record):
@@ -54,7 +54,7 @@ def read(file: File) -> list[Saved]:
     return found
 
 
-def _saved(run: Run) -> Saved:
+def _saved(run: Run) -> SavedThread:
     last_step = (run.get("trajectory") or [{}])[-1]
     history = run.get("history") or last_step.get("messages") or last_step.get("query")
     if not history:
@@ -66,11 +66,11 @@ def _saved(run: Run) -> Saved:
         agent = main if message.get("is_demo") else message.get("agent", main)
         by_agent[agent].append({key: message[key] for key in _SENT if message.get(key) is not None})
     sub_agents = [
-        Saved(partial(_conversation, run, messages, []), f"agent-{agent}", kind=Kind.SUB_AGENT)
+        SavedThread(partial(_conversation, run, messages, []), f"agent-{agent}", kind=Relation.SUB_AGENT)
         for agent, messages in by_agent.items()
         if agent != main
     ]
-    return Saved(partial(_conversation, run, by_agent[main], _totals(run)), beside=sub_agents)
+    return SavedThread(partial(_conversation, run, by_agent[main], _totals(run)), beside=sub_agents)
 
 
 def _conversation(run: Run, history: list[Message], remarks: list[str]) -> Conversation:

@@ -1,6 +1,6 @@
 """What readers share: the file that they are given, what they return, and helpers for building it."""
 
-from threadview.insight.readers.common.file import File, Kind, Record, Saved, records_in
+from threadview.insight.readers.common.file import JsonRecord, Relation, SavedThread, SourceFile, records_in
 from threadview.insight.readers.common.messages import (
     attach,
     compactions,
@@ -13,10 +13,10 @@ from threadview.insight.readers.common.messages import (
 from threadview.insight.readers.common.tree import Tree
 
 __all__ = [
-    "File",
-    "Kind",
-    "Record",
-    "Saved",
+    "JsonRecord",
+    "Relation",
+    "SavedThread",
+    "SourceFile",
     "Tree",
     "attach",
     "compactions",

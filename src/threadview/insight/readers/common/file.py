@@ -13,7 +13,7 @@ from threadview.insight.conversation import Conversation
 from threadview.insight.files import BrokenLine, Value, read_json_text, scan
 
 
-class Kind(StrEnum):
+class Relation(StrEnum):
     """How a thread is related to the conversation that it is saved with."""
 
     MAIN = "conversation"
@@ -23,14 +23,14 @@ class Kind(StrEnum):
 
 
 @dataclass(frozen=True)
-class Saved:
+class SavedThread:
     """A conversation in a file. An export has thousands, so none is read until it is chosen."""
 
     read: Callable[[], Conversation]
     name: str = ""
     id: str = ""
-    kind: Kind = Kind.MAIN
-    beside: Sequence["Saved"] = ()
+    kind: Relation = Relation.MAIN
+    beside: Sequence["SavedThread"] = ()
     """Its other branches and its sub-agents."""
     has_own_file: bool = False
 
@@ -39,48 +39,50 @@ class Saved:
         return [name for name in (self.name, self.id) if name]
 
 
-class Record(NamedTuple):
+class JsonRecord(NamedTuple):
     """A line of JSON Lines, an item of a JSON list, or the one object that a file holds."""
 
     place: str
     data: Any
 
 
-def records_in(values: Iterable[Value]) -> Iterator[Record]:
+def records_in(values: Iterable[Value]) -> Iterator[JsonRecord]:
     for line, data in values:
         if isinstance(data, list):
-            yield from (Record(f"item {number}", item) for number, item in enumerate(data, 1))
+            yield from (JsonRecord(f"item {number}", item) for number, item in enumerate(data, 1))
         else:
-            yield Record(f"line {line}", data)
+            yield JsonRecord(f"line {line}", data)
 
 
 @dataclass(frozen=True)
-class File:
+class SourceFile:
     name: str
     """What errors call it."""
     path: Path | None
     """None for standard input."""
     program: str
-    records: Sequence[Record]
+    records: Sequence[JsonRecord]
     broken_lines: Sequence[int]
 
     @classmethod
-    def of(cls, scanned: Sequence[Value | BrokenLine], name: str, path: Path | None, program: str) -> "File":
+    def of(
+        cls, scanned: Sequence[Value | BrokenLine], name: str, path: Path | None, program: str
+    ) -> "SourceFile":
         records = list(records_in(value for value in scanned if isinstance(value, Value)))
         broken = [value.line for value in scanned if isinstance(value, BrokenLine)]
         return cls(name, path, program, records, broken)
 
-    def other(self, path: Path) -> "File":
+    def other(self, path: Path) -> "SourceFile":
         """Another file of the same program, to which this one refers."""
         return self.of(list(scan(read_json_text(path, str(path)), str(path))), str(path), path, self.program)
 
-    def find(self, read: Callable[["File"], list[Saved]]) -> list[Saved]:
+    def find(self, read: Callable[["SourceFile"], list[SavedThread]]) -> list[SavedThread]:
         """Run a reader, so that whatever it trips over, now or later, is a clear error."""
         with self.at(None):
             return list(map(self._checked, read(self)))
 
     @contextmanager
-    def at(self, record: Record | None) -> Iterator[None]:
+    def at(self, record: JsonRecord | None) -> Iterator[None]:
         """Blame `record` for a failure. Readers can then take the shape that they know for granted."""
         try:
             yield
@@ -95,11 +97,11 @@ class File:
                 "part, or upgrade threadview."
             ) from None
 
-    def _checked(self, saved: Saved) -> Saved:
+    def _checked(self, saved: SavedThread) -> SavedThread:
         beside = list(map(self._checked, saved.beside))
         return replace(saved, read=partial(self._read, saved), beside=beside)
 
-    def _read(self, saved: Saved) -> Conversation:
+    def _read(self, saved: SavedThread) -> Conversation:
         with self.at(None):
             conversation = saved.read()
             if not conversation.entries:

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Generic, TypeVar
 
 from threadview.insight.conversation import Conversation
-from threadview.insight.readers.common.file import Kind, Saved
+from threadview.insight.readers.common.file import Relation, SavedThread
 
 T = TypeVar("T")
 
@@ -22,7 +22,7 @@ class Tree(Generic[T]):
         self._parents.append(parent)
         return len(self.nodes) - 1
 
-    def saved(self, current: int | None, read: Callable[[list[T]], Conversation]) -> Saved:
+    def saved(self, current: int | None, read: Callable[[list[T]], Conversation]) -> SavedThread:
         """The thread that ends at node `current`, with every other branch beside it."""
 
         def read_to(end: int | None) -> Conversation:
@@ -30,10 +30,10 @@ class Tree(Generic[T]):
 
         ends = sorted(set(range(len(self.nodes))).difference(self._parents, [current]))
         branches = [
-            Saved(partial(read_to, end), f"branch-{number}", kind=Kind.BRANCH)
+            SavedThread(partial(read_to, end), f"branch-{number}", kind=Relation.BRANCH)
             for number, end in enumerate(ends, 1)
         ]
-        return Saved(partial(read_to, current), beside=branches)
+        return SavedThread(partial(read_to, current), beside=branches)
 
     def _path(self, at: int | None) -> list[T]:
         path = []
