@@ -1,6 +1,7 @@
 """Choosing a model by name."""
 
 import os
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from langchain_core.language_models import BaseChatModel
@@ -106,9 +107,13 @@ def _ollama(name: str) -> BaseChatModel:
     except ollama.ResponseError as error:
         fix = f"Run: ollama pull {name}" if error.status_code == 404 else "Check the name and OLLAMA_HOST."
         raise ThreadviewError(f"Ollama cannot serve {name}: {summary_of(error)}. {fix}") from error
-    own = [line.split()[-1] for line in (shown.parameters or "").splitlines() if line.startswith("num_ctx ")]
+    return ChatOllama(model=name, num_ctx=_ollama_window(shown.parameters or "", shown.modelinfo or {}))
+
+
+def _ollama_window(parameters: str, info: Mapping[str, Any]) -> int:
+    """The model's own `num_ctx`, else the user's setting, else ours; but no more than the model can take."""
+    own = [line.split()[-1] for line in parameters.splitlines() if line.startswith("num_ctx ")]
     asked = own[0] if own else os.environ.get("OLLAMA_CONTEXT_LENGTH", "")
     window = (int(asked) if asked.isdecimal() else 0) or _OLLAMA_WINDOW
-    info = shown.modelinfo or {}
-    window = min(window, info.get(f"{info.get('general.architecture')}.context_length", window))
-    return ChatOllama(model=name, num_ctx=window)
+    longest: int = info.get(f"{info.get('general.architecture')}.context_length", window)
+    return min(window, longest)

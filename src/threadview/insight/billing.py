@@ -18,8 +18,9 @@ from threadview.tokens.meter import meter_for
 HOUR = 3_600
 _COMPACTED = 0.9
 """A bill below this share of the one before means that the agent shortened its own thread."""
-_SCALES = (0.8, 2.0)
-"""Outside this range, the bills are not of these messages."""
+_LEAST_SCALE = 0.8
+_MOST_SCALE = 2.0
+"""Billed tokens to an estimated one. Outside this range, the bills are not of these messages."""
 _LEAST_GROWTH = 1_000
 """The tokens that a thread must grow by before its bills say anything about its scale."""
 _LEAST_CHANCES = 3
@@ -76,15 +77,18 @@ class Billing:
         self.bills = [conversation.usage(point) for point in points]
         self.uncompacted = _before_compaction(self.bills)
         """How many calls came before the agent first shortened its own thread."""
-        self._models = [_priced(conversation.model_of(point), recorded_meter.name) for point in points]
+        self._models = [_priced_model(conversation.model_of(point), recorded_meter.name) for point in points]
         self._outputs = [
             bill.output if bill and bill.output else reply
             for bill, reply in zip(self.bills, replies, strict=True)
         ]
         # A last question that was never answered is in no bill, so it must not be set against them.
-        self._unmade = len(points) - 1 if points[-1] >= len(conversation.messages) and any(self.bills) else -1
+        ends_unanswered = points[-1] >= len(conversation.messages) and any(self.bills)
+        self._unanswered_call = len(points) - 1 if ends_unanswered else None
         pauses = cache.pauses(conversation.entries, points)
-        self._real = self._real_terms(whole, pauses, recorded_meter.cache_seconds, bool(conversation.served))
+        self._real = self._real_terms(
+            whole, pauses, recorded_meter.cache_seconds, served=bool(conversation.served)
+        )
         self.terms = self._real
         if meter.family.fit != recorded_meter.family.fit:
             # Another provider counts and caches in its own way.
@@ -102,7 +106,7 @@ class Billing:
             return Charge(billed, cached, None)
         written = billed - cached if caches else 0
         dollars = prices.dollars(billed, cached=cached, written=written, output=self._outputs[call])
-        return Charge(billed, cached, 0.0 if call == self._unmade else dollars)
+        return Charge(billed, cached, 0.0 if call == self._unanswered_call else dollars)
 
     def recorded(self, call: int) -> Charge | None:
         """The real bill of call number `call`, from 0, if the conversation has it."""
@@ -120,14 +124,16 @@ class Billing:
     def _prices(self, model: str, tokens: float, terms: Terms) -> Prices | None:
         return self._pricing.prices or prices_for(model, tokens, hour_cache=terms.cache_seconds >= HOUR)
 
-    def _real_terms(self, whole: Sequence[int], pauses: Sequence[float], usual: int, served: bool) -> Terms:
+    def _real_terms(
+        self, whole: Sequence[int], pauses: Sequence[float], usual: int, *, served: bool
+    ) -> Terms:
         """The bills of a thread that threadview `served` are of its views, so they say less."""
-        unseen, scale = _fit([] if served else self.bills[: self.uncompacted], whole)
+        unseen, scale = _unseen_and_scale([] if served else self.bills[: self.uncompacted], whole)
         caching = _had_caching(self.bills)
         unknown: list[bool | None] = [None] * len(pauses)
         hits = _observed_hits(self.bills, unseen) if caching else unknown
         given = self._pricing.cache_seconds
-        seconds = given or (max(usual, HOUR) if _outlived(usual, hits, pauses) else usual)
+        seconds = given or (max(usual, HOUR) if _cache_outlived(usual, hits, pauses) else usual)
         warm = []
         for call, hit in enumerate(unknown if served or given else hits):
             is_same_model = self._models[call] == self._models[max(call - 1, 0)]
@@ -135,7 +141,7 @@ class Billing:
         return Terms(unseen, scale, caching, seconds, warm)
 
 
-def _priced(model: str | None, default: str) -> str:
+def _priced_model(model: str | None, default: str) -> str:
     """A reply's own model, unless it is one that has no price, such as an agent's placeholder."""
     name = meter_for(model).name if model else default
     return name if name == default or prices_for(name) else default
@@ -151,7 +157,7 @@ def _before_compaction(bills: Sequence[Usage | None]) -> int:
     return len(bills)
 
 
-def _fit(bills: Sequence[Usage | None], whole: Sequence[int]) -> tuple[int, float]:
+def _unseen_and_scale(bills: Sequence[Usage | None], whole: Sequence[int]) -> tuple[int, float]:
     """The tokens of each request that the conversation lacks, and the billed tokens to an estimated one."""
     pairs = [
         (tokens, bill.input) for tokens, bill in zip(whole, bills, strict=False) if bill and not bill.summed
@@ -160,13 +166,13 @@ def _fit(bills: Sequence[Usage | None], whole: Sequence[int]) -> tuple[int, floa
         return 0, 1.0
     (first, first_bill), scale = pairs[0], 1.0
     if pairs[-1][0] - first >= _LEAST_GROWTH:
-        scale = sum(bill - first_bill for _, bill in pairs) / (
-            sum(tokens - first for tokens, _ in pairs) or 1
-        )
-    scale = min(max(scale, _SCALES[0]), _SCALES[1])
+        billed_growth = sum(bill - first_bill for _, bill in pairs)
+        estimated_growth = sum(tokens - first for tokens, _ in pairs)
+        scale = billed_growth / (estimated_growth or 1)
+    scale = min(max(scale, _LEAST_SCALE), _MOST_SCALE)
     if first_bill < scale * first:
         # Nothing is missing, so the whole difference is in the counting.
-        return 0, max(sum(bill for _, bill in pairs) / sum(tokens for tokens, _ in pairs), _SCALES[0])
+        return 0, max(sum(bill for _, bill in pairs) / sum(tokens for tokens, _ in pairs), _LEAST_SCALE)
     return round(first_bill - scale * first), scale
 
 
@@ -177,7 +183,7 @@ def _had_caching(bills: Sequence[Usage | None]) -> bool:
     return chances < _LEAST_CHANCES or any(bill.cached or bill.cache_write for bill in telling)
 
 
-def _outlived(usual: int, hits: Sequence[bool | None], pauses: Sequence[float]) -> bool:
+def _cache_outlived(usual: int, hits: Sequence[bool | None], pauses: Sequence[float]) -> bool:
     """Whether the cache lasted well past its `usual` seconds. A single hit may be luck."""
     late = [hit for hit, pause in zip(hits, pauses, strict=True) if 1.5 * usual < pause < HOUR]
     return late.count(True) > late.count(False) + 1

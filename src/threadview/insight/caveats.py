@@ -61,14 +61,12 @@ def _of_bills(trial: Trial) -> Iterator[str]:
 
 
 def _of_cache(trial: Trial) -> Iterator[str]:
-    if any(each.billing.terms.cache_seconds == HOUR for each in trial.replays):
-        yield "The prompt cache is priced as one that lasts an hour" + _where(
-            trial, sum(each.billing.terms.cache_seconds == HOUR for each in trial.replays)
-        )
+    if hourly := sum(each.billing.terms.cache_seconds == HOUR for each in trial.replays):
+        yield "The prompt cache is priced as one that lasts an hour" + _sentence_end(trial, hourly)
     uncached = [each for each in trial.replays if not each.billing.terms.caching]
     if not uncached:
         return
-    text = "The bills show no use of the prompt cache" + _where(trial, len(uncached))
+    text = "The bills show no use of the prompt cache" + _sentence_end(trial, len(uncached))
     whole, own = (trial.scores[name].dollars_with_cache for name in ("everything", "threadview"))
     if whole is not None and own is not None:
         text += (
@@ -78,5 +76,6 @@ def _of_cache(trial: Trial) -> Iterator[str]:
     yield f"{text} {why_no_hits(uncached[0].billing.model)}"
 
 
-def _where(trial: Trial, conversations: int) -> str:
+def _sentence_end(trial: Trial, conversations: int) -> str:
+    """A full stop, after how many conversations the sentence is true of if that is not all."""
     return "." if conversations == len(trial.replays) else f" in {conversations:,} of the conversations."

@@ -212,25 +212,37 @@ def _lines(figures: dict[str, Any]) -> dict[str, str]:
         "Calls": f"{figures['calls']:,}",
         "Tokens per call": "mean {mean:,.0f}, peak {peak:,}, last {last:,}".format(**tokens),
         "Latest calls": " ".join(f"{call['estimate']:,}" for call in figures["recent"][-_LISTED:]),
-        "Billed": "{billed:,} against an estimate of {estimated:,}, off by {error:.1%}".format(**bills)
-        if bills["calls"]
-        else "no bills recorded",
-        "Over budget": "{over_budget:,} of {calls:,} billed".format(**bills) if bills["calls"] else "",
+        **_bill_lines(bills),
         "Trims": f"{figures['trims']:,}",
-        "Summaries": "{calls:,}, costing {input_tokens:,} tokens in and {output_tokens:,} out".format(
-            **summaries
-        )
-        + (f"; behind on {summaries['errors']:,} of the calls" if summaries["errors"] else "")
-        if any(summaries.values())
-        else "0",
-        "Recalls": "{calls:,} of the calls, {passages:,} passages in all".format(**recalls)
-        if recalls["calls"]
-        else "0",
+        "Summaries": _summaries_line(summaries),
+        "Recalls": _recalls_line(recalls),
         "Strategies": ", ".join(f"{name} {calls:,}" for name, calls in figures["strategies"].items()),
         "Compression": f"{figures['compression'] or 1:.1f} to 1, against sending everything",
         "Prefix reused": f"{figures['prefix_reuse'] or 0:.0%} of the tokens sent",
         **_money_lines(figures["cache"], figures["dollars"]),
     }
+
+
+def _bill_lines(bills: dict[str, Any]) -> dict[str, str]:
+    if not bills["calls"]:
+        return {"Billed": "no bills recorded", "Over budget": ""}
+    return {
+        "Billed": "{billed:,} against an estimate of {estimated:,}, off by {error:.1%}".format(**bills),
+        "Over budget": "{over_budget:,} of {calls:,} billed".format(**bills),
+    }
+
+
+def _summaries_line(summaries: dict[str, Any]) -> str:
+    if not any(summaries.values()):
+        return "0"
+    line = "{calls:,}, costing {input_tokens:,} tokens in and {output_tokens:,} out".format(**summaries)
+    return f"{line}; behind on {summaries['errors']:,} of the calls" if summaries["errors"] else line
+
+
+def _recalls_line(recalls: dict[str, Any]) -> str:
+    return (
+        "{calls:,} of the calls, {passages:,} passages in all".format(**recalls) if recalls["calls"] else "0"
+    )
 
 
 def _money_lines(cache: dict[str, Any], dollars: dict[str, Any]) -> dict[str, str]:

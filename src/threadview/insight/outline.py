@@ -37,14 +37,19 @@ def outline(entries: Sequence[Entry], view: View) -> Iterator[OutlineRow]:
         done = max(done, stop)
         tokens = round(meter.entry(piece.entry, current_turn=stop > question).estimate)
         if piece is current_recall:
-            for number, (at, start, end) in enumerate(report.recalled):
-                text = quotable(entries[at])[start:end]
-                yield OutlineRow(str(at), entries[at].role, "recalled", None if number else tokens, text)
+            yield from _recalled(report, entries, tokens)
         elif piece.position is None:
             yield _added(piece, tokens)
         else:
             yield OutlineRow(str(piece.position), piece.entry.role, piece.fate, tokens, readable(piece.entry))
     yield from _gap(range(done, len(entries)), report)
+
+
+def _recalled(report: Report, entries: Sequence[Entry], tokens: int) -> Iterator[OutlineRow]:
+    """A row for each passage. The first has the `tokens` of them all."""
+    for number, (at, start, end) in enumerate(report.recalled):
+        text = quotable(entries[at])[start:end]
+        yield OutlineRow(str(at), entries[at].role, "recalled", None if number else tokens, text)
 
 
 def _added(piece: Piece, tokens: int) -> OutlineRow:

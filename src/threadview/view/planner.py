@@ -11,7 +11,7 @@ from threadview.view.layout import FRONT, Cause, Draft, Layout
 from threadview.view.no_room import no_room
 from threadview.view.pause import cache_has_expired
 from threadview.view.policies import recent
-from threadview.view.policies.policy import Need, Outcome, Policy, Share
+from threadview.view.policies.policy import Need, Outcome, Policy
 from threadview.view.render import Renderer
 
 _PASSES = 10
@@ -99,9 +99,9 @@ class Planner:
         thread = self._inputs.thread
         by_window = not self._renderer.within_window(len(thread.entries) - len(thread.systems))
         draft = self._compact(layout, Cause.FULL, by_window=by_window)
-        return (
-            recent.on_grid(self._renderer, draft) if recent.is_stateless(self._inputs, by_window) else draft
-        )
+        if recent.is_stateless(self._inputs, by_window):
+            return recent.on_grid(self._renderer, draft)
+        return draft
 
     def _on_request(self, draft: Draft) -> Draft:
         """Compact as if the view were full now, so that it shrinks however much room there is."""
@@ -136,9 +136,8 @@ class Planner:
         start = state.sent.stored if state.sent and not state.layout.hides else 0
         stop = len(thread.entries)
         characters = thread.characters(start, stop) + _FRAMING * (stop - start)
-        return characters < self._inputs.limits.budget * _CHARACTERS_PER_TOKEN and not (
-            thread.has_media and not start
-        )
+        has_uncounted_media = thread.has_media and not start
+        return characters < self._inputs.limits.budget * _CHARACTERS_PER_TOKEN and not has_uncounted_media
 
     def _make_room(self, draft: Draft, need: Need) -> Steps[Draft]:
         has_slots = not need.messages or self._renderer.within_window(draft.messages + need.messages)
@@ -161,15 +160,13 @@ class Planner:
         room = renderer.room(old)
         if (lighter := recent.without_dropped_results(renderer, old)) != old:
             old, draft = lighter, renderer.draft(lighter, cause)
-            if renderer.fits(draft) and renderer.free(draft) >= max(
-                room * _WORTH_DROPPING, room - size, reserve
-            ):
+            enough = max(room * _WORTH_DROPPING, room - size, reserve)
+            if renderer.fits(draft) and renderer.free(draft) >= enough:
                 return draft
         # Marks and connecting turns are not known until the layout is, so a tight fit can need another pass.
         for attempt in range(_PASSES):
-            layout = self._divide(
-                recent.Compaction(renderer, old, by_window), old, cause, room, reserve, size
-            )
+            compaction = recent.Compaction(renderer, old, by_window)
+            layout = self._divide(compaction, old, cause, room, reserve, size)
             draft = renderer.draft(layout, cause)
             over = -renderer.free(draft)
             if over <= 0 or (not reserve and not old.summary_room and renderer.within_budget(draft)):
@@ -191,7 +188,9 @@ class Planner:
     ) -> Layout:
         """Hand out `room`: early shares, the question and the latest step, full shares, then recent turns."""
         shares = [policy.share(min(room, size)) for policy in self._policies]
-        firm, early, most = map(sum, zip(Share(), *shares, strict=True))
+        firm = sum(share.firm for share in shares)
+        early = sum(share.early for share in shares)
+        most = sum(share.most for share in shares)
         spare = max(room - recent.least_for_essentials(self._renderer, room), 0)
         wanted = reserve + recent.latest_exchange(self._renderer, room)
         given = min(early, _available(spare, firm, wanted))
