@@ -290,3 +290,16 @@ def test_a_system_message_keeps_its_settings_and_a_temporary_one_stays_gone():
     assert effort in request["messages"] and "Only for now." not in json.dumps(request)
     bare = claude([H(), {"role": "system", "output_config": {"effort": "low"}}], model="claude-opus-5-5")
     assert Memory(budget=1_000).view_request(bare).request == bare
+
+
+@pytest.mark.parametrize(
+    "reply", [{"content": None, "refusal": "No. " * 5_000}, {"content": "Yes.", "thinking": "Hm. " * 5_000}]
+)
+def test_text_beside_a_reply_s_content_cannot_pass_the_budget(reply):
+    view = Memory(budget=500).view([H(), {"role": "assistant", **reply}, H()])
+    assert len(str(view.messages)) < 2_000
+
+
+def test_held_history_is_noticed_in_an_sdk_s_extra_body():
+    body = {"model": "gpt-5.1", "input": "Hi.", "extra_body": {"previous_response_id": "resp_1"}}
+    assert "previous_response_id" in Memory(budget=500).view_request(body).report.warnings[0]

@@ -146,3 +146,12 @@ def test_importing_deepagents_changes_nothing():
     others = [SummarizationMiddleware(model), Files(backend=StateBackend(), sources=[])]
     graph = create_agent(model, middleware=[MemoryMiddleware(budget=2_000), *others])
     assert "SummarizationMiddleware.before_model" in graph.nodes
+
+
+def test_an_applications_own_model_notes_are_not_sent():
+    class State(ThreadState):
+        model_notes: dict
+
+    graph = around(model_node(model := Scripted(), Memory(budget=1_000)), State)
+    graph.invoke({"messages": ["Hello."], "model_notes": {"gpt": "Too dear."}}, config())
+    assert [message.text for message in model.requests[-1]] == ["Hello."]

@@ -260,3 +260,18 @@ async def test_the_agents_sdk_runs_with_its_session_untouched(reading, stream):
     items = await session.get_items()
     session.close()
     check_framework(reading, monitor, [item["output"] for item in items if "output" in item])
+
+
+def test_what_extra_body_adds_is_part_of_the_request(server):
+    import openai
+
+    agent = Agent("openai")
+    for _ in range(12):
+        agent.read()
+    with openai.OpenAI(base_url=f"{server.url}/v1", api_key="made-up") as client:
+        extra = {"messages": agent.messages, "user": "robin", "seed": openai.omit}
+        Memory(budget=2_000).wrap(client).chat.completions.create(
+            model="gpt-4.1-mini", messages=[], seed=1, extra_body=extra
+        )
+    assert server.accepted[0].prompt.tokens <= 2_000
+    assert (server.accepted[0].body["user"], "seed" in server.accepted[0].body) == ("robin", False)

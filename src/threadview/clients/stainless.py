@@ -25,7 +25,7 @@ def wrap_stainless(client: Any, viewer: Viewer, *, is_async: bool) -> Any:
 
         if (endpoint := _endpoint(options)) is None:
             return base.request(self, cast_to, options, **streaming)
-        return _billed(*viewer.call(endpoint, options.json_data, _credentials(self, options), send))
+        return _billed(*viewer.call(endpoint, _body(options), _credentials(self, options), send))
 
     async def arequest(self: Any, cast_to: Any, options: Any, **streaming: Any) -> Any:
         def send(body: Body) -> Any:
@@ -33,7 +33,7 @@ def wrap_stainless(client: Any, viewer: Viewer, *, is_async: bool) -> Any:
 
         if (endpoint := _endpoint(options)) is None:
             return await base.request(self, cast_to, options, **streaming)
-        return _billed(*await viewer.acall(endpoint, options.json_data, _credentials(self, options), send))
+        return _billed(*await viewer.acall(endpoint, _body(options), _credentials(self, options), send))
 
     wrapped = client.copy()
     wrapped.__class__ = type(base.__name__, (base, Wrapped), {"request": arequest if is_async else request})
@@ -44,9 +44,15 @@ def _endpoint(options: Any) -> Endpoint | None:
     return endpoint_of(options.method, options.url) if isinstance(options.json_data, dict) else None
 
 
+def _body(options: Any) -> Body:
+    """With the call's `extra_body`, which the client adds only as it sends."""
+    return {**options.json_data, **(options.extra_json or {})}
+
+
 def _with_body(options: Any, body: Body) -> Any:
     # A copy, because a cloud's client takes the model out of the body, which a retry would then lack.
-    return options.model_copy(update={"json_data": dict(body)})
+    extra = options.extra_json and {name: body.get(name, value) for name, value in options.extra_json.items()}
+    return options.model_copy(update={"json_data": dict(body), "extra_json": extra})
 
 
 def _credentials(client: Any, options: Any) -> list[str]:

@@ -25,7 +25,7 @@ ROLES: dict[str, Role] = {
     "AIMessageChunk": "assistant",
     "ToolMessageChunk": "tool",
 }
-REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details", "thinking_blocks")
+REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details", "thinking_blocks", "thinking")
 
 _MAKERS = {
     "anthropic": "anthropic",
@@ -94,6 +94,8 @@ def read_message(fields: Mapping[str, Any], spelling: Spelling = CHAT) -> Entry:
 
 def fingerprint_reading(fields: Mapping[str, Any], entry: Entry) -> Entry | None:
     """The message as the thread's fingerprint reads it, where that may differ from `entry`."""
+    if "thinking" in fields:  # Ollama's. Stored fingerprints were taken without it.
+        return read_message(without(fields, ("thinking",)), _FINGERPRINT)
     content = fields.get("content")
     if content and not isinstance(content, str):
         kinds = map(plain_kind, map(_FINGERPRINT.fields, content))

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from threadview.errors import UnreadableBody
 from threadview.formats.as_chat import entry_as_chat
+from threadview.formats.objects import fields_of
 from threadview.formats.usage import Usage
 from threadview.thread.entry import Entry
 
@@ -84,7 +85,8 @@ class Format(ABC):
 
     def held_history(self, body: Body) -> str | None:
         """The field of `body` by which the server adds history that the body does not show, if any."""
-        return next(filter(body.get, self.history_fields), None)
+        extra = fields_of(body.get("extra_body"))  # An SDK adds these to the body.
+        return next((name for name in self.history_fields if body.get(name) or extra.get(name)), None)
 
 
 class BodyFormat(Format):

@@ -130,6 +130,8 @@ def rewrite(message: Any, before: Entry, after: Entry) -> dict[str, Any]:
     result = without(chat_messages.without_reasoning(fields) if unsigned else fields, ("timestamp",))
     if (content := edit_content(fields.get("content"), before, after, CHAT)) is not None:
         result["content"] = content
+        if not fields.get("content"):
+            result.pop("refusal", None)  # The text was read from there.
     if after.call_id != before.call_id:
         result["tool_call_id"] = after.call_id
     if after.media != before.media and (images := _ollama_images(fields)):

@@ -15,6 +15,8 @@ _MARKED_MESSAGES = 4
 
 def retention_of_settings(settings: Mapping[str, Any]) -> int:
     """Seconds, or 0 if they do not say. `settings` are a request body, or what a chat model is bound with."""
+    if extra := settings.get("extra_body"):  # An SDK adds these to the body.
+        settings = {**settings, **extra}
     return max(
         _seconds(settings.get("prompt_cache_retention")),
         _seconds(_ttl(settings.get("prompt_cache_options"))),

@@ -18,7 +18,7 @@ from threadview.view.report import Report
 from threadview.view.request import Request
 from threadview.view.view import View
 
-_CACHE_FIELDS = ("prompt_cache_options", "prompt_cache_retention")
+_BODY_FIELDS = ("extra_body", "prompt_cache_options", "prompt_cache_retention")
 
 
 class ModelCall:
@@ -99,8 +99,8 @@ def _bound_settings(model: Any) -> dict[str, Any]:
         return {**_bound_settings(model.bound), **model.kwargs}
     # Through `vars`, because a configurable model builds a whole client to answer for any attribute.
     fields = vars(model)
-    caching = {name: fields[name] for name in _CACHE_FIELDS if fields.get(name)}
-    return caching | dict(fields.get("model_kwargs") or {})
+    own = {name: fields[name] for name in _BODY_FIELDS if fields.get(name)}
+    return own | dict(fields.get("model_kwargs") or {})
 
 
 def _prompt(view: View) -> list[Any]:
