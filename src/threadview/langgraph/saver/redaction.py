@@ -108,13 +108,17 @@ class Redaction:
             return (
                 message | {"content": _STALE_ANSWER} | ({"artifact": None} if "artifact" in message else {})
             )
+        self._note_if_quoting(message, key)
+        return message
+
+    def _note_if_quoting(self, message: dict[str, Any], key: str) -> None:
+        """Another message that repeats the erased text is kept, and named so that the user can erase it."""
         said = [text for name, field in message.items() if name not in _LABELS for text in _strings(field)]
         if any(text in other for other in said for text in self._texts):
             if name := id_of(message):
                 self.quoting_messages.add(name)
             else:
                 self.quoting_keys.add(key)
-        return message
 
     def _text(self, value: str, key: str) -> str:
         if key in self._survey.message_keys:  # Another message, as it was given.

@@ -17,6 +17,17 @@ _REASON = "its attachments would pass the provider's limit on images, pages or b
 _BYTES_PER_TOKEN = 6  # Of text in JSON, with room for escapes.
 
 
+class _Size(NamedTuple):
+    side: float
+    """An image's longest side, in pixels."""
+    bytes: int
+    """As it is sent, in base64."""
+    pages: int
+
+    def is_refused_alone(self, caps: Caps) -> bool:
+        return self.side > caps.side or self.bytes > caps.bytes or self.pages > caps.images
+
+
 class _Attachment(NamedTuple):
     position: int | None
     number: int
@@ -73,14 +84,12 @@ def within(
     for step, tokens_so_far in zip(steps, tokens, strict=True):
         for piece in step:
             for number, media in enumerate(piece.entry.media):
-                side = longest_side(media) if media.kind == "image" and caps.side != UNCAPPED.side else 0
-                size = len(media.data) * 4 // 3 if isinstance(media.data, bytes) else len(media.data)
-                pages = pages_of(media) if media.kind == "file" and caps.counts_pages else 0
-                if side > caps.side or size > caps.bytes or pages > caps.images:
+                size = _size_of(media, caps, longest_side, pages_of)
+                if size.is_refused_alone(caps):
                     dropped.setdefault(piece.position, set()).add(number)
                     continue
-                is_image, is_large = media.kind == "image", side > caps.side_of_many
-                load.add(_Attachment(piece.position, number, size, is_image, is_large, pages))
+                is_image, is_large = media.kind == "image", size.side > caps.side_of_many
+                load.add(_Attachment(piece.position, number, size.bytes, is_image, is_large, size.pages))
         for attachment in _shed(load, step, tokens_so_far * _BYTES_PER_TOKEN):
             dropped.setdefault(attachment.position, set()).add(attachment.number)
     if not dropped:
@@ -95,6 +104,17 @@ def within(
 
 def has_lost_attachments(piece: Piece) -> bool:
     return _REASON in piece.reason
+
+
+def _size_of(
+    media: Media, caps: Caps, longest_side: Callable[[Media], float], pages_of: Callable[[Media], int]
+) -> _Size:
+    """Finding the side or the pages means reading the file, so each is 0 unless the provider limits it."""
+    return _Size(
+        side=longest_side(media) if media.kind == "image" and caps.side != UNCAPPED.side else 0,
+        bytes=len(media.data) * 4 // 3 if isinstance(media.data, bytes) else len(media.data),
+        pages=pages_of(media) if media.kind == "file" and caps.counts_pages else 0,
+    )
 
 
 def _shed(load: _Load, newest: Sequence[Piece], other_bytes: float) -> list[_Attachment]:
