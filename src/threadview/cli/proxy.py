@@ -1,6 +1,8 @@
 """`threadview proxy`"""
 
+import gc
 import signal
+import sys
 import time
 from contextlib import suppress
 from typing import Any
@@ -11,6 +13,7 @@ from threadview.cli.output import say
 from threadview.cli.proxy_settings import ProxySettings, proxy_options
 
 _GRACE_SECONDS = 25  # Kubernetes kills a process 30 seconds after it has asked it to stop.
+_SWITCH_SECONDS = 0.0005  # The longest that a compaction on a worker keeps the event loop waiting at a time.
 
 
 @click.command("proxy")
@@ -42,12 +45,19 @@ def command(host: str, port: int, **options: Any) -> None:
     with listen(host, port) as listener, settings.logging(to_terminal=True):
         upstreams = {listener.getsockname()[1]: settings.upstream} if settings.upstream else {}
         with settings.proxy(upstreams) as proxy:
+            _tune_process()
             with serving(proxy, [listener], grace=_GRACE_SECONDS), suppress(KeyboardInterrupt):
                 signal.signal(signal.SIGTERM, signal.default_int_handler)
                 _announce(url_of(listener), settings)
                 while True:
                     time.sleep(3600)
             say(proxy.totals.text(dry_run=settings.dry_run), err=True)
+
+
+def _tune_process() -> None:
+    """This process does nothing but serve, so it can be set up for that."""
+    gc.freeze()  # Full collections, which stop every stream, then leave out all that was imported.
+    sys.setswitchinterval(_SWITCH_SECONDS)
 
 
 def _announce(url: str, settings: ProxySettings) -> None:

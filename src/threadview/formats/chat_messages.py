@@ -1,6 +1,6 @@
 """Read one message of the chat shape, which OpenAI's dicts and LangChain's objects share."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from threadview.errors import InvalidInput
@@ -75,21 +75,23 @@ _FINGERPRINT = FingerprintBlocks()
 def read_message(fields: Mapping[str, Any], spelling: Spelling = CHAT) -> Entry:
     extra = fields.get("additional_kwargs", fields) or {}
     content = fields.get("content") or fields.get("refusal") or ""
+    role = _role(fields, content)
+    listed = raw_calls(fields) if role == "assistant" else ()
     entry = Entry(
-        _role(fields, content),
+        role,
         content if isinstance(content, str) else "",
-        (),
+        tuple(map(spelling.call, listed)) if listed else (),
         str(fields.get("tool_call_id") or ""),
         str(fields.get("name") or ""),
         str(extra.get("timestamp") or ""),
+        (),
+        _reasoning(extra, listed) if role == "assistant" and (extra or listed) else None,
     )
-    if entry.role == "tool" and fields.get("status") == "error":
+    if role == "tool" and fields.get("status") == "error":
         entry = entry._replace(failed=True)
-    if entry.role == "assistant":
-        entry = _with_calls_and_thoughts(entry, fields, extra, spelling)
     if not isinstance(content, str):
         entry = read_content(entry, content, spelling)
-    return _with_metadata(entry, fields) if entry.role == "assistant" else entry
+    return _with_metadata(entry, fields) if role == "assistant" else entry
 
 
 def fingerprint_reading(fields: Mapping[str, Any], entry: Entry) -> Entry | None:
@@ -132,19 +134,16 @@ def _role(fields: Mapping[str, Any], content: Any) -> Role:
     return role
 
 
-def _with_calls_and_thoughts(
-    entry: Entry, fields: Mapping[str, Any], extra: Mapping[str, Any], spelling: Spelling
-) -> Entry:
+def _reasoning(extra: Mapping[str, Any], listed: Sequence[Block]) -> Reasoning | None:
+    """The thoughts and signatures that stand beside a reply's content, or on the calls that it lists."""
     signature = sum(map(len, extra[GEMINI_SIGNATURES].values())) if GEMINI_SIGNATURES in extra else 0
-    if listed := raw_calls(fields):
-        entry = entry._replace(calls=tuple(map(spelling.call, listed)))
-        signature += signature_size([call["extra_content"] for call in listed if "extra_content" in call])
+    if signed := [call["extra_content"] for call in listed if "extra_content" in call]:
+        signature += signature_size(signed)
     thoughts = list(filter(None, map(extra.get, REASONING_FIELDS)))
     if not thoughts and not signature:
-        return entry
+        return None
     text = max(map(reasoning_text, thoughts), key=len, default="")  # Gateways repeat it in each field.
-    signature += signature_size(thoughts)
-    return entry._replace(reasoning=Reasoning(text, signature, thinking=bool(extra.get("thinking_blocks"))))
+    return Reasoning(text, signature + signature_size(thoughts), thinking=bool(extra.get("thinking_blocks")))
 
 
 def _with_metadata(entry: Entry, fields: Mapping[str, Any]) -> Entry:

@@ -47,8 +47,10 @@ class Decoder:
         self._snapshots += snapshots
         self._note_markers(messages, start, len(messages))
         for source in added:
-            held = self.thread.append(source.entry, source.marked_as)
-            self.sources.append(source if held is source.entry else Source(held, *source[1:]))
+            entry, start, stop, blocks, sendable, marked_as = source
+            if (held := self.thread.append(entry, marked_as)) is not entry:
+                source = Source(held, start, stop, blocks, sendable, marked_as)
+            self.sources.append(source)
         return same
 
     def entries_of(self, message: int) -> range:

@@ -9,7 +9,7 @@ from threadview.formats.decoder import Decoder
 from threadview.formats.format import Outgoing, Source
 from threadview.thread.piece import Piece
 
-_PIECES_PER_CHUNK = 32
+_PIECES_PER_CHUNK = 16
 
 
 class _Chunk(NamedTuple):
@@ -42,6 +42,9 @@ class Encoder:
         return encoded
 
     def _encode_chunks(self, messages: Sequence[Any], pieces: Sequence[Piece]) -> list[Any]:
+        if len(pieces) <= _PIECES_PER_CHUNK:
+            self._as_stored = {}
+            return self._write(messages, pieces)
         sources = self._decoder.sources
         encoded: list[Any] = []
         known, self._as_stored = self._as_stored, {}

@@ -17,9 +17,15 @@ from threadview.formats.objects import field, is_langchain, without
 from threadview.formats.responses_items import BLANK_SCREENSHOT
 from threadview.formats.usage import Usage, tokens
 from threadview.private_names import GEMINI_SIGNATURES
-from threadview.thread.entry import Call, Entry
+from threadview.thread.entry import Call, Entry, Role
 
 _COMPUTER_OUTPUT = "computer_call_output"
+_SPEAKERS: dict[object, Role] = {"human": "user", "ai": "assistant"}
+_BESIDE_TEXT = (
+    *("additional_kwargs", "name", "role", "tool_call_id"),
+    *("tool_calls", "invalid_tool_calls", "reasoning_tokens"),
+)
+"""The other fields that can change how a user's message or a reply reads."""
 _DICTS = openai_chat.OpenAIChat()
 
 
@@ -56,6 +62,8 @@ class LangChain(Format):
         if isinstance(message, dict) or not is_langchain(message):
             return _DICTS.decode(messages, start, stop)
         fields = vars(message)
+        if (role := _SPEAKERS.get(fields.get("type"))) and _is_only_text(fields):
+            return [Source(Entry(role, fields["content"]), start, stop)]  # Most messages, at half the cost.
         entry = chat_messages.read_message(fields, _BLOCKS)
         marked_as = chat_messages.fingerprint_reading(fields, entry)
         if entry.role == "tool" and (screenshot := _screenshot(message)):
@@ -73,8 +81,9 @@ class LangChain(Format):
                 encoded.append(_create(entry, encoded) if objects else openai_chat.create(entry))
             elif entry is source.entry and source.sendable:
                 encoded.append(messages[source.start])
+            elif type(message := messages[source.start]) is dict and entry is source.entry:
+                encoded.append(openai_chat.made_sendable(message))
             else:
-                message = messages[source.start]
                 rewrite = _rewrite if is_langchain(message) else openai_chat.rewrite
                 encoded.append(rewrite(message, source.entry, entry))
         return encoded
@@ -107,6 +116,11 @@ class LangChain(Format):
         cached, written = tokens(usage, "cacheReadInputTokens"), tokens(usage, "cacheWriteInputTokens")
         total = tokens(usage, "inputTokens") + cached + written  # Bedrock
         return Usage(total, cached, written, tokens(usage, "outputTokens")) if total else None
+
+
+def _is_only_text(fields: Mapping[str, Any]) -> bool:
+    text = fields.get("content")
+    return type(text) is str and text != "" and not any(map(fields.get, _BESIDE_TEXT))
 
 
 def _is_plain(system: Any) -> bool:

@@ -39,9 +39,14 @@ def first_text(message: Any) -> str:
     for _ in range(8):
         if isinstance(value, str) or value is None:
             break
-        if isinstance(value, list | tuple):
-            value = value[0] if value else None
-        else:
-            holder = value
-            value = next((found for key in _SAMPLED if (found := field(holder, key))), None)
+        value = _first_sampled(value)
     return value if isinstance(value, str) else ""
+
+
+def _first_sampled(holder: Any) -> Any:
+    if isinstance(holder, list | tuple):
+        return holder[0] if holder else None
+    for key in _SAMPLED:
+        if found := field(holder, key):
+            return found
+    return None

@@ -119,13 +119,20 @@ def create(entry: Entry) -> dict[str, Any]:
     return {"role": entry.role, "content": entry.text, **answers}
 
 
+def made_sendable(message: dict[str, Any]) -> dict[str, Any]:
+    """A copy without what providers refuse. It is not cached, since the caller is free to change it."""
+    copy = message.copy()
+    copy.pop("timestamp", None)
+    if copy.get("tool_calls") == []:
+        del copy["tool_calls"]
+    return copy
+
+
 def rewrite(message: Any, before: Entry, after: Entry) -> dict[str, Any]:
     """`message`, which reads as `before`, made to read as `after`."""
     fields = fields_of(message)
-    if after is before and fields.get("tool_calls") != []:  # Only its timestamp must go.
-        result = dict(fields)
-        result.pop("timestamp", None)
-        return result
+    if after is before:
+        return made_sendable(dict(fields))
     unsigned = loses_reasoning(before, after)
     result = without(chat_messages.without_reasoning(fields) if unsigned else fields, ("timestamp",))
     if (content := edit_content(fields.get("content"), before, after, CHAT)) is not None:

@@ -54,9 +54,12 @@ def snapshot(message: Any) -> Any:
         return _copy(fields, 1)
     fields = dict(fields)
     for key, value in fields.items():
-        if type(value) is not str and value is not None:
-            unread = key in _UNREAD and (type(value) is not dict or value)
-            fields[key] = _ANYTHING if unread else _copy(value, 1)
+        if (kind := type(value)) is str or value is None:
+            continue
+        if kind is dict and not value:
+            fields[key] = _EMPTY_DICT
+        else:
+            fields[key] = _ANYTHING if key in _UNREAD else _copy(value, 1)
     return fields
 
 

@@ -16,14 +16,13 @@ GENERATION_BYTES = 32 * 2**20
 """What was read is remembered for two generations of this size."""
 _LARGEST_SPLIT = GENERATION_BYTES // 4
 _PART_BYTES = 1_000  # What a part takes in memory beside its text.
-_THREAD_FIELDS = ("messages", "input", "contents")
 
-_split_object = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
-_split_list = msgspec.json.Decoder(list[msgspec.Raw]).decode
+_Field = list[msgspec.Raw] | dict[str, msgspec.Raw] | str | int | float | bool | None
+_split_object = msgspec.json.Decoder(dict[str, _Field]).decode
 
 
 class _Part(NamedTuple):
-    """A message, or a field of the body. Requests share it, which is safe because views change nothing."""
+    """A message, a tool, or the like. Requests share it, which is safe because views change nothing."""
 
     value: Any
     digest: bytes
@@ -44,15 +43,15 @@ class BodyReader:
     def read(self, raw: bytes, caller: str) -> Parsed:
         if (fields := _split(raw)) is None:
             return Parsed(bodies.parse_object(raw), {})
-        body, parts = {}, []
+        body: dict[str, Any] = dict(fields)
+        parts: list[_Part] = []
         for name, field in fields.items():
             if isinstance(field, list):
-                messages = [self._part(message, caller) for message in field]
-                body[name] = [message.value for message in messages]
-                parts += messages
-            else:
-                parts.append(self._part(field, caller))
-                body[name] = parts[-1].value
+                own = [self._part(text, caller) for text in field]
+                body[name] = [part.value for part in own]
+                parts += own
+            elif isinstance(field, dict):
+                body[name] = {key: self._part(text, caller).value for key, text in field.items()}
         return Parsed(body, {id(value): digest for value, digest in parts})
 
     def _part(self, text: Any, caller: str) -> _Part:
@@ -69,12 +68,11 @@ class BodyReader:
         return part
 
 
-def _split(raw: bytes) -> dict[str, msgspec.Raw | list[msgspec.Raw]] | None:
-    """The text of each field, and for the thread, of each message. `None` if it is best read in one go."""
+def _split(raw: bytes) -> dict[str, _Field] | None:
+    """The body's fields, with what their lists and objects hold left as text. `None`: read it in one go."""
     if len(raw) > _LARGEST_SPLIT:
         return None
     try:
-        fields = _split_object(raw)
-        return {name: _split_list(text) if name in _THREAD_FIELDS else text for name, text in fields.items()}
+        return _split_object(raw)
     except (ValueError, RecursionError, msgspec.DecodeError):
         return None

@@ -60,13 +60,18 @@ def fingerprints(request: Request, model: object, caller: str, known: Mapping[in
     for each in digests:
         running.update(each)
         prefixes.append(running.hexdigest())
-    setup = b"".join(map(digest, [model, request.tools, request.system, *messages[:start]]))
+    setup = b"".join(map(digest, [model, *_listed(request.tools), request.system, *messages[:start]]))
     return Fingerprints(prefixes, xxh3_128(setup).hexdigest(), digests)
 
 
 def digest_of(part: Any) -> bytes:
     """Of a message or of any other part of a request, cache markers aside."""
     return xxh3_128(_encoded(_plain_content(part) if isinstance(part, list) else _plain(part))).digest()
+
+
+def _listed(tools: Any) -> Sequence[Any]:
+    """Each tool may be known by itself. Anything but a list is left unread, since it may be an iterator."""
+    return tools if isinstance(tools, list) else [tools]
 
 
 def _instructs(message: Any) -> bool:

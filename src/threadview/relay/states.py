@@ -117,7 +117,7 @@ class States:
         """Only a call's final state goes to the database."""
         if not prints.prefixes:
             return
-        data = to_json(list(saved)).encode(errors="replace")
+        data = _encoded(saved)
         self._put(Row(prints.prefixes[-1], prints.setup, data), is_final=is_final)
         if len(prints.prefixes) > 1:
             self._put(Row(prints.loose_key(len(prints.prefixes)), prints.setup, data), is_final=is_final)
@@ -162,6 +162,13 @@ def _new_name() -> str:
 
 def _size(setups: dict[str, bytes]) -> int:
     return min(sum(_ENTRY_BYTES + len(data) for data in setups.values()), CACHE_BYTES)
+
+
+def _encoded(saved: Saved) -> bytes:
+    try:
+        return orjson.dumps(list(saved))
+    except orjson.JSONEncodeError:  # A lone surrogate in a summary.
+        return to_json(list(saved)).encode(errors="replace")
 
 
 def _decoded(data: bytes) -> Saved | None:

@@ -67,11 +67,17 @@ class Entry(NamedTuple):
     @property
     def characters(self) -> int:
         size = len(self.text) + len(self.opaque)
-        return size + sum(len(call.arguments) for call in self.calls) if self.calls else size
+        for call in self.calls:
+            size += len(call.arguments)
+        return size
 
     def digest(self, seed: int = 0) -> int:
         """A fingerprint that is the same in every process. Chain them through `seed`."""
-        seed = digest(self.text, digest(f"{self.role} {self.name} {self.call_id} {self.timestamp}", seed))
+        heading = f"{self.role} {self.name} {self.call_id} {self.timestamp}"
+        try:  # The same as `digest`, which costs twice as much to call.
+            seed = xxh3_64_intdigest(self.text.encode(), xxh3_64_intdigest(heading.encode(), seed))
+        except UnicodeEncodeError:
+            seed = digest(self.text, digest(heading, seed))
         if self.calls or self.reasoning or self.opaque:
             seed = digest(repr((self.calls, self.reasoning, self.opaque)), seed)
         for media in self.media:

@@ -28,8 +28,9 @@ def total(counts: Iterable[Count]) -> Count:
 
 def block_of(part: str, pieces: Iterable[Piece], meter: Meter, *, current_turn: bool = False) -> Block:
     pieces = tuple(pieces)
-    digest = 0
+    digest, estimate, upper = 0, 0.0, 0.0
     for piece in pieces:
         digest = piece.entry.digest(digest)
-    tokens = total(meter.entry(piece.entry, current_turn=current_turn) for piece in pieces)
-    return Block(part, pieces, tokens, digest)
+        tokens = meter.entry(piece.entry, current_turn=current_turn)
+        estimate, upper = estimate + tokens.estimate, upper + tokens.upper
+    return Block(part, pieces, Count(estimate, upper), digest)

@@ -19,19 +19,19 @@ def renumber(report: Report, sources: Sequence[Source]) -> None:
         start = first.start
         if spans and spans[-1].stop > start:  # This run and the last one share a message.
             last = spans.pop()
-            _add(spans, last._replace(stop=start))
-            _add(spans, _mixed(last, span)._replace(start=start, stop=first.stop))
+            _add(spans, last.start, start, last)
+            _add(spans, start, first.stop, _mixed(last, span))
             start = first.stop
-        _add(spans, span._replace(start=start, stop=stop))
+        _add(spans, start, stop, span)
     report.fates = spans
 
 
-def _add(spans: list[Span], span: Span) -> None:
-    if span.start >= span.stop:
+def _add(spans: list[Span], start: int, stop: int, like: Span) -> None:
+    if start >= stop:
         return
-    if spans and (spans[-1].fate, spans[-1].reason) == (span.fate, span.reason):
-        span = span._replace(start=spans.pop().start)
-    spans.append(span)
+    if spans and spans[-1].reason == like.reason and spans[-1].fate == like.fate:
+        start = spans.pop().start
+    spans.append(Span(start, stop, like.fate, like.reason))
 
 
 def _mixed(first: Span, second: Span) -> Span:

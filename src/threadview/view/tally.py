@@ -5,7 +5,8 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import compress, count, pairwise
 
-from threadview.thread.entry import digest
+from xxhash import xxh3_64_intdigest
+
 from threadview.thread.piece import IT_FITS, Piece
 from threadview.tokens.meter import Count
 from threadview.view.block import Block
@@ -57,7 +58,7 @@ class Tally:
 
     def digest_from(self, start: int) -> int:
         """A fingerprint of `blocks[start:]`."""
-        return digest(bytes(self._own_digests[start * _DIGEST_BYTES :]))
+        return xxh3_64_intdigest(self._own_digests[start * _DIGEST_BYTES :])
 
     @property
     def unusual_blocks(self) -> list[Block]:
@@ -80,7 +81,7 @@ class Tally:
                 self._unusual.append(number)
             own = identity.to_bytes(_DIGEST_BYTES)
             self._own_digests += own
-            self.digests.append(running := digest(own, running))
+            self.digests.append(running := xxh3_64_intdigest(own, running))
             self._estimates.append(estimate := estimate + tokens.estimate)
             self._uppers.append(upper := upper + tokens.upper)
             self.pieces += pieces

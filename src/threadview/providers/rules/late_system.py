@@ -34,14 +34,20 @@ class Moved(NamedTuple):
 
 def leading(thread: Thread) -> list[int]:
     """The system messages that open the thread, and so are its instructions."""
-    stop = bisect_left(thread.systems, thread.steps[0]) if thread.steps else len(thread.systems)
+    stop = _before_first_step(thread)
     return [position for position in thread.systems[:stop] if thread.entries[position].text.strip()]
 
 
 def late(thread: Thread) -> list[int]:
     """All other system messages."""
-    instructions = set(leading(thread))
-    return [position for position in thread.systems if position not in instructions]
+    stop = _before_first_step(thread)
+    blank = [position for position in thread.systems[:stop] if not thread.entries[position].text.strip()]
+    return blank + thread.systems[stop:]
+
+
+def _before_first_step(thread: Thread) -> int:
+    """How many system messages stand there."""
+    return bisect_left(thread.systems, thread.steps[0]) if thread.steps else len(thread.systems)
 
 
 def held_by(thread: Thread, provider: Rules, step: int) -> tuple[int, ...]:
@@ -91,10 +97,14 @@ def moved(
     size: Callable[[Entry], float],
 ) -> Moved:
     """What becomes of the system messages at `positions`, which have `room` tokens between them."""
-    expired = [position for position in positions if _has_expired(thread.entries[position])]
-    positions = sorted(set(positions).difference(expired))
-    changes = _tool_changes(thread, provider, positions)
-    texts = _new_texts(thread, sorted(set(positions).difference(changes)), instructions)
+    entries = thread.entries
+    opaque = [position for position in positions if entries[position].opaque]
+    expired = [position for position in opaque if _has_expired(entries[position])]
+    changes = _tool_changes(thread, provider, sorted(set(opaque).difference(expired)))
+    apart = {*expired, *changes}
+    texts = _new_texts(
+        thread, [at for at in positions if at not in apart] if apart else positions, instructions
+    )
     kept = set(texts[-1:])  # The latest instruction never gives way.
     most_needed_first = [*texts[-1:], *reversed(changes), *reversed(texts[:-1])]
     for position in most_needed_first:
@@ -122,11 +132,9 @@ def _tool_changes(thread: Thread, provider: Rules, positions: Sequence[int]) -> 
 
 def _new_texts(thread: Thread, positions: Sequence[int], instructions: Sequence[str]) -> list[int]:
     """Those of `positions` that add to `instructions`. A text that is repeated counts where it came last."""
-    latest: dict[str, int] = {}
-    for position in positions:
-        if (text := thread.entries[position].text).strip():
-            latest[text] = position
-    distinct = sorted(latest.values())
+    entries = thread.entries
+    latest = {entries[position].text: position for position in positions}
+    distinct = sorted(position for text, position in latest.items() if text.strip())
     return distinct[_repeated(instructions, [thread.entries[position].text for position in distinct]) :]
 
 
