@@ -92,3 +92,8 @@ def test_english_does_not_load_the_calendars_of_other_languages():
         "assert 'dateparser' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_calling_someone_by_name_asks_nothing_about_them():
+    assert not question("Thanks, Mel! Is it raining?", ["Melanie"]).speakers
+    assert question("Where does Mel, the vet, live?", ["Melanie"]).speakers

@@ -26,7 +26,7 @@ _GUESS = 0.2
 """The relevance of a question about the user that matches nothing."""
 _ASKED_BEFORE = 0.22
 """The highest odds of a bare question, against the best statement's."""
-_STATEMENT = 0.3
+_STATEMENT = 0.15
 """The demand of a turn that asks nothing, against a question's."""
 _FOLLOW_UP = 0.5
 """A follow-up needs the turns just before it as much as the old ones."""
@@ -66,7 +66,7 @@ class Ranking:
         question = self._question
         if question.assents or not (offers := self._offers_beside(shown)):
             return 0
-        need = _ramp(offers.unseen(), *((0.02, 0.2) if question.looks_back else (0.2, 0.6)))
+        need = _ramp(offers.unseen(), *((0.02, 0.2) if question.looks_back and question.asks else (0.2, 0.6)))
         kind = _STATEMENT if not question.asks else _FOLLOW_UP if question.context else 1
         return self._relevance * need * kind
 

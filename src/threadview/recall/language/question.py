@@ -45,6 +45,8 @@ _WISHES = {
 _IDIOMS = re.compile(r"\b(?:give me|help me|make sure|so far|at all)\b", re.IGNORECASE)
 _WHO_AM_I = re.compile(r"\bwho (?:am i|i am)\b", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d_]{3,21}")
+_ADDRESSED = re.compile(r"(?:, |\b(?:[Hh]ey|[Hh]i|[Hh]ello|[Tt]hanks) )([A-Z][^\W\d_]{2,20}) ?[,.!?]")
+"""A name that is called, as in "Thanks, Ann!", which asks nothing about Ann."""
 _LONGEST_QUESTION = 1000
 """Characters. A longer message that does not refer to the conversation is a paste."""
 
@@ -151,15 +153,18 @@ def _speakers(text: str, said: set[bytes], speakers: Mapping[str, int]) -> tuple
     """Those whom the question names, and its stems without their names."""
     named, own = [], content(_WHO_AM_I.sub("name", text))
     capitalised = words(" ".join(filter(str.istitle, _WORD.findall(text)))) if speakers else []
+    addressed = words(" ".join(_ADDRESSED.findall(text))) if speakers else []
     for name, first in speakers.items():
         parts = words(name)
-        mentioned = bool(parts) and said.issuperset(parts[:1] if " " in name else parts)
+        if not parts or any(_alike(word, parts[0]) for word in addressed):
+            continue
+        mentioned = said.issuperset(parts[:1] if " " in name else parts)
         # A name such as "Will" may be an ordinary word, unless it has a capital or its script has none.
         if mentioned and (parts[0] in capitalised or name.upper() == name.lower()):
             named.append(first)
             # People seldom say their own names, so as a search term it would find the wrong speaker.
             own = [stem for stem in own if stem not in stems(parts)]
-        elif parts and _may_mean(parts[0], capitalised, mentioned=mentioned):
+        elif _may_mean(parts[0], capitalised, mentioned=mentioned):
             named.append(first)
     return named, own
 
