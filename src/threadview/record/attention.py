@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 from threadview.record.action import Action
 from threadview.record.scope import Scope
-from threadview.record.text import identifiers, terms
+from threadview.record.text import identifiers, is_opaque, terms
 from threadview.thread.thread import Thread
 
 _HALF_LIFE = 40
 # What a mention counts for, by where it is. Rounded from a logistic fit to recorded runs.
 _USED, _SAID, _IN_DATA, _NAMED, _IN_TEXT = 0.15, 0.04, 0.25, 0.1, 0.015
+_IN_A_BATCH = 0.5
+_PREFIX = re.compile(r"[A-Za-z]+[-_]")
 _KNOWN_USEFUL = 3
 """Every mention counts this many times once the agent has passed the value to a tool."""
 _NAME_IN_CODE = 0.2
@@ -64,16 +66,30 @@ def _mentions(
     thread: Thread, actions: Sequence[Action], scope: Scope
 ) -> Iterator[tuple[Collection[str], int, float]]:
     """The identifiers of each message, its position, and how much a mention there counts."""
+    used = {word for action in actions for word in action.used if is_opaque(word)}
     for action in actions:
         yield action.used, action.step, _USED / _crowd(action.used)
         if not action.shows_a_file and action.call.name not in scope.tools.dropped:
             found, names = action.rows.identifiers, action.rows.names
             yield found, action.position, (_IN_TEXT if action.data is None else _IN_DATA) / _crowd(found)
             yield names, action.position, _NAMED / _crowd(names)
+            if batch := _rest_of_batch(found, used):
+                yield batch, action.position, _IN_A_BATCH / _crowd(batch)
     for step in thread.steps_from(max(scope.stop - _MESSAGES_SEARCHED, 0)):
         if step < scope.stop and (text := thread.entries[step].text):
             found = identifiers(text[:20_000])
             yield found, step, _SAID / _crowd(found)
+
+
+def _rest_of_batch(found: Sequence[str], used: set[str]) -> list[str]:
+    """The ids of a result that look like one of it that was used. An agent works through them in turn."""
+    shapes = {_shape(word) for word in used.intersection(found)}
+    return [word for word in found if word not in used and _shape(word) in shapes] if shapes else []
+
+
+def _shape(word: str) -> tuple[int, str]:
+    prefix = _PREFIX.match(word)
+    return len(word), prefix[0] if prefix else ""
 
 
 def _crowd(values: Collection[str]) -> float:
@@ -85,7 +101,7 @@ def _copied(word: str) -> float:
     """A path or an id has to be copied. A name in code is more often worked out again, and an amount read."""
     if _AMOUNT.fullmatch(word):
         return 0.6 if word.isdigit() and len(word) > 4 else 0.03
-    if _ID_OR_PATH.search(word):
+    if _ID_OR_PATH.search(word) or is_opaque(word):
         return 1
     return _NAME_IN_CODE if "_" in word or "." in word or "-" in word else _NAME_IN_CODE / 2
 

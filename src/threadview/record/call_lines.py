@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Container, Mapping, Sequence
+from itertools import islice
 
 from threadview.record.action import Action
 from threadview.record.choose import Item
@@ -9,7 +10,7 @@ from threadview.record.currency import Standing, overwritten
 from threadview.record.files import Outdated
 from threadview.record.rows import Row
 from threadview.record.scope import Scope
-from threadview.record.text import around, clipped
+from threadview.record.text import around, clipped, link_beside
 
 _CHANGED, _DONE, _LOOKED_UP, _READ_A_FILE = 0.15, 0.04, 0.01, 0.0
 """What a call's line is worth. A search or a read that is made twice does no harm."""
@@ -56,23 +57,32 @@ class CallLines:
     def offer_details(self, terms: Mapping[str, float]) -> None:
         """Rows that matter without an identifier: those of a small result, on topic, or asked for again."""
         action, rows = self.action, self.action.rows
+        if len(rows.rows) <= 1 and action.data is None and len(action.text) <= len(action.outcome.full):
+            return
         recency = self._scope.recency(action.position, _DETAIL_HALF_LIFE)
-        worths: dict[int, float] = {}
-        asked_again = _ASKED_AGAIN * min(self.standing.repeats - 1, 3)
-        if action.data is not None or asked_again or action.position >= self._scope.cut - 1:
-            each = (_DETAIL + asked_again) * recency / math.sqrt(max(len(rows.rows) / 6, 1))
-            worths = dict.fromkeys(range(min(len(rows.rows), _SMALL_RESULT * self.standing.repeats)), each)
-        words: dict[int, str] = {}
+        # One row that is on topic among thousands is what the call was made for.
+        on_topic = _ON_TOPIC * math.sqrt(recency) * max(math.log10(len(rows.rows) + 1) - 1, 1) ** 2
         for term, weight in terms.items():
             for number in rows.with_rare_term(term, 4):
-                worths[number] = worths.get(number, 0) + _ON_TOPIC * weight * math.sqrt(recency)
-                words.setdefault(number, term)
-        if len(rows.rows) > 1 or action.data is not None or len(action.text) > len(action.outcome.full):
-            for number, worth in worths.items():
-                if not rows.rows[number].is_heading and (
-                    item := self._offer_row(number, words.get(number, ""))
-                ):
-                    _fullest(item, None).worth += worth
+                self._add_worth(number, term, on_topic * weight)
+                for member in self._identified_under(number) if weight > 0.5 else ():
+                    self._add_worth(member, "", on_topic * weight / 4)
+        times = self.standing.repeats if self.standing.reread else 1
+        if action.data is not None or times > 1 or action.position >= self._scope.cut - 1:
+            each = (_DETAIL + _ASKED_AGAIN * min(times - 1, 3)) * recency
+            for number in range(min(len(rows.rows), _SMALL_RESULT * times)):
+                self._add_worth(number, "", each / math.sqrt(max(len(rows.rows) / 6, 1)))
+
+    def _identified_under(self, number: int) -> list[int]:
+        """The rows under a record that hold links, or else the first few that name something."""
+        rows = self.action.rows
+        members = [at for at in islice(rows.under(number), 40) if not rows.rows[at].is_heading]
+        links = [at for at in members if "://" in rows.rows[at].text]
+        return (links or [at for at in members if rows.rows[at].fields])[:3]
+
+    def _add_worth(self, number: int, word: str, worth: float) -> None:
+        if not self.action.rows.rows[number].is_heading and (item := self._offer_row(number, word)):
+            _fullest(item, None).worth += worth
 
     def write(self, taken: Container[Item]) -> str:
         if self.line not in taken:
@@ -85,7 +95,7 @@ class CallLines:
         depths = {self.line: 0}
         for number, item in sorted(self._rows.items()):
             depths[item] = depth = depths.get(item.parent or self.line, 0)
-            if item not in taken or (text := _fullest(item, taken).text) in lines[0]:
+            if item not in taken or _says(lines[0], text := _fullest(item, taken).text):
                 continue
             depths[item] += 1
             if table is not None and item.parent is table and text == item.text:
@@ -134,6 +144,8 @@ class CallLines:
                 else clipped(row.text, context)
             )
             full = clipped(row.text, 3 * _CONTEXT) if at < 2 * _CONTEXT else brief
+            if (link := link_beside(row.text, at)) and word and link not in brief:
+                brief = full = f"{brief} {link}"
         item = self._rows[number] = self._item(brief, 0, owner or self.line)
         if row.is_heading:
             item.values = ()
@@ -167,6 +179,11 @@ def _worth_of_line(action: Action) -> float:
 def _fullest(item: Item, taken: Container[Item] | None) -> Item:
     fuller: Sequence[Item] = [child for child in item.children if child.replaces_parent]
     return fuller[0] if fuller and (taken is None or fuller[0] in taken) else item
+
+
+def _says(line: str, row: str) -> bool:
+    """Whether a call's line already has all that `row` says."""
+    return row in line or row.replace("=", ": ").lower() in line.lower()
 
 
 def _not_a_call(text: str) -> str:

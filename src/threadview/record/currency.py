@@ -1,6 +1,7 @@
 """Which results are still current: a newer one replaces an older one of the same thing."""
 
 import re
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
@@ -21,6 +22,8 @@ class Standing(NamedTuple):
     """A later result that describes the same thing."""
     doubted_by: Sequence[Action] = ()
     """Later calls about the same thing, which may have changed it."""
+    reread: bool = False
+    """Whether the call was made again only to see the same result, with no file changed in between."""
     alike: Sequence[int] = ()
     """Earlier changes to the same file that ended in the same words, and so share this call's line."""
 
@@ -29,6 +32,7 @@ def standings(actions: Sequence[Action]) -> dict[Action, Standing]:
     asked = Counter(action.question for action in actions)
     # Calls that ask the same are one call made again, unless each created something of its own.
     keys = {action: (action.question, asked[action.question] > 1 and action.made) for action in actions}
+    changes = sorted(action.position for action in actions if any(touch.changes for touch in action.touches))
     repeats = Counter(keys.values())
     last_asked: dict[Hashable, Action] = {}
     later: dict[str, list[Action]] = {}
@@ -42,11 +46,17 @@ def standings(actions: Sequence[Action]) -> dict[Action, Standing]:
                 found[action] = _standing(action, subjects, later)
             else:
                 found[action] = Standing(0, last)
+                if action.text == last.text and not _any_between(changes, action, last):
+                    found[last] = found[last]._replace(reread=True)
         else:
             found[action] = _standing(action, subjects, later)._replace(repeats=repeats[keys[action]])
         for subject in () if action.outcome.failed else subjects:
             later.setdefault(subject, []).append(action)
     return found
+
+
+def _any_between(positions: list[int], first: Action, last: Action) -> bool:
+    return bisect_right(positions, first.position) < bisect_right(positions, last.step)
 
 
 def with_edits_joined(found: dict[Action, Standing]) -> dict[Action, Standing]:
@@ -105,4 +115,5 @@ def overwritten(standing: Standing) -> dict[str, str]:
         fields |= other.given
         if isinstance(other.data, dict) and other.rows.rows:
             fields |= dict(other.rows.rows[0].fields)
-    return fields
+    # Another "id" is that of another thing, such as a refund's beside its charge's.
+    return {key: value for key, value in fields.items() if key.lower() not in ("id", "object", "type")}

@@ -60,7 +60,7 @@ def _data_in(text: str) -> Json:
 
 def _table_in(text: str) -> Json:
     """The records of a short text that is one table, but for a last line such as "(2 rows)"."""
-    if not 2 <= text.count("\n") <= _LONGEST_TABLE or not (lines := text.strip().splitlines()):
+    if not 1 <= text.count("\n") <= _LONGEST_TABLE or not (lines := text.strip().splitlines()):
         return None
     records, stop = table_at(lines, 0)
     is_all = stop == len(lines) or (stop == len(lines) - 1 and lines[-1].startswith("("))

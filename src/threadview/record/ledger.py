@@ -19,7 +19,7 @@ class Ledger:
         self._actions: list[Action] = []
         self._instructions: list[Action] = []
         self._todos: list[Action] = []
-        self._rules: list[tuple[int, list[str]]] = []
+        self._rules: dict[int, list[str]] = {}
         self._outputs: dict[int, None] = {}
         self._loaded: list[int] = []
         self._unanswered: list[tuple[int, int]] = []
@@ -57,7 +57,7 @@ class Ledger:
             self.size -= _size(self._actions.pop())
         for actions in (self._instructions, self._todos):
             del actions[bisect_left(actions, length, key=lambda action: action.step) :]
-        del self._rules[bisect_left(self._rules, length, key=lambda rule: rule[0]) :]
+        self._rules = {position: rules for position, rules in self._rules.items() if position < length}
         del self._unanswered[bisect_left(self._unanswered, (length, 0)) :]
         del self._loaded[bisect_left(self._loaded, length) :]
         self._outputs = {position: None for position in self._outputs if position < length}
@@ -86,10 +86,11 @@ class Ledger:
         """The messages in the user's role that answer a call."""
         return self._outputs
 
-    @property
-    def rules(self) -> Sequence[tuple[int, list[str]]]:
-        """The user's messages that hold standing rules, each with the sentences that state them."""
-        return self._rules
+    def rules(self, thread: Thread, position: int) -> list[str]:
+        """The sentences of a user's message that state standing rules. Few messages are ever asked about."""
+        if position not in self._rules:
+            self._rules[position] = rules_in(thread.entries[position].text)
+        return self._rules[position]
 
     def _read_user(self, thread: Thread, step: int) -> None:
         entry = thread.entries[step]
@@ -100,8 +101,6 @@ class Ledger:
         elif last and last.position == step - 1 and len(entry.text) > 200 and announces_instructions(last):
             self._loaded.append(step)
             self._outputs[step] = None
-        elif rules := rules_in(entry.text):
-            self._rules.append((step, rules))
 
     def _read_calls(self, thread: Thread, step: int, stop: int) -> None:
         for number, call in enumerate(thread.entries[step].calls):
@@ -122,4 +121,4 @@ class Ledger:
 
 def _size(action: Action) -> int:
     returned = len(action.result.text) if action.result else 0
-    return 4_000 + _BYTES_PER_CHARACTER * (min(returned, 300_000) + len(action.call.arguments))
+    return 4_000 + _BYTES_PER_CHARACTER * (min(returned, 2_000_000) + len(action.call.arguments))

@@ -10,7 +10,7 @@ from threadview.recall.excerpts.json_reading import Json
 from threadview.record.tables import table_at, with_named_cells
 from threadview.record.text import clipped, identifiers
 
-_MOST_ROWS = 3_000
+_MOST_ROWS = 10_000
 _DEEPEST = 12
 _LONGEST_VALUE = 200
 _LONGEST_WORD = 400
@@ -63,6 +63,13 @@ class Rows:
 
     def first_with(self, identifier: str) -> int:
         return bisect_right(self._starts, self._text.find(identifier)) - 1
+
+    def under(self, number: int) -> Iterator[int]:
+        """The rows that belong to row `number`, at any depth."""
+        for at in range(number + 1, len(self.rows)):
+            if (owner := self.rows[at].owner) is None or owner < number:
+                return
+            yield at
 
     def with_rare_term(self, term: str, most: int) -> Iterator[int]:
         """The rows that hold `term`, unless more than `most` do: then it singles out none of them."""
@@ -122,7 +129,7 @@ class Rows:
         heading = f"{name} ({', '.join(clipped(key, 40) for key in columns)}):".lstrip()
         table = len(self.rows)
         self.rows.append(Row(heading, heading, owner))
-        for record in records:
+        for number, record in enumerate(records):
             if len(self.rows) >= _MOST_ROWS:
                 break
             fields = dict(_fields(record))
@@ -130,7 +137,8 @@ class Rows:
             rest = [field for field in fields.items() if field[0] not in columns][: 2 * _FIELDS_A_ROW]
             text = f"{brief}; {_joined(rest)}" if rest else brief
             self.rows.append(Row(text, brief, table, tuple(fields.items())))
-            self._add_nested("", record, len(self.rows) - 1, depth)
+            if len(self.rows) + len(records) - number < _MOST_ROWS:  # Every record comes before any detail.
+                self._add_nested("", record, len(self.rows) - 1, depth)
 
     def _add_nested(self, name: str, record: dict[str, Json], owner: int | None, depth: int) -> None:
         for key, value in record.items():
@@ -145,8 +153,7 @@ class Rows:
 class _Outline:
     """Which line of a text belongs to which: to the nearest one above that is indented less.
 
-    Lines of the form "key: value" that follow each other describe one thing, and belong to the first of them
-    and then to the one that names it.
+    Lines of the form "key: value" that follow each other describe one thing, and belong to the first of them.
     """
 
     def __init__(self, owner: int | None) -> None:
@@ -162,18 +169,24 @@ class _Outline:
         if not stripped:
             return None
         indent, field = len(line) - len(stripped), _FIELD.match(stripped)
-        joins = bool(field and not after_blank)
-        above = self._above
-        del above[_DEEPEST:]
-        while above and (above[-1][0] > indent or (above[-1][0] == indent and not (joins and above[-1][2]))):
-            above.pop()
-        is_first = not above or above[-1][0] < indent
-        names = bool(field and field[2] and _NAMING_KEY.search(field[1]))
-        if names and len(above) > 1 and above[-2][0] == indent:
-            above.pop()  # A second name opens the next thing.
+        opens = self._leave(indent, is_neighbour=bool(field) and not after_blank)
+        above, has_value = self._above, bool(field and field[2])
+        names = bool(field and has_value and _NAMING_KEY.search(field[1]))
         owner = above[-1][1] if above else self._owner
-        above.append((indent, number, names or bool(field and field[2] and is_first and not indent)))
+        above.append((indent, number, opens and (names or (has_value and not indent))))
         return owner
+
+    def _leave(self, indent: int, *, is_neighbour: bool) -> bool:
+        """Drop the lines that cannot own one at `indent`. True if that one is then the first of its group."""
+        above, opens = self._above, True
+        del above[_DEEPEST:]
+        while above and above[-1][0] >= indent:
+            if above[-1][0] == indent and is_neighbour:
+                opens = False
+                if above[-1][2]:
+                    break
+            above.pop()
+        return opens
 
 
 def _records_in(value: Json) -> list[dict[str, Json]]:

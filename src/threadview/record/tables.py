@@ -15,11 +15,11 @@ def table_at(lines: list[str], start: int) -> tuple[list[Json], int]:
     """The records of the table whose header is line `start`, if it is one, and the line after it."""
     header = lines[start]
     delimiter = next((each for each in _DELIMITERS if each in header), "")
-    if not delimiter or start + 2 >= len(lines) or len(header) > 2_000:
+    if not delimiter or start + 1 >= len(lines) or len(header) > 2_000:
         return [], start
     ruled = bool(_RULE.fullmatch(lines[start + 1][:2_000]) and delimiter == "|")
-    # Prose and code have commas too, but put a space after them.
-    if not ruled and (f"{delimiter} " in header or delimiter not in lines[start + 1]):
+    is_prose = delimiter in ",;" and f"{delimiter} " in header
+    if not ruled and (is_prose or delimiter not in lines[start + 1]):
         return [], start
     columns = _cells(header, delimiter)
     if len(columns) < 2 or not (ruled or all(map(_COLUMN_NAME.fullmatch, columns))):
@@ -29,7 +29,8 @@ def table_at(lines: list[str], start: int) -> tuple[list[Json], int]:
     while stop < len(lines) and len(cells := _cells(lines[stop], delimiter)) == len(columns):
         records.append(dict(zip(columns, cells, strict=True)))
         stop += 1
-    return (records, stop) if len(records) >= (1 if ruled else _FEWEST_ROWS_WITHOUT_RULE) else ([], start)
+    fewest = 1 if ruled or (delimiter == "|" and len(columns) > 2) else _FEWEST_ROWS_WITHOUT_RULE
+    return (records, stop) if len(records) >= fewest else ([], start)
 
 
 def with_named_cells(data: dict[str, Json]) -> dict[str, Json]:

@@ -9,12 +9,18 @@ _NOT_A_PLAIN_WORD = re.compile(r"[\d_/@]|\w\.\w|[a-z][A-Z]|^[A-Z]{5,}$|\w-\w+-\w
 _LONG_PATH = re.compile(r"(?<![\w~.@:/-])(?!https?:)[\w~.@:/-]{24,400}(/[\w.@-]+)", re.ASCII)
 _LONGEST_LINK = 400
 _LINK = re.compile(r"""https?://[^\s"'<>)\]]+""")
+_SIDE_OF_A_DIFF = re.compile(r" [ab]/")
+_OPAQUE = re.compile(r"[A-Za-z]\d++[A-Za-z]|[a-z][A-Z]++[a-z]{1,2}[A-Z]{2}|^[A-Za-z]+[-_]\d{4}")
+_AFTER_TITLE = re.compile(r"[^\[\]]{0,200}\]\(([^\s)]{1,400})")
+_BEFORE_TITLE = re.compile(r"""href=["']([^\s"']{1,400})["'][^<>]*>[^<>]*$""")
 _TERM = re.compile(r"[^\W\d]\w{3,39}")
 _UNSPACED_SCRIPT = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{2,}")
 
 
 def identifiers(text: str) -> list[str]:
     """The distinct words in `text` that could not be guessed: ids, paths, addresses and names in code."""
+    if "--git a/" in text or "+++ b/" in text:
+        text = _SIDE_OF_A_DIFF.sub(" ", text)
     words = dict.fromkeys(map(_trimmed, dict.fromkeys(_WORD.findall(text))))
     return [word for word in words if len(word) > 3 and _NOT_A_PLAIN_WORD.search(word)]
 
@@ -23,6 +29,11 @@ def _trimmed(word: str) -> str:
     """`word` without the punctuation around it. The dots that open a path are part of it."""
     opens_a_path = word[0] == "." and "/" in word and not word.startswith("...")
     return word.rstrip(".-") if opens_a_path else word.strip(".-")
+
+
+def is_opaque(word: str) -> bool:
+    """Whether an identifier was made by a machine, so that nobody could work it out again."""
+    return len(word) >= 8 and word[0].isalnum() and "/" not in word and bool(_OPAQUE.search(word))
 
 
 def is_path(word: str) -> bool:
@@ -62,6 +73,14 @@ def around(line: str, word: str, characters: int) -> str:
     before = f"…{before.partition(' ')[2]}" if start else before
     after = f"{after.rpartition(' ')[0]}…" if end < len(line) else after
     return single_line(f"{before}{word}{after}")
+
+
+def link_beside(line: str, at: int) -> str:
+    """The address of the link whose title is at `at`, in Markdown or in HTML."""
+    if markdown := _AFTER_TITLE.match(line, max(at, 0)):
+        return markdown[1]
+    html = _BEFORE_TITLE.search(line, max(at - 2 * _LONGEST_LINK, 0), max(at, 0))
+    return html[1] if html else ""
 
 
 def short_paths(text: str) -> str:

@@ -13,7 +13,7 @@ _OLD_KEY = re.compile(r"old|original|before|search|find", re.I)
 _NEW_KEY = re.compile(r"new|replac|after|updated", re.I)
 _CONTENT_KEY = re.compile(r"content|text|code|body|data|source|str", re.I)
 _QUERY_KEY = re.compile(r"pattern|query|regex|search", re.I)
-_NUMBERED = re.compile(r" *(\d+)(?:→|\t|\| ?|[:-])(.*)")
+_NUMBERED = re.compile(r" *+(\d++)(?:→|\t| ?\| ?|[:-]|  |$)(.*)")
 _PATCH_HEADER = re.compile(r"^(?:\*\*\* (?:Add|Update|Delete) File: |\+\+\+ (?:b/)?)(\S++).*\n?", re.M)
 _PRINTS = re.compile(r"(?:^|&& |; |-l?c )(?:cat|head|tail|nl|sed -n|grep -n|rg -n) [^\n<>;&]*$")
 _WRITTEN = re.compile(
@@ -23,7 +23,7 @@ _WRITTEN = re.compile(
 )
 _SCRIPT_WRITES = re.compile(r"\.write(?:_text|lines|File\w*)?\(")
 _REVERTS = re.compile(
-    r"\bgit (?:checkout|switch|restore|reset --hard|stash|pull|merge|rebase|revert)\b(?! -b)"
+    r"\bgit (?:checkout|switch|restore|reset --hard|stash|pull|merge|rebase|revert)\b(?! -[bc] )"
 )
 
 
@@ -153,6 +153,6 @@ def _numbered(path: str, result: str) -> list[Touch]:
         if not runs or int(match[1][:9]) != runs[-1][0] + len(runs[-1][1]):
             runs.append((int(match[1][:9]), []))
         runs[-1][1].append(match[2])
-    if sum(len(run) for _, run in runs) < len(lines) / 2:
+    if sum(len(run) for _, run in runs) < len(lines) / 2 or not any(any(run) for _, run in runs):
         return []
     return [Touch(Act.READ_PART, path, "\n".join(run), first_line=first) for first, run in runs[:_MOST_RUNS]]

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
+from itertools import chain, islice
 from typing import NamedTuple
 
 from threadview.record.ledger import Ledger
@@ -54,10 +55,12 @@ class Words:
 
     def rules(self) -> Iterator[Saying]:
         """The first few rules, which set the scene, and then the latest, which may overrule them."""
-        rules = self._ledger.rules
-        for position, sentences in [*rules[:2], *reversed(rules[2:][-_MOST_RULES:])]:
+        users = self._thread.users[: bisect_left(self._thread.users, self._scope.stop)]
+        first = list(islice(filter(self._rules_at, users), 2))
+        later = users[bisect_left(users, first[-1]) + 1 :] if len(first) == 2 else []
+        for position in chain(first, islice(filter(self._rules_at, reversed(later)), _MOST_RULES)):
             if not self._is_automatic(position):
-                yield Saying(position, " … ".join(sentences))
+                yield Saying(position, " … ".join(self._rules_at(position)))
 
     def others(self) -> Iterator[Saying]:
         """Newest first, and what a person typed before what a program sent in the user's role."""
@@ -70,6 +73,9 @@ class Words:
             else:
                 yield Saying(position)
         yield from automatic
+
+    def _rules_at(self, position: int) -> list[str]:
+        return [] if position in self._ledger.outputs else self._ledger.rules(self._thread, position)
 
     def _answered(self, position: int) -> Iterator[Saying]:
         before = self._thread.step_before(position)
