@@ -130,3 +130,30 @@ def test_a_request_between_an_application_s_tags_is_still_the_request(wrap):
     request = wrap.format(f"{GO['content']} {prose(300)}".replace("\n", " "))
     history = [H("Tell me which reports we have for the last quarter."), A(), H(request), A(), H("Go on.")]
     assert request in text_in(views_of([*history, *busywork(20)])[-1])
+
+
+def test_a_task_that_follows_a_demonstration_outlasts_the_output_of_a_shell():
+    task = f"{GO['content']}\nbash-$"
+    history = [H(f"Here is how such work is done.\n{prose(3_000)}"), H(task)]
+    for n in range(20):
+        history += [A(text=f"Next.\n```\nremind inv_{n:03}\n```"), H(f"{prose(200, n)}\nbash-$")]
+    record = record_in(views_of([*history, A()])[-1])
+    assert task in record and "you ran command=remind inv_003" in record
+
+
+def test_the_rest_of_a_batch_stays_while_the_agent_works_through_it():
+    ids = [f"ch_{letter}x7Kq{letter}9ZpLm2" for letter in "abcde"]
+    log = "\n".join(f"{prose(12, n)} charged twice as {each}" for n, each in enumerate(ids))
+    history = [GO, *call("logs", log), *busywork(30), *call("refund", "Refunded.", charge=ids[0])]
+    record = record_after(history)
+    assert all(each in record for each in ids)
+
+
+def test_the_record_on_topic_in_a_very_large_result_keeps_its_link():
+    firms = [
+        {"id": f"org_{n:05}", "name": f"Firm {n}", "files": [{"url": f"https://a.org/{n}/{k}"} for k in "xy"]}
+        for n in range(2_000)
+    ]
+    firms[1_900]["name"] = "Kestrel"
+    record = record_after([GO, *call("firms", firms)])
+    assert "org_01900, Kestrel" in record and "https://a.org/1900/x" in record

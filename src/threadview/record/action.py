@@ -27,6 +27,9 @@ _CHANGING_VERBS = {
     *("create", "add", "new", "insert", "update", "set", "modify", "move", "delete", "remove", "cancel"),
     *("send", "post", "put", "publish", "submit", "upload", "save", "pay", "book", "transfer", "deploy"),
 }
+_LOOKS = re.compile(
+    r"(?!.*(?:&&|; |xargs|-exec|-delete))(?:ls|find|grep|rg|wc|git (?:diff|log|status|show)) .*"
+)
 _CHANGE_OF_FOLDER = re.compile(r"^cd \S+ && ")
 
 
@@ -111,6 +114,12 @@ class Action:
         names = [self.call.name, *(text for key, text in self.given.items() if _NAMES_A_TOOL.fullmatch(key))]
         verbs = {word.lower() for name in names for word in _WORD_IN_A_NAME.findall(name)}
         return not self._edited and bool(verbs & _CHANGING_VERBS) and not verbs & _READING_VERBS
+
+    @cached_property
+    def only_looks(self) -> bool:
+        """Whether it is a command that lists or searches files."""
+        commands = (_CHANGE_OF_FOLDER.sub("", text) for text in self.given.values())
+        return any(map(_LOOKS.fullmatch, commands)) and not any(touch.changes for touch in self._attempted)
 
     @cached_property
     def made(self) -> str:

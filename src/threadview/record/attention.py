@@ -53,13 +53,21 @@ def attention_of(
     names = {name for action in actions if not action.shows_a_file for name in action.rows.names}
     names.update(text for action in actions for text in action.given.values())
     used = {word for action in actions for word in action.used}
-    weights = {}
+    weights, topic = {}, _terms(thread, actions, request, scope)
     for word, weight in recent.items():
         if weight > _UNLIKELY and word not in shown:
             if word in used:
                 weight = _KNOWN_USEFUL * (by_name[word.rpartition("/")[2]] + weight) / 2
+            elif "/" in word and _is_on_topic(word, topic):
+                weight *= _KNOWN_USEFUL
             weights[word] = (1 if word in names else _copied(word)) * (1 - math.exp(-weight))
-    return Attention(weights, _terms(thread, actions, request, scope))
+    return Attention(weights, topic)
+
+
+def _is_on_topic(path: str, topic: Collection[str]) -> bool:
+    """Whether a file is named after something that the work is about."""
+    name = path.rpartition("/")[2].partition(".")[0].lower()
+    return name in topic or name.removesuffix("s") in topic
 
 
 def _mentions(

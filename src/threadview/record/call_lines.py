@@ -17,6 +17,7 @@ _CHANGED, _DONE, _LOOKED_UP, _READ_A_FILE = 0.15, 0.04, 0.01, 0.0
 _DONE_HALF_LIFE, _DETAIL_HALF_LIFE = 120, 16
 _DETAIL, _ON_TOPIC, _ASKED_AGAIN = 0.012, 0.03, 0.05
 _CONTEXT, _OWNER_CONTEXT = 90, 60
+_LARGE_RESULT = 100
 _SMALL_RESULT = 24
 """Rows. All of a result this small may be kept."""
 
@@ -62,10 +63,11 @@ class CallLines:
         recency = self._scope.recency(action.position, _DETAIL_HALF_LIFE)
         # One row that is on topic among thousands is what the call was made for.
         on_topic = _ON_TOPIC * math.sqrt(recency) * max(math.log10(len(rows.rows) + 1) - 1, 1) ** 2
+        is_large = len(rows.rows) > _LARGE_RESULT
         for term, weight in terms.items():
             for number in rows.with_rare_term(term, 4):
                 self._add_worth(number, term, on_topic * weight)
-                for member in self._identified_under(number) if weight > 0.5 else ():
+                for member in self._identified_under(number) if weight > 0.5 and is_large else ():
                     self._add_worth(member, "", on_topic * weight / 4)
         times = self.standing.repeats if self.standing.reread else 1
         if action.data is not None or times > 1 or action.position >= self._scope.cut - 1:
@@ -170,10 +172,10 @@ class CallLines:
 def _worth_of_line(action: Action) -> float:
     if action.shows_a_file and not action.touches[0].changes:
         return _READ_A_FILE
-    if action.changes_something:
+    if action.changes_something or action.edits:
         return _CHANGED
     is_listing = isinstance(action.data, list) or action.text.count("\n") > _SMALL_RESULT
-    return _LOOKED_UP if is_listing and not action.touches else _DONE
+    return _LOOKED_UP if (is_listing and not action.touches) or action.only_looks else _DONE
 
 
 def _fullest(item: Item, taken: Container[Item] | None) -> Item:

@@ -35,11 +35,18 @@ def is_wrapped(text: str) -> bool:
     return at > 0 and not text[at:].strip()
 
 
-def call_answered_by(reply: Entry, following: Entry) -> Call | None:
-    """The command in the text of `reply`, if the user's message that follows is plainly its output."""
+def call_answered_by(reply: Entry, following: Entry, before: Entry) -> Call | None:
+    """The command in the text of `reply`, if the user's message that follows is plainly its output.
+
+    It is if it has such a caption, or ends on the same shell prompt as the message `before` the reply.
+    """
     if reply.role != "assistant" or reply.calls or following.role != "user":
         return None
-    if not _OBSERVATION.match(following.text) or not (start := _CALL_IN_TEXT.search(reply.text)):
+    prompt = following.text[-200:].rstrip().rpartition("\n")[2]
+    same_prompt = prompt.endswith(("$", "#")) and before.text.rstrip().endswith(prompt)
+    if not (same_prompt or _OBSERVATION.match(following.text)):
+        return None
+    if not (start := _CALL_IN_TEXT.search(reply.text)):
         return None
     is_fenced = start[0].startswith("`")
     command = reply.text[start.end() :].partition("\n```")[0] if is_fenced else reply.text[start.start() :]

@@ -138,6 +138,8 @@ class _Page:
 
     def __init__(self, tokens: float, measure: Measure, *, has_work: bool) -> None:
         self._measure = measure
+        self._excerpt_share = _WORDS_SHARE if has_work else 1
+        """An excerpt of a long document could take any room, so it leaves some for the calls."""
         self._written: dict[int, tuple[_Passage, str]] = {}
         self._positions: dict[tuple[str, str], int] = {}
         """Where each speaker's text stands."""
@@ -160,7 +162,7 @@ class _Page:
         for number, passage in enumerate(long):
             if self.room < 8:
                 break
-            share = self.room * (0.8 if number + 1 < len(long) else 1)
+            share = self.room * min(0.8 if number + 1 < len(long) else 1, self._excerpt_share)
             if passage.fallback:
                 self._add_shortened(passage, min(share, _LONGEST_OTHER))
             elif not self._add(passage, passage.text, self.room):
@@ -172,11 +174,10 @@ class _Page:
         for passage in passages:
             if len(passage.text) > _LONGEST_OTHER * 3:
                 long.append(passage)
-            elif (
-                not self._add(passage, passage.text, self.room - floor)
-                and (misses := misses + 1) > _MOST_MISSES
-            ):
-                return
+            elif not self._add(passage, passage.text, self.room - floor):
+                misses += 1
+                if misses > _MOST_MISSES:
+                    return
         for passage in long[:3]:
             self._add_shortened(passage, min(_PASTE_EXCERPT, self.room - floor))
 

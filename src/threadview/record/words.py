@@ -39,15 +39,17 @@ class Words:
 
     def brief(self) -> Iterator[Saying]:
         """The first request, the one being worked on, and what the short replies since then agreed to."""
-        first = next((at for at in self._thread.users[:8] if at < self._scope.stop and self._asks(at)), None)
-        replies: list[int] = []
+        latest, replies = [], []
         for position in reversed(self._users):
             if self._asks(position):
-                yield from (Saying(at) for at in (first, position) if at is not None)
-                replies += [position] * (not replies and bool(self._ledger.actions))
+                latest = [position]
                 break
             if not self._is_automatic(position):
                 replies.append(position)
+        first = self._first_requests()
+        yield from map(Saying, [*first[:1], *latest, *first[1:]])
+        if self._ledger.actions and not replies:
+            replies = latest
         # The earliest reply is the likeliest to be the "yes"; later ones often only say "go on".
         for position in dict.fromkeys([*replies[-1:], *replies[:1]]):
             yield Saying(position)
@@ -73,6 +75,16 @@ class Words:
             else:
                 yield Saying(position)
         yield from automatic
+
+    def _first_requests(self) -> list[int]:
+        """Of the messages before the first reply, the last is the task and the others set it up."""
+        asking = [at for at in self._thread.users[:8] if at < self._scope.stop and self._asks(at)]
+        return [at for at in reversed(asking) if self._opens_thread(at)] or asking[:1]
+
+    def _opens_thread(self, position: int) -> bool:
+        """Whether nothing but the user's messages stand between the first of them and this one."""
+        users = self._thread.users
+        return position - users[0] == bisect_left(users, position)
 
     def _rules_at(self, position: int) -> list[str]:
         return [] if position in self._ledger.outputs else self._ledger.rules(self._thread, position)
@@ -101,8 +113,8 @@ class Words:
             return True
         number = bisect_left(users, position)
         near = [at for at in users[max(number - 3, 0) : number + 4] if at < self._scope.stop]
-        opening = _opening(entry)
-        return bool(opening) and number > 0 and sum(_opening(entries[at]) == opening for at in near) > 2
+        opening = "" if self._opens_thread(position) else _opening(entry)
+        return bool(opening) and sum(_opening(entries[at]) == opening for at in near) > 2
 
 
 def _opening(entry: Entry) -> str:
