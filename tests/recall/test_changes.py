@@ -66,7 +66,7 @@ def test_a_file_that_was_read_comes_back_with_what_was_written_and_how_that_ende
 
 def test_with_room_for_only_one_it_is_the_file_as_written():
     written = step("write", "ok", path="conf/app.py", content=SETTINGS.replace("30", "75"))
-    text = sent(after_reading(*written), "What is TIMEOUT?", 800)
+    text = sent(after_reading(*written), "What is TIMEOUT?", 500)
     assert "TIMEOUT = 75" in text and "TIMEOUT = 30" not in text
 
 
