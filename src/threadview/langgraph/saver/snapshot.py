@@ -130,7 +130,7 @@ class Snapshot(NamedTuple):
                 return self.columns == _Columns.of(items)
             return (
                 self.columns.kinds == list(map(type, items))
-                and self.columns.fields == list(map(_fields_of, items))
+                and self.columns.fields == [item.__dict__ for item in items]
                 and not any(map(_extras_of, items))
             )
         except Exception:  # An application's `==` may raise, as a numpy array's does.
