@@ -5,7 +5,6 @@ import sqlite3
 from contextlib import closing
 from copy import copy as shallow_copy
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -40,12 +39,6 @@ def moved(name):
 def test_a_library_still_uses_its_key(key, module):
     is_there = f'"{key}"' in Path(import_module(module).__file__).read_text("utf-8")
     assert is_there, moved(f"The key {key} of {module}")
-
-
-@pytest.mark.parametrize("words", [private_names.DEEP_AGENT_SUMMARY, *private_names.DEEP_AGENT_CLIPS])
-def test_a_deep_agents_summariser_still_uses_its_words(words):
-    files = (Path(find_spec("deepagents").origin).parent / "middleware").glob("*.py")
-    assert any(words in file.read_text("utf-8") for file in files), moved(f"deepagents' {words!r}")
 
 
 def test_a_configurable_model_shows_its_settings_and_calls():

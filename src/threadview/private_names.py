@@ -4,6 +4,7 @@ Any release of those libraries may move one. `tests/test_private_names.py` then 
 another module starts to use one. Libraries are imported only when asked for, so any layer can import this.
 """
 
+import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -15,10 +16,6 @@ USES_VERTEX = "_use_vertexai"
 """langchain-google-genai: the attribute that says whether a model calls Vertex AI."""
 OVERWRITE = "__overwrite__"
 """LangGraph: the key of an `Overwrite` that is written as a dict."""
-DEEP_AGENT_SUMMARY = "_summarization_event"
-"""deepagents: the channel that its summariser adds to a graph."""
-DEEP_AGENT_CLIPS = ("Tool result too large, the result of", "truncated due to context window size limits")
-"""deepagents: words of what its summariser stores in place of a result that overflows the window."""
 
 
 class Configurable(NamedTuple):
@@ -96,3 +93,10 @@ def graph_channels(configurable: Mapping[str, Any]) -> Mapping[str, object]:
     read = configurable.get("__pregel_read")
     channels: Mapping[str, object] = read.args[1] if read else {}
     return channels
+
+
+def is_asked_by(package: str) -> bool:
+    """Whether the function that calls this was itself called from `package`."""
+    here = inspect.currentframe()
+    asker = here and here.f_back and here.f_back.f_back
+    return asker is not None and asker.f_globals.get("__name__", "").partition(".")[0] == package

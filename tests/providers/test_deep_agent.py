@@ -1,14 +1,12 @@
-"""The middleware inside `create_deep_agent`."""
+"""The same one line inside `create_deep_agent`."""
 
 import pytest
-from langchain_core.messages import AIMessage, ToolMessage, convert_to_messages
 from langgraph.checkpoint.memory import InMemorySaver
 
 from tests.support.provider_server import Reply
 from tests.support.provider_server.clients import chat_model
 from tests.support.provider_server.session import CONFIG, FACT, TOOLS, Turn, assert_accepted, play, reads
 from tests.support.threads import H, chat, prose
-from threadview.errors import InvalidInput
 from threadview.langgraph import MemoryMiddleware
 
 pytestmark = pytest.mark.slow
@@ -19,7 +17,7 @@ BUDGET = 11_000
 def deep_agent(model, **options):
     from deepagents import create_deep_agent
 
-    middleware = [MemoryMiddleware(budget=BUDGET, deep_agent=True)]
+    middleware = [MemoryMiddleware(budget=BUDGET)]
     return create_deep_agent(model, TOOLS, middleware=middleware, checkpointer=InMemorySaver(), **options)
 
 
@@ -51,11 +49,7 @@ def test_its_memory_files_are_kept_and_counted(server):
 
 @pytest.mark.parametrize("kind", ["general-purpose", "auditor"])
 def test_a_sub_agent_has_its_own_view_and_leaves_its_parents_alone(server, kind):
-    auditor = {
-        "name": "auditor",
-        "description": "Audits.",
-        "middleware": [MemoryMiddleware(budget=BUDGET, deep_agent=True)],
-    }
+    auditor = {"name": "auditor", "description": "Audits.", "middleware": [MemoryMiddleware(budget=BUDGET)]}
     app = deep_agent(chat_model(server, "claude"), subagents=[auditor])
     work = (delegate(kind), *(reads(900 + n) for n in range(12)), Reply("The audit is done."))
     play(server, app, [Turn("Have it audited.", work)], pins=["No tabs."])
@@ -72,28 +66,3 @@ def test_parallel_sub_agents(server):
     play(server, app, [Turn("Have it audited twice.", (Reply("", delegate().calls * 2),))], task="Ship it.")
     assert_accepted(server, BUDGET)
     assert ["Ship it." in exchange.text for exchange in server.log] == [True] * 4
-
-
-def test_without_the_option_views_fit_and_the_thread_is_kept(server):
-    from deepagents import create_deep_agent
-
-    model = chat_model(server, "chat", profile={"max_input_tokens": 30_000})
-    app = create_deep_agent(model, TOOLS, middleware=[MemoryMiddleware(budget=BUDGET)])
-    thread = convert_to_messages([*chat(200), H()])
-    stored = app.invoke({"messages": thread})["messages"]
-    assert [message.text for message in stored[:-1]] == [message.text for message in thread]
-    assert server.log[-1].prompt.tokens <= BUDGET
-
-
-@pytest.mark.parametrize("tool", ["fetch", "read_file"])
-def test_its_summariser_is_stopped_from_overwriting_a_result(server, tool):
-    from deepagents import create_deep_agent
-
-    model = chat_model(server, "chat", profile={"max_input_tokens": 13_000})
-    middleware = [MemoryMiddleware(budget=BUDGET)]
-    app = create_deep_agent(model, TOOLS, middleware=middleware, checkpointer=InMemorySaver())
-    call = AIMessage("", tool_calls=[{"id": "c1", "name": tool, "args": {"file_path": "/a.txt"}}])
-    result = ToolMessage("A line of the file.\n" * 3_000, tool_call_id="c1")
-    with pytest.raises(InvalidInput, match="deep_agent=True"):
-        app.invoke({"messages": [H(), call, result]}, CONFIG)
-    assert app.get_state(CONFIG).values["messages"][-1].text == result.text

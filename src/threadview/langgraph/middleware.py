@@ -17,11 +17,11 @@ from langgraph.types import Command
 
 from threadview.formats import read
 from threadview.langgraph.call import ModelCall
-from threadview.langgraph.deep_agent import SUMMARISER_NAME, guard_against_summariser
 from threadview.langgraph.standin_model import Final, Intercepted
 from threadview.langgraph.state import MemoryChannels
 from threadview.langgraph.tools import note_tool, thread_tools
 from threadview.memory import Memory
+from threadview.private_names import is_asked_by
 from threadview.view.graph_state import PREPENDED
 from threadview.view.request import Request
 from threadview.view.view import Observer
@@ -54,7 +54,6 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
         memory_tools: Whether to offer the model `search_thread` and `read_message`. By default they are
             offered to an agent that has other tools, when recall is on.
         notes: Whether to offer `save_note`, with which the model keeps its own notes.
-        deep_agent: Set it in `create_deep_agent`, to take the place of the built-in summariser.
     """
 
     state_schema = cast(Any, _Channels)
@@ -77,9 +76,7 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
         cache_mb: float = CACHE_MB,
         memory_tools: bool | None = None,
         notes: bool = False,
-        deep_agent: bool = False,
     ) -> None:
-        self._deep_agent = deep_agent
         self.memory = Memory(
             budget=budget,
             model=model,
@@ -101,8 +98,10 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
 
     @property
     def name(self) -> str:
-        if self._deep_agent:
-            return SUMMARISER_NAME
+        # A deep agent replaces its own middleware with any of the same name, and has no other way to drop
+        # its summariser. Only it is given that name: `create_agent` refuses two middleware with one name.
+        if is_asked_by("deepagents"):
+            return "SummarizationMiddleware"
         # deepagents has a class called MemoryMiddleware too, which loads AGENTS.md files.
         return "ThreadviewMiddleware" if super().name == "MemoryMiddleware" else super().name
 
@@ -121,7 +120,6 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
         return sender.finish(await handler(self._intercepted(request, sender)))
 
     def _intercepted(self, request: ModelRequest[Any], sender: "_Sender") -> Intercepted:
-        guard_against_summariser(request.messages, request.state["messages"])
         fields: dict[str, Any] = {**vars(request), "tools": self._offered(request), "sender": sender}
         return Intercepted(**fields)
 
