@@ -13,6 +13,7 @@ from tests.support.threads import A, H, T, prose
 from tests.view.test_promises import threads
 from threadview import Memory
 from threadview.background import arun_eagerly
+from threadview.view.shorten import Shortener
 
 
 @settings(max_examples=40)
@@ -57,3 +58,14 @@ def test_an_eager_view_leaves_the_event_loop_only_to_read_a_new_thread_or_to_com
     first, *later = asyncio.run(collect())
     assert first == (False, False)
     assert set(later[3:]) == {(True, False), (False, True)}
+
+
+def test_a_large_result_is_excerpted_once_as_it_ages():
+    memory = Memory(budget=2_000, model="openai:gpt-4o", recall=False)
+    history = [H("Read the log."), A("a"), T("a", prose(9_000, 1)), A(text="It is long."), H("Thanks.")]
+    with mock.patch.object(Shortener, "fit", autospec=True, side_effect=Shortener.fit) as fit:
+        state = memory.view(history[:3]).state
+        assert fit.called
+        fit.reset_mock()
+        view = memory.view(history, state)
+    assert view.report.fate(2).fate == "excerpted" and not fit.called

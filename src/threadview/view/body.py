@@ -92,7 +92,7 @@ class BodyBuilder:
         return self._cache.get((quotes, self._inputs.state.arrivals), self._write_recall, quotes)
 
     def _shape(self, form: tuple[Any, ...]) -> Block:
-        return shape(self._thread, self._inputs.meter, Form._make(form))
+        return shape(self._thread, self._inputs.meter, Form._make(form), self._cache)
 
     def _row(self, steps: list[int], layout: Layout, *, as_stored: bool = False) -> list[Block]:
         """`terms` must name all that `step` reads besides the thread."""

@@ -1,5 +1,6 @@
 """One step in the form that a layout asks for: repaired for the provider, shortened, and counted."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from threadview.providers import rules
@@ -9,6 +10,7 @@ from threadview.thread.piece import Piece
 from threadview.thread.thread import START, Thread
 from threadview.tokens.meter import Meter
 from threadview.view.block import Block, block_of
+from threadview.view.block_cache import BlockCache
 from threadview.view.shorten import Shortener
 
 _QUESTION_CHARACTERS = 2_000
@@ -34,7 +36,7 @@ class Form(NamedTuple):
     """Whether it has a provider's compaction block that is not sent here."""
 
 
-def shape(thread: Thread, meter: Meter, form: Form) -> Block:
+def shape(thread: Thread, meter: Meter, form: Form, cache: BlockCache) -> Block:
     step = Step(thread, form.step, meter.rules, form.last, form.thinks, form.systems)
     stored = [] if form.step == START else [Piece(form.step, thread.entries[form.step])]
     pieces = rules.apply(rules.REPAIRS, stored, step)
@@ -43,14 +45,28 @@ def shape(thread: Thread, meter: Meter, form: Form) -> Block:
     if form.without_compaction:
         pieces[0] = compaction_block.removed(pieces[0])
     if form.masked or form.cap is not None:
-        shortener = Shortener(meter, _question(thread, form.step), form.current_turn)
-        pieces = [shortener.mask(piece) if piece.position in form.masked else piece for piece in pieces]
-        pieces = pieces if form.cap is None else shortener.fit(pieces, form.cap)
+        # Excerpting is slow, and does not change when the step stops being the last or its turn ends.
+        counts_reasoning = form.current_turn and any(piece.entry.reasoning for piece in pieces)
+        terms = (tuple(pieces), form.masked, form.cap, _question(thread, form.step), counts_reasoning)
+        pieces = list(cache.get(terms, _shortened, meter, *terms).pieces)
     if form.after_gap and len(pieces) > 1:
         pieces[1] = _marked_gap(pieces[1])
     is_question = form.current_turn and pieces[0].entry.role == "user"
     pieces = rules.apply(rules.CONNECTIONS, pieces, step)
     return block_of("question" if is_question else "history", pieces, meter, current_turn=form.current_turn)
+
+
+def _shortened(
+    meter: Meter,
+    pieces: Sequence[Piece],
+    masked: frozenset[int],
+    cap: int | None,
+    question: str,
+    current_turn: bool,
+) -> Block:
+    shortener = Shortener(meter, question, current_turn)
+    short = [shortener.mask(piece) if piece.position in masked else piece for piece in pieces]
+    return block_of("history", short if cap is None else shortener.fit(short, cap), meter)
 
 
 def _question(thread: Thread, step: int) -> str:

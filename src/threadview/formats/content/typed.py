@@ -133,7 +133,7 @@ def media_of(block: Block) -> Media:
         header, _, data = inline.partition(",")
         url, mime = "", header[5:].partition(";")[0]
     kind = MEDIA.get(mime.partition("/")[0], MEDIA[_type_of(block)])
-    detail = first("detail") or (block.get("extras") or {}).get("detail", "")
+    detail = str(first("detail") or (block.get("extras") or {}).get("detail") or "")
     return Media(kind, data, mime, str(url), detail, bool(fields_of(block.get("citations")).get("enabled")))
 
 
