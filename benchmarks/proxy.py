@@ -34,7 +34,7 @@ def calls(data: Path) -> list[tuple[list[dict], bool]]:
     return [call for own in found[:SESSIONS] for call in own]
 
 
-def _timed(connection: http.client.HTTPConnection, server: servers.Server, path: str, body: bytes):
+def timed(connection: http.client.HTTPConnection, server: servers.Server, path: str, body: bytes):
     """The milliseconds until the last byte, those of the server's CPU, and the bytes sent upstream."""
     cpu, started = server.cpu_seconds(), time.perf_counter()
     connection.request("POST", path, body, HEADERS)
@@ -47,7 +47,13 @@ def _timed(connection: http.client.HTTPConnection, server: servers.Server, path:
     return waited * 1e3, (server.cpu_seconds() - cpu) * 1e3, int(response.getheader("x-received"))
 
 
-def _row(format: str, budget: int, requests: list[tuple[bytes, bool]]) -> list:
+def _request(format: str, messages: list[dict]) -> tuple[str, bytes]:
+    streamed = {} if format == "gemini" else {"stream": True}
+    return servers.PATHS[format], orjson.dumps(body_of(format, messages) | streamed)
+
+
+def _row(format: str, budget: int, chosen: list[tuple[list[dict], bool]]) -> list:
+    """CliffCompaction does not speak Gemini, so in that row it is sent the same threads as OpenAI chat."""
     with (
         servers.provider() as direct,
         servers.threadview(direct, budget) as ours,
@@ -55,9 +61,11 @@ def _row(format: str, budget: int, requests: list[tuple[bytes, bool]]) -> list:
     ):
         samples = {direct: [], ours: [], theirs: []}
         connections = {server: http.client.HTTPConnection("127.0.0.1", server.port) for server in samples}
-        for number, (body, is_timed) in enumerate(requests):
+        for number, (messages, is_timed) in enumerate(chosen):
+            own = _request(format, messages)
+            other = _request("openai", messages) if format == "gemini" else own
             for server in (direct, ours, theirs) if number % 2 else (direct, theirs, ours):
-                sample = _timed(connections[server], server, servers.PATHS[format], body)
+                sample = timed(connections[server], server, *(other if server is theirs else own))
                 samples[server] += [sample] * is_timed
         for connection in connections.values():
             connection.close()
@@ -73,9 +81,7 @@ def _row(format: str, budget: int, requests: list[tuple[bytes, bool]]) -> list:
 
 
 def run(data: Path) -> dict[str, str]:
-    chosen, body = calls(data), []
-    for format in servers.PATHS:
-        requests = [(orjson.dumps(body_of(format, sent) | {"stream": True}), timed) for sent, timed in chosen]
-        body += [_row(format, budget, requests) for budget in BUDGETS]
+    chosen = calls(data)
+    body = [_row(format, budget, chosen) for format in servers.PATHS for budget in BUDGETS]
     header = ["Format", "Budget", "Calls", "Added, ms", "Ratio", "95th percentile, ms", "CPU, ms"]
     return {"proxy": table(header, body)}

@@ -17,7 +17,12 @@ from aiohttp import web
 from benchmarks.common import rows
 from tests.support.postgres import free_port
 
-PATHS = {"anthropic": "/v1/messages", "openai": "/v1/chat/completions", "openai-responses": "/v1/responses"}
+PATHS = {
+    "anthropic": "/v1/messages",
+    "openai": "/v1/chat/completions",
+    "openai-responses": "/v1/responses",
+    "gemini": "/v1beta/models/gemini-2.5-flash:streamGenerateContent",
+}
 BYTES_PER_TOKEN = 4
 
 
@@ -92,6 +97,7 @@ def _ending(path: str, tokens: int) -> bytes:
         PATHS["anthropic"]: [{"type": "message_delta", "usage": usage}, {"type": "message_stop"}],
         PATHS["openai"]: [{"choices": [], "usage": {"prompt_tokens": tokens}}],
         PATHS["openai-responses"]: [{"type": "response.completed", "response": {"usage": usage}}],
+        PATHS["gemini"]: [{"usageMetadata": {"promptTokenCount": tokens}}],
     }[path]
     lines = [*map(json.dumps, events), *["[DONE]"] * (path == PATHS["openai"])]
     return "".join(f"data: {line}\n\n" for line in lines).encode()
