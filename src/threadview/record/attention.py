@@ -23,7 +23,7 @@ _AMOUNT = re.compile(r"~?[\d.]+[a-zA-Z]{0,2}|[\d-]{10}T\d\d")
 _ID_OR_PATH = re.compile(r"[/@\d]|^[A-Z]+$|\.[a-z]{1,4}$")
 _PROPER_NAME = re.compile(r"(?<=[a-z,] )[A-Z][^\W\d_A-Z]{3,}")
 _MOST_TERMS = 50
-_UNLIKELY = 0.004
+_UNLIKELY = 0.0015
 _MESSAGES_SEARCHED = 400
 
 

@@ -9,10 +9,12 @@ _ESSENTIALS = 0.45
 """The most of the room that the request, the rules, the to-do list and loaded instructions may take."""
 _KEPT_RESULTS = 0.8
 """The same, where the application has said that some results must stay."""
-_WORK = 0.285
+_WORK = 0.275
 """An agent's record has this share of the room, besides its essentials..."""
 _LEAST_WORK, _MOST_WORK = 720, 0.55
 """...and in a small room at least these tokens, up to this share."""
+_AMPLE, _BEYOND_AMPLE = 16_000, 0.11
+"""Of the room beyond this it has a little more: compactions are rare there, so it costs less."""
 _CHAT, _CHAT_BESIDE_RECALL = 0.1, 0.05
 _LARGEST = 24_000
 _SMALLEST = 48
@@ -31,7 +33,8 @@ class RecordPolicy(Policy):
         if not self._renderer.ledger.actions:
             other_words = 0 if self._beside_summary else room * _CHAT
             return Share(min(essentials, room * _CHAT_BESIDE_RECALL), essentials, essentials + other_words)
-        work = min(max(room * _WORK, min(_LEAST_WORK, room * _MOST_WORK)), _LARGEST)
+        work = room * _WORK + max(room - _AMPLE, 0) * _BEYOND_AMPLE
+        work = min(max(work, min(_LEAST_WORK, room * _MOST_WORK)), _LARGEST)
         return Share(essentials + work / 2, essentials + work / 4, essentials + work)
 
     def place(self, layout: Layout, tokens: float) -> Layout:
