@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from threadview.recall.excerpts.json_reading import Json
 from threadview.record.tables import table_at, with_named_cells
-from threadview.record.text import clipped, identifiers
+from threadview.record.text import clipped, identifiers, is_path
 
 _MOST_ROWS = 10_000
 _DEEPEST = 12
@@ -59,6 +59,9 @@ class Rows:
         values = (" ".join(v for _, v in row.fields) if row.brief else row.text for row in self.rows)
         self.identifiers = identifiers(self._text if data is None else "\n".join(values))
         self.names = [match[1] for match in _NAMED_VALUE.finditer(self._text)]
+        self.names += [
+            row.text for row in self.rows if " " not in row.text and is_path(row.text)
+        ]  # A listing.
         """The identifiers that the result itself gives as the name or the id of something."""
 
     def first_with(self, identifier: str) -> int:
