@@ -145,9 +145,9 @@ def test_remarks_go_to_standard_error_and_the_view_holds_only_what_is_sent(folde
     assert fields == {"role", "content", "tool_calls", "tool_call_id", "status"}
 
 
-def test_the_agent_example_shows_money_a_budget_and_the_record():
+def test_the_agent_example_shows_money_grounding_and_a_recommendation():
     found = run_json("replay", "--example", "agent")
-    assert found["advice"]["budget"] in [replay["budget"] for replay in found["replays"]]
+    assert found["advice"]["verdict"] == "recommended"
     assert "$" in run("replay", "--example", "agent", "--budget", 8_000).stdout
     view = run_json("fit", "--example", "agent", "--budget", 8_000)
     assert view["report"]["parts"]["record"] and "never refund more than 500 EUR" in str(view["messages"])
