@@ -97,8 +97,14 @@ def _replaced(text: str, touch: Touch) -> list[str]:
     return text.replace(touch.old, touch.text)[:_MOST_CHARACTERS].splitlines()[:_MOST_LINES]
 
 
-def files_of(actions: Sequence[Action], most: int) -> list[File]:
-    """The `most` files that were touched last, the latest first."""
+History = tuple[tuple[Action, Touch], ...]
+
+
+def files_of(actions: Sequence[Action], most: int, known: dict[History, File]) -> list[File]:
+    """The `most` files that were touched last, the latest first.
+
+    `known` has the last record's files, most of which nothing has touched since. It is left with these.
+    """
     history: dict[str, list[tuple[Action, Touch]]] = {}
     spellings: dict[str, list[str]] = {}
     for action in actions:
@@ -109,7 +115,11 @@ def files_of(actions: Sequence[Action], most: int) -> list[File]:
                 if touches is not None:
                     touches.append((action, touch))
                     history[path] = touches
-    return [_replayed(history[path]) for path in list(history)[: -most - 1 : -1]]
+    latest = [tuple(history[path]) for path in list(history)[: -most - 1 : -1]]
+    files = [known.get(touches) or _replayed(touches) for touches in latest]
+    known.clear()
+    known.update(zip(latest, files, strict=True))
+    return files
 
 
 def _known_as(path: str, spellings: dict[str, list[str]]) -> str:
@@ -125,7 +135,7 @@ def _known_as(path: str, spellings: dict[str, list[str]]) -> str:
     return path
 
 
-def _replayed(touches: list[tuple[Action, Touch]]) -> File:
+def _replayed(touches: History) -> File:
     file = File(max((touch.path for _, touch in touches), key=len))
     for action, touch in touches[-_MOST_TOUCHES:]:
         file.apply(touch, action.position, asked_for=not action.touches[0].changes)

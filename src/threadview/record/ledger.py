@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Container, Sequence
 
 from threadview.record.action import Action
+from threadview.record.files import File, History
 from threadview.record.observations import call_answered_by
 from threadview.record.standing import announces_instructions, loads_instructions, rules_in
 from threadview.record.todo import keeps_todos
@@ -25,6 +26,8 @@ class Ledger:
         self._unanswered: list[tuple[int, int]] = []
         """The step and the number of each call that had no result when it was read."""
         self._read = 0
+        self.files: dict[History, File] = {}
+        """The files of the last record, by the calls that they were worked out from."""
         self.size = 0
         """Roughly the bytes held."""
 
@@ -53,6 +56,7 @@ class Ledger:
             if action.position >= length:
                 length = min(length, action.step)
         self._read = length
+        self.files.clear()
         while self._actions and self._actions[-1].step >= length:
             self.size -= _size(self._actions.pop())
         for actions in (self._instructions, self._todos):

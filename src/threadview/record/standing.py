@@ -12,14 +12,12 @@ _ENGLISH_RULE = re.compile(
     r"(?:^|[,:;] |\b(?:and|but) )(?:please )?(?:do not|don['’]t|make sure|remember)\b"
     r"(?! (?:worry|know|think|you|when)\b)"
     r"|\bmust(?: not|n['’]t)?\b(?! (?:be|have|feel|admit|say|try)\b)|\bunder no circumstances\b",
-    re.I,
 )
 _RULE_IN_ANOTHER_LANGUAGE = re.compile(
     r"\b(?:niemals|nie|immer|ab (?:jetzt|sofort)|auf keinen fall|jamais|toujours|désormais|nunca|siempre"
     r"|sempre|jamás|a partir de (?:ahora|agora)|nooit|altijd|nigdy|zawsze|никогда|всегда|нельзя|ніколи|завжди"
     r"|asla|daima|jangan|selalu|أبدا|دائما|תמיד|לעולם)\b|\bnon \w+ mai\b|कभी|हमेशा"
     r"|不要|不得|不许|不准|禁止|务必|必须|始终|永远|千万|以后都|必ず|絶対|常に|ないで|항상|절대|반드시",
-    re.I,
 )
 
 _FRONT_MATTER = re.compile(r"^[\s\d→]*---\s*\n[\s\d→]*name:.*\n(?:.*\n){0,4}?[\s\d→]*description:", re.M)
@@ -34,9 +32,7 @@ _ABOUT_INSTRUCTIONS = re.compile(
 def rules_in(text: str) -> list[str]:
     """The sentences of a user's message that read as meant for the rest of the thread."""
     text = text[:_SEARCHED_CHARACTERS]
-    if not (
-        may_have_preference(text) or _ENGLISH_RULE.search(text) or _RULE_IN_ANOTHER_LANGUAGE.search(text)
-    ):
+    if not (may_have_preference(text) or _has_rule_words(text)):
         return []
     return [sentence for sentence in sentences(own_text(text)) if _is_rule(sentence)]
 
@@ -44,9 +40,12 @@ def rules_in(text: str) -> list[str]:
 def _is_rule(sentence: str) -> bool:
     if sentence.endswith(("?", "？")):
         return False
-    return is_preference(sentence) or bool(
-        _ENGLISH_RULE.search(sentence) or _RULE_IN_ANOTHER_LANGUAGE.search(sentence)
-    )
+    return is_preference(sentence) or _has_rule_words(sentence)
+
+
+def _has_rule_words(text: str) -> bool:
+    text = text.lower()  # Much faster than patterns that ignore case.
+    return bool(_ENGLISH_RULE.search(text) or _RULE_IN_ANOTHER_LANGUAGE.search(text))
 
 
 def announces_instructions(action: Action) -> bool:

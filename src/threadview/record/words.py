@@ -33,6 +33,7 @@ class Words:
 
     def __init__(self, thread: Thread, ledger: Ledger, scope: Scope) -> None:
         self._thread, self._ledger, self._scope = thread, ledger, scope
+        self._openings: dict[int, str] = {}
         self._users = thread.users[
             max((count := bisect_left(thread.users, scope.stop)) - _LOOK_BACK, 0) : count
         ]
@@ -113,8 +114,13 @@ class Words:
             return True
         number = bisect_left(users, position)
         near = [at for at in users[max(number - 3, 0) : number + 4] if at < self._scope.stop]
-        opening = "" if self._opens_thread(position) else _opening(entry)
-        return bool(opening) and sum(_opening(entries[at]) == opening for at in near) > 2
+        opening = "" if self._opens_thread(position) else self._opening_at(position)
+        return bool(opening) and sum(self._opening_at(at) == opening for at in near) > 2
+
+    def _opening_at(self, position: int) -> str:
+        if position not in self._openings:
+            self._openings[position] = _opening(self._thread.entries[position])
+        return self._openings[position]
 
 
 def _opening(entry: Entry) -> str:

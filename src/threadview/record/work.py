@@ -13,6 +13,7 @@ from threadview.record.choose import Choice, Item
 from threadview.record.currency import standings, with_edits_joined
 from threadview.record.file_lines import FileLines, Surroundings
 from threadview.record.files import Outdated, files_of
+from threadview.record.ledger import Ledger
 from threadview.record.passages import distinctive
 from threadview.record.scope import Scope
 from threadview.record.text import around, clipped, identifiers, is_path
@@ -38,15 +39,16 @@ class WorkWriter:
     """Its work is bounded by `tokens`, however long the thread is."""
 
     def __init__(
-        self, thread: Thread, actions: Sequence[Action], request: Iterable[int], scope: Scope, tokens: float
+        self, thread: Thread, ledger: Ledger, request: Iterable[int], scope: Scope, tokens: float
     ) -> None:
         self._thread, self._scope, self._tokens = thread, scope, tokens
+        actions = ledger.actions
         self._left = [action for action in actions if scope.has_left(action.step)]
         actions = actions[
             len(self._left) - min(max(int(tokens / _TOKENS_A_CALL), _CALLS_MINED), len(self._left)) :
         ]
         self._attention = attention_of(thread, actions[-_CALLS_MINED:], request, scope)
-        files = files_of(actions, _MOST_FILES)
+        files = files_of(actions, _MOST_FILES, ledger.files)
         outdated = Outdated(files, actions)
         found = reversed(standings(actions).items())
         told = with_edits_joined(
