@@ -82,7 +82,7 @@ def test_a_session_goes_on_after_a_line_that_a_crash_cut():
         (jsonl([*CLAUDE_CODE, {"type": "user", "message": {}}]), "line 10 .* lacks the field 'content'"),
         (jsonl(CLAUDE_CODE) + "garbage", "line 10, column 1: not valid JSON"),
         (jsonl(CLAUDE_CODE) + "{\n" * 30, "not valid JSON|cut short"),
-        (gzip.compress(b"[]"), "Unpack it with `gzip -d`"),
+        (gzip.compress(b"[]", mtime=0), "Unpack it with `gzip -d`"),
         (b"PK\3\4 cut", "Cannot unzip"),
     ],
     ids=lambda value: ascii(value)[:30],
