@@ -34,14 +34,14 @@ def on_grid(renderer: Renderer, draft: Draft) -> Draft:
     thread, layout = renderer.inputs.thread, draft.layout
     if not layout.cut or layout.caps or layout.masked:
         return draft
+    steps = thread.steps_from(layout.cut)
+    if layout.record and any(step in thread.results for step in steps):
+        return draft  # Each new call can put some of the record out of date, so it changes anyway.
     grid = 1 << (thread.characters(layout.cut, len(thread.entries)) // 6).bit_length()
     line = -(-thread.characters(0, layout.cut) // grid) * grid
-    steps = thread.steps_from(layout.cut)
     turns = [step for step in steps if thread.opener(step) == step]
     cut = next((step for step in turns[:-2] if thread.characters(0, step) >= line), layout.cut)
-    record = layout.record
-    if record and not any(step in thread.results for step in steps):
-        record = record._replace(stop=cut)  # No later call can have made any of it out of date.
+    record = layout.record and layout.record._replace(stop=cut)
     steady = renderer.draft(layout._replace(cut=cut, record=record), draft.cause)
     return steady if renderer.fits(steady) else draft
 
