@@ -6,7 +6,8 @@ from collections.abc import Container, Sequence
 from threadview.record.action import Action
 from threadview.record.files import File, History
 from threadview.record.observations import call_answered_by
-from threadview.record.standing import announces_instructions, loads_instructions, rules_in
+from threadview.record.rule_index import RuleIndex
+from threadview.record.standing import announces_instructions, loads_instructions
 from threadview.record.todo import keeps_todos
 from threadview.thread.thread import Thread
 
@@ -20,7 +21,7 @@ class Ledger:
         self._actions: list[Action] = []
         self._instructions: list[Action] = []
         self._todos: list[Action] = []
-        self._rules: dict[int, list[str]] = {}
+        self._rules = RuleIndex()
         self._outputs: dict[int, None] = {}
         self._loaded: list[int] = []
         self._unanswered: list[tuple[int, int]] = []
@@ -61,7 +62,7 @@ class Ledger:
             self.size -= _size(self._actions.pop())
         for actions in (self._instructions, self._todos):
             del actions[bisect_left(actions, length, key=lambda action: action.step) :]
-        self._rules = {position: rules for position, rules in self._rules.items() if position < length}
+        self._rules.truncate(length)
         del self._unanswered[bisect_left(self._unanswered, (length, 0)) :]
         del self._loaded[bisect_left(self._loaded, length) :]
         self._outputs = {position: None for position in self._outputs if position < length}
@@ -90,11 +91,9 @@ class Ledger:
         """The messages in the user's role that answer a call."""
         return self._outputs
 
-    def rules(self, thread: Thread, position: int) -> list[str]:
-        """The sentences of a user's message that state standing rules. Few messages are ever asked about."""
-        if position not in self._rules:
-            self._rules[position] = rules_in(thread.entries[position].text)
-        return self._rules[position]
+    def rules(self, thread: Thread) -> list[tuple[int, list[str]]]:
+        """The user's messages that state standing rules, as far as the thread has been read."""
+        return self._rules.found(thread, self._read, self._outputs)
 
     def _read_user(self, thread: Thread, step: int) -> None:
         entry = thread.entries[step]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import Enum, auto
+from itertools import islice
 from typing import NamedTuple
 
 from threadview.recall import Measure, excerpt
@@ -22,6 +23,7 @@ _LONGEST_OTHER, _PASTE_EXCERPT = 400, 150
 """Tokens. An old message up to the first size is kept whole, and a longer one is cut to the second."""
 _SMALLEST_EXCERPT = 40
 _MOST_MISSES = 6
+_TOKENS_A_RULE = 24
 _LATEST_SKILLS = 2
 _CALLS_SEARCHED = 2_000
 _LONG_REQUEST = 1_500
@@ -58,7 +60,7 @@ def essential_tokens(thread: Thread, ledger: Ledger, scope: Scope, measure: Meas
     """The tokens, up to `most`, of what a record should hold before anything else is given room."""
     ledger.read(thread, scope.stop)
     tokens = 0.0
-    for passage in _essentials(thread, ledger, scope):
+    for passage in _essentials(thread, ledger, scope, most):
         tokens += measure(passage.text[: int(most) * 12]) + 12
         if tokens > most:
             return most
@@ -69,7 +71,7 @@ def write_record(thread: Thread, ledger: Ledger, scope: Scope, tokens: float, me
     ledger.read(thread, scope.stop)
     has_work = bool(ledger.actions) and scope.has_left(ledger.actions[0].step)
     page = _Page(tokens, measure, has_work=has_work)
-    page.add_essentials(list(_essentials(thread, ledger, scope)))
+    page.add_essentials(list(_essentials(thread, ledger, scope, tokens)))
     words = Words(thread, ledger, scope)
     others = _said(thread, scope, words.others(), "what the user said")
     page.add_others(others, page.room * (_WORDS_SHARE if has_work else 1))
@@ -80,7 +82,7 @@ def write_record(thread: Thread, ledger: Ledger, scope: Scope, tokens: float, me
     return page.record(work)
 
 
-def _essentials(thread: Thread, ledger: Ledger, scope: Scope) -> Iterator[_Passage]:
+def _essentials(thread: Thread, ledger: Ledger, scope: Scope, tokens: float) -> Iterator[_Passage]:
     words = Words(thread, ledger, scope)
     yield from _said(thread, scope, words.brief(), "the request, or what it refers to")
     if scope.tools.kept:
@@ -91,7 +93,8 @@ def _essentials(thread: Thread, ledger: Ledger, scope: Scope) -> Iterator[_Passa
     yield from _results(_unedited(ledger), scope, "instructions that a tool loaded")
     loaded = map(Saying, reversed(ledger.loaded[-_LATEST_SKILLS:]))
     yield from _said(thread, scope, loaded, "instructions that a tool loaded")
-    yield from _said(thread, scope, words.rules(), "a standing rule")
+    rules = _said(thread, scope, words.rules(), "a standing rule")
+    yield from islice(rules, max(int(tokens / _TOKENS_A_RULE), 4))
 
 
 def _todos(calls: Sequence[Action], scope: Scope) -> Iterator[_Passage]:

@@ -3,7 +3,6 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import chain, islice
 from typing import NamedTuple
 
 from threadview.record.ledger import Ledger
@@ -17,7 +16,6 @@ _SHORT_REPLY = 48
 _GREETING = 12
 _LOOK_BACK = 400
 """User messages. A request that lies further back is found only if it is the first, or a rule."""
-_MOST_RULES = 64
 _SHORT_NOTE = 200
 _CAPTION = re.compile(r"\W*[^\W\d]+(?:[ _][^\W\d]+){0,2}(?=[:!\]>])")
 
@@ -33,7 +31,6 @@ class Words:
 
     def __init__(self, thread: Thread, ledger: Ledger, scope: Scope) -> None:
         self._thread, self._ledger, self._scope = thread, ledger, scope
-        self._openings: dict[int, str] = {}
         self._users = thread.users[
             max((count := bisect_left(thread.users, scope.stop)) - _LOOK_BACK, 0) : count
         ]
@@ -58,12 +55,9 @@ class Words:
 
     def rules(self) -> Iterator[Saying]:
         """The first few rules, which set the scene, and then the latest, which may overrule them."""
-        users = self._thread.users[: bisect_left(self._thread.users, self._scope.stop)]
-        first = list(islice(filter(self._rules_at, users), 2))
-        later = users[bisect_left(users, first[-1]) + 1 :] if len(first) == 2 else []
-        for position in chain(first, islice(filter(self._rules_at, reversed(later)), _MOST_RULES)):
+        for position, sentences in self._ledger.rules(self._thread):
             if not self._is_automatic(position):
-                yield Saying(position, " … ".join(self._rules_at(position)))
+                yield Saying(position, " … ".join(sentences))
 
     def others(self) -> Iterator[Saying]:
         """Newest first, and what a person typed before what a program sent in the user's role."""
@@ -86,9 +80,6 @@ class Words:
         """Whether nothing but the user's messages stand between the first of them and this one."""
         users = self._thread.users
         return position - users[0] == bisect_left(users, position)
-
-    def _rules_at(self, position: int) -> list[str]:
-        return [] if position in self._ledger.outputs else self._ledger.rules(self._thread, position)
 
     def _answered(self, position: int) -> Iterator[Saying]:
         before = self._thread.step_before(position)
@@ -113,14 +104,9 @@ class Words:
         if position != users[0] and is_wrapped(entry.text):
             return True
         number = bisect_left(users, position)
-        near = [at for at in users[max(number - 3, 0) : number + 4] if at < self._scope.stop]
-        opening = "" if self._opens_thread(position) else self._opening_at(position)
-        return bool(opening) and sum(self._opening_at(at) == opening for at in near) > 2
-
-    def _opening_at(self, position: int) -> str:
-        if position not in self._openings:
-            self._openings[position] = _opening(self._thread.entries[position])
-        return self._openings[position]
+        opening = "" if self._opens_thread(position) else _opening(entry)
+        near = users[max(number - 3, 0) : number + 4] if opening else ()
+        return len([at for at in near if at < self._scope.stop and entries[at].text.startswith(opening)]) > 2
 
 
 def _opening(entry: Entry) -> str:
