@@ -17,7 +17,7 @@ _CHANGED, _DONE, _LOOKED_UP, _READ_A_FILE = 0.15, 0.04, 0.01, 0.0
 _DONE_HALF_LIFE, _DETAIL_HALF_LIFE = 120, 16
 _DETAIL, _ON_TOPIC, _ASKED_AGAIN = 0.012, 0.03, 0.05
 _IN_THE_REQUEST = 4
-"""How many times more a row is on topic if it holds a name that the request gives."""
+"""How many times more a row of a long list is on topic if it holds a name that the request gives."""
 _CONTEXT, _OWNER_CONTEXT = 90, 60
 _LARGE_RESULT = 100
 _SMALL_RESULT = 24
@@ -68,7 +68,8 @@ class CallLines:
         is_large = len(rows.rows) > _LARGE_RESULT
         for term, weight in terms.items():
             for number in rows.with_rare_term(term, 4):
-                self._add_worth(number, term, on_topic * (_IN_THE_REQUEST if weight == 1 else weight))
+                singled_out = weight == 1 and len(rows.rows) > 2 * _SMALL_RESULT
+                self._add_worth(number, term, on_topic * (_IN_THE_REQUEST if singled_out else weight))
                 for member in self._identified_under(number) if weight > 0.5 and is_large else ():
                     self._add_worth(member, "", on_topic * weight / 4)
         times = self.standing.repeats if self.standing.reread else 1
