@@ -303,3 +303,17 @@ def test_text_beside_a_reply_s_content_cannot_pass_the_budget(reply):
 def test_held_history_is_noticed_in_an_sdk_s_extra_body():
     body = {"model": "gpt-5.1", "input": "Hi.", "extra_body": {"previous_response_id": "resp_1"}}
     assert "previous_response_id" in Memory(budget=500).view_request(body).report.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("key", "field"),
+    [
+        ("messages", {"documents": [{"text": prose(400)}]}),
+        ("input", {"prompt": {"id": "pmpt_1", "variables": {"article": prose(400)}}}),
+    ],
+)
+def test_what_the_server_inserts_is_counted(key, field):
+    body = {"model": "gpt-4o", key: [H()]}
+    format = "openai" if key == "messages" else "openai-responses"
+    plain, view = (Memory(budget=2_000).view_request(each, format=format) for each in (body, body | field))
+    assert view.request == body | field and view.report.estimate > plain.report.estimate + 400

@@ -43,6 +43,8 @@ class Request(NamedTuple):
     tool_choice: Any = None
     thinking: Any = None
     model: str | None = None
+    inserted: Any = None
+    """What the server writes into the prompt for this call, such as documents or a template's variables."""
 
     @property
     def schemas(self) -> dict[str, Any]:

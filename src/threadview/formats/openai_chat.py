@@ -61,6 +61,7 @@ class OpenAIChat(BodyFormat):
             response_format=body.get("response_format") or None,
             tool_choice=body.get("tool_choice") or None,
             model=body.get("model"),
+            inserted=body.get("documents"),
         )
 
     def body(self, original: Body, instructions: list[Any], messages: list[Any]) -> dict[str, Any]:

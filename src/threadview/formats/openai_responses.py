@@ -56,6 +56,7 @@ class OpenAIResponses(BodyFormat):
             None if not shape or field(shape, "type") == "text" else shape,
             body.get("tool_choice") or None,
             model=body.get("model"),
+            inserted=fields_of(body.get("prompt")).get("variables"),
         )
 
     def _items(self, body: Body) -> Sequence[Any]:

@@ -12,6 +12,7 @@ from threadview.formats import MESSAGES, Format, format_of
 from threadview.formats.retention import retention_of_markers, retention_of_settings
 from threadview.recall import Embedder
 from threadview.summary.folding import Folds
+from threadview.thread.entry import to_json
 from threadview.thread.pins import merge_pins
 from threadview.tokens.calibration import Calibration
 from threadview.tokens.meter import Meter, meter_for
@@ -102,6 +103,8 @@ class ViewMaker:
                 body, format, meter, self.budget_for(model), additions.get("thread"), self.monitor
             )
         request = cast(Request, {**additions, **given.schemas, "system": given.system, "model": model})
+        if given.inserted:  # It stays in its own field, and is counted like a message for this call only.
+            request["tail"] = [{"role": "system", "content": to_json([given.inserted])}]
         request.setdefault("cache_seconds", retention_of_settings(body))
         made = yield from self._make(given.messages, format, state, request, meter, [body])
         sent = format.body(body, made.instructions, made.messages)
