@@ -16,7 +16,7 @@ _PAYLOAD_KEYS = ("text", "content", "output", "stdout", "result")
 _MCP_KEYS = {"content", "structuredContent", "isError", "meta", "_meta"}
 _BOOKKEEPING = re.compile(r"type|mime_?type|is_?error|exit_?code|return_?code|duration\w*", re.I)
 _ERROR_FLAG = re.compile(r"is_?error|exit_?code|return_?code", re.I)
-_QUOTED = r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
+_QUOTED = r"""('(?>(?:[^'\\]++|\\.)*)'|"(?>(?:[^"\\]++|\\.)*)")"""
 _PRINTED_OBJECT = re.compile(r"""[^'"]{0,80}(?:'\w*'[^'"]{0,20})?\btext=['"]""")
 _PRINTED_TEXT = re.compile(rf"""\btext=(?:{_QUOTED}|(['"].*))""", re.S)
 _CAPTION = re.compile(r"(?!ERR|FAIL|FATAL|WARN)[A-Z]{6}[^\n/]{0,60}:\n|(?:Observation|Output|Result):\s")

@@ -24,7 +24,7 @@ _WORDS_PER_TOKEN = 0.6
 
 _TAGS = Tags(["transcript", "earlier_notes", "known", "working_on", "pasted", "user", "assistant", "tool"])
 _ENCODED = re.compile(
-    r"(?<=;base64,)[\w+/=-]+|(?<![\w+/-])[\w+/-]{60,}+(?:(?:\r?\n|\\n)[\w+/-]{60,}+)*+={0,2}", re.ASCII
+    r"(?<=;base64,)[\w+/=-]+|(?<![\w+/-])[\w+/-]{60,}+(?>(?:(?:\r?\n|\\n)[\w+/-]{60,}+)*)={0,2}", re.ASCII
 )
 _SHORTEST_ENCODED = 200
 

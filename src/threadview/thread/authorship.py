@@ -9,7 +9,8 @@ import re
 from typing import NamedTuple
 
 _SHORTEST_QUOTATION = 20  # In characters. Shorter ones are names and terms: Call me "Sam".
-_QUOTED = rf"{{{_SHORTEST_QUOTATION},2000}}+"
+_LENGTH = rf"{{{_SHORTEST_QUOTATION},2000}}"
+_QUOTED = rf"{_LENGTH}+"  # Only after a class: before Python 3.11.5 a possessive group can fail to match.
 
 _MARKED = re.compile(
     r"(?P<fence>`{3,}+|~{3,}+|\"{3,}+|'{3,}+).*?(?:(?P=fence)|\Z)"
@@ -17,7 +18,7 @@ _MARKED = re.compile(
     r"|^<(?P<tag>[A-Za-z][\w-]*+)(?: [^<>\n]*+)?>.*?(?:</(?P=tag)>|\Z)"
     r"|<(?P<inline>[A-Za-z][\w-]{0,40}+)>[^<]*+</(?P=inline)>"
     rf"|(?<!\w)\"(?=\S)[^\"]{_QUOTED}\""
-    rf"|(?<!\w)['‘](?=\w)(?:[^'‘’\n]|(?<=\w)['’](?=\w)){_QUOTED}['’]"
+    rf"|(?<!\w)['‘](?=\w)(?>(?:[^'‘’\n]|(?<=\w)['’](?=\w)){_LENGTH})['’]"
     rf"|[“„][^“”„]{_QUOTED}[”“]|«[^«»]{_QUOTED}»|「[^「」]{_QUOTED}」",
     re.DOTALL | re.MULTILINE,
 )

@@ -32,7 +32,7 @@ _PAGE_END = re.compile(
     r"\n\[(?:end|end of stored message \d+|continue with start=\d+; \d+ characters in all)\]\Z"
 )
 _LONGEST_FOOTER = 80
-_JSON_STRING = re.compile(r'(?:\{"\w{1,30}": ?)?("(?:[^"\\]++|\\.)*+")\}?')
+_JSON_STRING = re.compile(r'(?:\{"\w{1,30}": ?)?("(?>(?:[^"\\]++|\\.)*)")\}?')
 _MESSAGE_ARGUMENT = re.compile(r'"message"\s*:\s*"?(\d{1,9})\b')
 
 

@@ -35,8 +35,8 @@ _ROLES = {
     **dict.fromkeys(("function_call", "function-call", "tool_call"), "call"),
     **dict.fromkeys(("observation", "tool", "function", "function_response", "function-response"), "tool"),
 }
-_CALL = re.compile(r"<tool_call>((?:[^<]|<(?!/?tool_call>))*+)</tool_call>")
-_RESULT = re.compile(r"<tool_response>((?:[^<]|<(?!/?tool_response>))*+)</tool_response>")
+_CALL = re.compile(r"<tool_call>((?>(?:[^<]++|<(?!/?tool_call>))*))</tool_call>")
+_RESULT = re.compile(r"<tool_response>((?>(?:[^<]++|<(?!/?tool_response>))*))</tool_response>")
 
 
 def recognises(record: Row) -> bool:

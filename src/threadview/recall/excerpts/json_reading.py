@@ -16,7 +16,7 @@ CUT_SHORT = "(the result breaks off here)"
 
 _DECODER = json.JSONDecoder(parse_float=Number, strict=False)
 _OPENING = re.compile(r'\{\s*"|\[\s*[\[{"\d]')
-_PYTHON_STRING = re.compile(r"""(?<==)'(?=[\[{])((?:[^'\\\n]++|\\[\\'nrt]|\\[xuU][0-9a-f]{2,8})*+)'?""")
+_PYTHON_STRING = re.compile(r"""(?<==)'(?=[\[{])((?>(?:[^'\\\n]++|\\[\\'nrt]|\\[xuU][0-9a-f]{2,8})*))'?""")
 _MOST_PROSE = 0.1
 """The share of a text that may be words around its JSON."""
 _MOST_FALSE_STARTS = 8
