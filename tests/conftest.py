@@ -1,9 +1,24 @@
+import pytest
 from hypothesis import HealthCheck, settings
+
+from tests.support import postgres
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    with postgres.server() as url:
+        yield url
+
+
+@pytest.fixture
+def postgres_url(postgres_server):
+    with postgres.database(postgres_server) as url:
+        yield url
 
 
 def pytest_collection_finish(session):

@@ -1,6 +1,5 @@
 import pytest
 
-from tests.support import postgres
 from tests.support.provider_server import ProviderServer
 
 
@@ -14,18 +13,6 @@ def _provider():
 def server(_provider):
     _provider.reset()
     return _provider
-
-
-@pytest.fixture(scope="module")
-def postgres_server():
-    with postgres.server() as url:
-        yield url
-
-
-@pytest.fixture
-def postgres_url(postgres_server):
-    with postgres.database(postgres_server) as url:
-        yield url
 
 
 @pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.service)])

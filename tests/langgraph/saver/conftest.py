@@ -5,20 +5,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 
-from tests.support import postgres
 from threadview.langgraph.saver import page_cache
-
-
-@pytest.fixture(scope="session")
-def postgres_server():
-    with postgres.server() as url:
-        yield url
-
-
-@pytest.fixture
-def postgres_url(postgres_server):
-    with postgres.database(postgres_server) as url:
-        yield url
 
 
 @pytest.fixture
