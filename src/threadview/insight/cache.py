@@ -1,9 +1,9 @@
 """A model of a provider's prompt cache: when it is warm, and what a call then costs."""
 
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
 
 from threadview.thread.entry import Entry
+from threadview.thread.timestamps import unix_seconds
 
 CACHE_READ, CACHE_WRITE = 0.1, 1.25
 """What a cached and a newly cached token cost, in ordinary input tokens."""
@@ -23,15 +23,7 @@ def pauses(entries: Sequence[Entry], points: Iterable[int]) -> list[float]:
     """
     found, before = [], None
     for point in points:
-        now = _seconds(entries[point - 1].timestamp)
+        now = unix_seconds(entries[point - 1].timestamp)
         found.append(0.0 if now is None or before is None else max(now - before, 0.0))
         before = now
     return found
-
-
-def _seconds(timestamp: str) -> float | None:
-    try:
-        moment = datetime.fromisoformat(timestamp)
-    except ValueError:
-        return None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

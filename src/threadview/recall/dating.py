@@ -3,13 +3,14 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import date, datetime
+from datetime import date
 from functools import lru_cache
 from operator import attrgetter
 from typing import NamedTuple
 
 from threadview.thread.entry import Entry, digest
 from threadview.thread.thread import Thread
+from threadview.thread.timestamps import parse_timestamp
 
 _MOST_ARRIVALS = 128
 """Beyond this, the oldest days are merged into periods, so that the state stays small."""
@@ -110,10 +111,8 @@ def periods(entries: Sequence[Entry], positions: Iterable[int], arrivals: Arriva
 
 @lru_cache(maxsize=4096)
 def _stamped(timestamp: str) -> Period:
-    """On the speaker's own clock. A timestamp that is not ISO 8601 is as good as none."""
-    try:
-        time = datetime.fromisoformat(timestamp)
-    except ValueError:
+    """On the speaker's own clock. A timestamp that cannot be read is as good as none."""
+    if (time := parse_timestamp(timestamp)) is None:
         return UNDATED
     moment = time.toordinal() + (time.hour * 60 + time.minute) / 1440
     return Period(moment, moment)

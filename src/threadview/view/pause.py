@@ -1,7 +1,6 @@
 """Whether the provider's prompt cache has expired since the last call, so that a compaction costs nothing."""
 
-from datetime import UTC, datetime
-
+from threadview.thread.timestamps import unix_seconds
 from threadview.view.inputs import Inputs
 
 
@@ -14,22 +13,9 @@ def _seconds_since_last_call(inputs: Inputs) -> float:
     entries, state = inputs.thread.entries, inputs.state
     if state.sent is None:
         return 0
-    if 0 < state.sent.stored < len(entries) and (now := _time(entries[-1].timestamp)) is not None:
+    if 0 < state.sent.stored < len(entries) and (now := unix_seconds(entries[-1].timestamp)) is not None:
         # The last call came after the last message that it saw, and before its reply.
         for entry in entries[state.sent.stored - 1 : state.sent.stored + 1]:
-            if entry is not entries[-1] and (then := _time(entry.timestamp)) is not None:
+            if entry is not entries[-1] and (then := unix_seconds(entry.timestamp)) is not None:
                 return now - then
     return inputs.now - state.time if state.time else 0
-
-
-def _time(timestamp: str) -> float | None:
-    """An ISO 8601 time, or seconds or milliseconds since 1970. A bare date says too little."""
-    if len(timestamp) < 10:
-        return None
-    try:
-        if timestamp.replace(".", "", 1).isdigit():
-            return float(timestamp) / (1_000 if float(timestamp) > 1e11 else 1)
-        moment = datetime.fromisoformat(timestamp)
-    except ValueError:
-        return None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() if len(timestamp) > 10 else None
