@@ -11,8 +11,9 @@ from itertools import chain, islice
 from typing import Any
 
 from threadview.clients.viewer import Viewer, Wrapped
+from threadview.formats.objects import JsonObject
 from threadview.private_names import gemini_api_client, set_gemini_modules
-from threadview.relay.call import Body, Call
+from threadview.relay.call import RelayedCall
 from threadview.relay.endpoints import endpoint_of
 
 
@@ -39,8 +40,8 @@ class _ViewingApiClient:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._api, name)
 
-    def request(self, http_method: str, path: str, request_dict: Body, http_options: Any = None) -> Any:
-        def send(body: Body) -> Any:
+    def request(self, http_method: str, path: str, request_dict: JsonObject, http_options: Any = None) -> Any:
+        def send(body: JsonObject) -> Any:
             return self._api.request(http_method, path, dict(body), http_options)
 
         if (endpoint := endpoint_of(http_method, path)) is None:
@@ -48,9 +49,9 @@ class _ViewingApiClient:
         return _billed(*self._viewer.call(endpoint, request_dict, self._credentials, send))
 
     async def async_request(
-        self, http_method: str, path: str, request_dict: Body, http_options: Any = None
+        self, http_method: str, path: str, request_dict: JsonObject, http_options: Any = None
     ) -> Any:
-        def send(body: Body) -> Any:
+        def send(body: JsonObject) -> Any:
             return self._api.async_request(http_method, path, dict(body), http_options)
 
         if (endpoint := endpoint_of(http_method, path)) is None:
@@ -58,9 +59,9 @@ class _ViewingApiClient:
         return _billed(*await self._viewer.acall(endpoint, request_dict, self._credentials, send))
 
     def request_streamed(
-        self, http_method: str, path: str, request_dict: Body, http_options: Any = None
+        self, http_method: str, path: str, request_dict: JsonObject, http_options: Any = None
     ) -> Any:
-        def send(body: Body) -> Iterator[Any]:
+        def send(body: JsonObject) -> Iterator[Any]:
             chunks = self._api.request_streamed(http_method, path, dict(body), http_options)
             first = list(islice(chunks, 1))  # Nothing is sent, or refused, until a chunk is asked for.
             return chain(first, chunks)
@@ -70,9 +71,9 @@ class _ViewingApiClient:
         return _billed_chunks(*self._viewer.call(endpoint, request_dict, self._credentials, send))
 
     async def async_request_streamed(
-        self, http_method: str, path: str, request_dict: Body, http_options: Any = None
+        self, http_method: str, path: str, request_dict: JsonObject, http_options: Any = None
     ) -> Any:
-        def send(body: Body) -> Any:
+        def send(body: JsonObject) -> Any:
             return self._api.async_request_streamed(http_method, path, dict(body), http_options)
 
         if (endpoint := endpoint_of(http_method, path)) is None:
@@ -80,20 +81,20 @@ class _ViewingApiClient:
         return _abilled_chunks(*await self._viewer.acall(endpoint, request_dict, self._credentials, send))
 
 
-def _billed(call: Call, response: Any) -> Any:
+def _billed(call: RelayedCall, response: Any) -> Any:
     with closing(call.bill_reader("application/json")) as reader:
         reader.read_json(response.body or "")
     return response
 
 
-def _billed_chunks(call: Call, chunks: Iterator[Any]) -> Iterator[Any]:
+def _billed_chunks(call: RelayedCall, chunks: Iterator[Any]) -> Iterator[Any]:
     with closing(call.bill_reader("application/json")) as reader:
         for chunk in chunks:
             reader.read_json(chunk.body)
             yield chunk
 
 
-async def _abilled_chunks(call: Call, chunks: Any) -> AsyncIterator[Any]:
+async def _abilled_chunks(call: RelayedCall, chunks: Any) -> AsyncIterator[Any]:
     with closing(call.bill_reader("application/json")) as reader:
         async with aclosing(chunks):
             async for chunk in chunks:

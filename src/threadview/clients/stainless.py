@@ -10,8 +10,9 @@ from contextlib import aclosing
 from typing import Any
 
 from threadview.clients.viewer import Viewer, Wrapped
-from threadview.relay.bills import BillReader, Outcome
-from threadview.relay.call import Body, Call
+from threadview.formats.objects import JsonObject
+from threadview.relay.bills import Bill, BillReader
+from threadview.relay.call import RelayedCall
 from threadview.relay.endpoints import Endpoint, endpoint_of
 from threadview.relay.fingerprints import credentials_in
 
@@ -20,7 +21,7 @@ def wrap_stainless(client: Any, viewer: Viewer, *, is_async: bool) -> Any:
     base = type(client)
 
     def request(self: Any, cast_to: Any, options: Any, **streaming: Any) -> Any:
-        def send(body: Body) -> Any:
+        def send(body: JsonObject) -> Any:
             return base.request(self, cast_to, _with_body(options, body), **streaming)
 
         if (endpoint := _endpoint(options)) is None:
@@ -28,7 +29,7 @@ def wrap_stainless(client: Any, viewer: Viewer, *, is_async: bool) -> Any:
         return _billed(*viewer.call(endpoint, _body(options), _credentials(self, options), send))
 
     async def arequest(self: Any, cast_to: Any, options: Any, **streaming: Any) -> Any:
-        def send(body: Body) -> Any:
+        def send(body: JsonObject) -> Any:
             return base.request(self, cast_to, _with_body(options, body), **streaming)
 
         if (endpoint := _endpoint(options)) is None:
@@ -44,12 +45,12 @@ def _endpoint(options: Any) -> Endpoint | None:
     return endpoint_of(options.method, options.url) if isinstance(options.json_data, dict) else None
 
 
-def _body(options: Any) -> Body:
+def _body(options: Any) -> JsonObject:
     """With the call's `extra_body`, which the client adds only as it sends."""
     return {**options.json_data, **(options.extra_json or {})}
 
 
-def _with_body(options: Any, body: Body) -> Any:
+def _with_body(options: Any, body: JsonObject) -> Any:
     # A copy, because a cloud's client takes the model out of the body, which a retry would then lack.
     extra = options.extra_json and {name: body.get(name, value) for name, value in options.extra_json.items()}
     return options.model_copy(update={"json_data": dict(body), "extra_json": extra})
@@ -60,11 +61,11 @@ def _credentials(client: Any, options: Any) -> list[str]:
     return [str(client.base_url), str(getattr(client, "api_key", "")), *credentials_in(headers)]
 
 
-def _billed(call: Call, reply: Any) -> Any:
+def _billed(call: RelayedCall, reply: Any) -> Any:
     """`reply` is a parsed object, a `Stream`, or what `with_raw_response` and its like return."""
     response: Any = getattr(reply, "http_response", None) or getattr(reply, "response", None)
     if not hasattr(response, "iter_bytes"):
-        call.record(Outcome(getattr(reply, "usage", None)))
+        call.record(Bill(getattr(reply, "usage", None)))
         return reply
     reader = call.bill_reader(response.headers.get("content-type", ""))
     if response.is_stream_consumed:

@@ -5,7 +5,8 @@ from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from threadview.relay.call import Body, Call, MakeView
+from threadview.formats.objects import JsonObject
+from threadview.relay.call import MakeView, RelayedCall
 from threadview.relay.endpoints import Endpoint
 from threadview.relay.fingerprints import caller_of
 from threadview.relay.states import States
@@ -28,27 +29,35 @@ class Viewer:
     states: States
 
     def call(
-        self, endpoint: Endpoint, body: Body, credentials: Iterable[str], send: Callable[[Body], T]
-    ) -> tuple[Call, T]:
+        self,
+        endpoint: Endpoint,
+        body: JsonObject,
+        credentials: Iterable[str],
+        send: Callable[[JsonObject], T],
+    ) -> tuple[RelayedCall, T]:
         """The call, to be given its bill, and the reply."""
         return finish(self._call(blocking(self.view_request), endpoint, body, credentials, blocking(send)))
 
     async def acall(
-        self, endpoint: Endpoint, body: Body, credentials: Iterable[str], send: Callable[[Body], Awaitable[T]]
-    ) -> tuple[Call, T]:
+        self,
+        endpoint: Endpoint,
+        body: JsonObject,
+        credentials: Iterable[str],
+        send: Callable[[JsonObject], Awaitable[T]],
+    ) -> tuple[RelayedCall, T]:
         return await self._call(self.aview_request, endpoint, body, credentials, send)
 
     async def _call(
         self,
         make_view: MakeView,
         endpoint: Endpoint,
-        body: Body,
+        body: JsonObject,
         credentials: Iterable[str],
-        send: Callable[[Body], Awaitable[Any]],
-    ) -> tuple[Call, Any]:
-        call = Call(make_view, self.states, endpoint, caller_of(credentials))
+        send: Callable[[JsonObject], Awaitable[Any]],
+    ) -> tuple[RelayedCall, Any]:
+        call = RelayedCall(make_view, self.states, endpoint, caller_of(credentials))
         try:
             return call, await call.send(body, send)
         finally:
-            if call.passed:
-                logger.warning("The request was sent whole, with no budget. %s", call.passed)
+            if call.why_whole:
+                logger.warning("The request was sent whole, with no budget. %s", call.why_whole)

@@ -2,7 +2,7 @@
 
 from threadview.formats.decoder import MESSAGES, Decoder, decode_thread, read
 from threadview.formats.encoder import Encoder
-from threadview.formats.format import BodyFormat, Format, Outgoing, Request, Source
+from threadview.formats.format import BodyFormat, Format, Outgoing, RequestParts, Source
 from threadview.formats.known import FORMATS, format_named, format_of, held_history, is_overflow, read_usage
 from threadview.formats.objects import fields_of, is_langchain
 from threadview.formats.usage import Usage
@@ -15,7 +15,7 @@ __all__ = [
     "Encoder",
     "Format",
     "Outgoing",
-    "Request",
+    "RequestParts",
     "Source",
     "Usage",
     "decode_thread",

@@ -8,8 +8,8 @@ from threadview.formats.content.editing import edit_blocks, edit_content
 from threadview.formats.content.joining import join_contents
 from threadview.formats.content.reading import read_content
 from threadview.formats.content.typed import TYPED
-from threadview.formats.format import Body, BodyFormat, Outgoing, Request, Source
-from threadview.formats.objects import field, fields_of
+from threadview.formats.format import Body, BodyFormat, Outgoing, RequestParts, Source
+from threadview.formats.objects import Fields, JsonObject, RawMessages, field, fields_of
 from threadview.formats.turns import turns, whole_runs
 from threadview.formats.usage import Usage, tokens
 from threadview.thread.entry import Entry, to_json
@@ -54,9 +54,9 @@ class Anthropic(BodyFormat):
         blocks = (block for content in contents if isinstance(content, list | tuple) for block in content)
         return any(field(block, "type") in _OWN_BLOCKS for block in blocks)
 
-    def request(self, body: Body) -> Request:
+    def request(self, body: Body) -> RequestParts:
         output = fields_of(body.get("output_config")).get("format") or body.get("output_format")
-        return Request(
+        return RequestParts(
             self.list_in(body, "messages"),
             {"role": "system", "content": body["system"]} if body.get("system") else None,
             body.get("tools") or None,
@@ -66,7 +66,7 @@ class Anthropic(BodyFormat):
             body.get("model"),
         )
 
-    def body(self, original: Body, instructions: list[Any], messages: list[Any]) -> dict[str, Any]:
+    def body(self, original: Body, instructions: list[Any], messages: list[Any]) -> JsonObject:
         system = {"system": field(instructions[0], "content")} if instructions else {}
         return {**original, **system, "messages": messages}
 
@@ -75,11 +75,11 @@ class Anthropic(BodyFormat):
         thread = body.get("thread")
         return "thread" if thread and field(thread, "type") != "create" else None
 
-    def recognises_message(self, message: Mapping[str, Any]) -> bool:
+    def recognises_message(self, message: Fields) -> bool:
         content = message.get("content")
         return isinstance(content, list) and any(field(block, "type") == "tool_result" for block in content)
 
-    def as_chat(self, messages: Sequence[Any], source: Source) -> dict[str, Any]:
+    def as_chat(self, messages: RawMessages, source: Source) -> JsonObject:
         """A chat dict may hold all of Anthropic's blocks but results, so they stay as they are."""
         message, content = messages[source.start], _content(messages, source)
         if source.entry.role != "tool":
@@ -91,14 +91,14 @@ class Anthropic(BodyFormat):
             "content": content[0].get("content") or "",
         }
 
-    def run_end(self, messages: Sequence[Any], start: int) -> int:
+    def run_end(self, messages: RawMessages, start: int) -> int:
         """The server joins assistant messages in a row, so one turn of results may answer several."""
         stop = start + 1
         while stop < len(messages) and _is_reply(messages[stop]) and _has_calls(messages[start]):
             stop += 1
         return stop
 
-    def decode(self, messages: Sequence[Any], start: int, stop: int) -> list[Source]:
+    def decode(self, messages: RawMessages, start: int, stop: int) -> list[Source]:
         role, content = field(messages[start], "role"), field(messages[start], "content")
         if role not in ("user", "assistant", "system"):
             raise InvalidInput(f"its role is {role!r}, not user, assistant or system")
@@ -119,7 +119,7 @@ class Anthropic(BodyFormat):
             sources.append(Source(entry, start, stop, rest))
         return sources
 
-    def encode(self, messages: Sequence[Any], outgoing: Sequence[Outgoing]) -> list[Any]:
+    def encode(self, messages: RawMessages, outgoing: Sequence[Outgoing]) -> list[Any]:
         def count_blocks(source: Source) -> int:
             return len(field(messages[source.start], "content"))
 
@@ -131,19 +131,19 @@ class Anthropic(BodyFormat):
                 encoded.append(_rebuild(messages, turn))
         return encoded
 
-    def instructions(self, systems: Sequence[Any], added: str, messages: Sequence[Any]) -> list[Any]:
+    def instructions(self, systems: RawMessages, added: str, messages: RawMessages) -> list[Any]:
         """Blocks stay apart: the server discards Claude Code's first one, and any text merged into it."""
         if len(systems) <= 1 and not added:
             return list(systems)
         content = join_contents([*(field(system, "content") for system in systems), added], TYPED)
         return [{"role": "system", "content": content}]
 
-    def usage_in(self, reply: Mapping[str, Any]) -> Mapping[str, Any] | None:
+    def usage_in(self, reply: Fields) -> Fields | None:
         usage = super().usage_in(fields_of(reply.get("message")) or reply)
         # A stream's last event has null for the counts that only its first one gives.
         return usage and {key: value for key, value in usage.items() if value is not None}
 
-    def read_usage(self, usage: Mapping[str, Any]) -> Usage | None:
+    def read_usage(self, usage: Fields) -> Usage | None:
         """With server tools the counts add up several passes. The last of `iterations` is one pass alone."""
         passes = [
             one for one in map(fields_of, usage.get("iterations") or ()) if one.get("type") == "message"
@@ -157,7 +157,7 @@ class Anthropic(BodyFormat):
         return Usage(total, cached, written, tokens(usage, "output_tokens"), summed)
 
 
-def _read_system(fields: Mapping[str, Any]) -> Entry:
+def _read_system(fields: Fields) -> Entry:
     """Its settings, such as the effort, count as a block, so that it is not reduced to its text."""
     settings = {key: fields[key] for key in ("output_config", "clear_at") if fields.get(key)}
     entry = read_content(Entry("system"), fields.get("content"), TYPED)
@@ -172,7 +172,7 @@ def _read_result(block: Any) -> Entry:
     return read_content(entry, fields.get("content"), TYPED)
 
 
-def _rebuild(messages: Sequence[Any], turn: Sequence[Outgoing]) -> dict[str, Any]:
+def _rebuild(messages: RawMessages, turn: Sequence[Outgoing]) -> JsonObject:
     entry, source = turn[0]
     if entry.role == "tool":
         return {"role": "user", "content": [block for item in turn for block in _blocks(messages, *item)]}
@@ -193,7 +193,7 @@ def _has_calls(message: Any) -> bool:
     return isinstance(content, list | tuple) and any(field(block, "type") == "tool_use" for block in content)
 
 
-def _joined(messages: Sequence[Any], start: int, stop: int) -> Any:
+def _joined(messages: RawMessages, start: int, stop: int) -> Any:
     """The content of a run of messages."""
     contents = [field(message, "content") for message in messages[start:stop]]
     if len(contents) == 1:
@@ -201,12 +201,12 @@ def _joined(messages: Sequence[Any], start: int, stop: int) -> Any:
     return [block for own in contents for block in ([TYPED.new_text(own)] if isinstance(own, str) else own)]
 
 
-def _content(messages: Sequence[Any], source: Source) -> Any:
+def _content(messages: RawMessages, source: Source) -> Any:
     content = _joined(messages, source.start, source.stop)
     return content if source.blocks is None else [content[at] for at in source.blocks]
 
 
-def _blocks(messages: Sequence[Any], entry: Entry, source: Source | None) -> list[Any]:
+def _blocks(messages: RawMessages, entry: Entry, source: Source | None) -> list[Any]:
     """The blocks that one entry adds to a message of results."""
     if source is None and entry.role == "tool":
         return [{"type": "tool_result", "tool_use_id": entry.call_id, "content": entry.text}]

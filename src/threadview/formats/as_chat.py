@@ -2,16 +2,16 @@
 
 import base64
 import json
-from collections.abc import Mapping
 from typing import Any
 
 from threadview.formats.chat_messages import CHAT, REASONING_FIELDS, raw_calls, read_message
-from threadview.formats.content.spelling import Block, Kind
+from threadview.formats.content.spelling import Block, BlockKind
 from threadview.formats.content.typed import is_thinking, media_of
+from threadview.formats.objects import Fields, JsonObject
 from threadview.private_names import GEMINI_SIGNATURES
 from threadview.thread.entry import Call, Entry, Media
 
-Message = dict[str, Any]
+Message = JsonObject
 
 _PARTS = ("text", "image_url", "input_audio", "file", "refusal")
 
@@ -42,10 +42,10 @@ def to_openai(message: Message) -> Message:
         parts = []
         for block in map(CHAT.fields, content):
             kind = CHAT.kind(block)
-            if kind is Kind.REASONING:
+            if kind is BlockKind.REASONING:
                 key = "thinking_blocks" if is_thinking(block) else "reasoning_details"
                 result[key] = [*result.get(key, ()), block]
-            elif kind is not Kind.CALL:
+            elif kind is not BlockKind.CALL:
                 parts.append(_part(block, kind))
         result["content"] = parts or (None if entry.calls else "")
     if entry.calls:
@@ -67,7 +67,7 @@ def _is_openai(message: Message) -> bool:
     )
 
 
-def _signatures(message: Message, extra: Mapping[str, Any]) -> dict[str, Any]:
+def _signatures(message: Message, extra: Fields) -> JsonObject:
     """Gemini's signature for each call id, as its OpenAI-compatible endpoint writes it."""
     return {str(raw.get("id")): raw.get("extra_content") for raw in raw_calls(message)} | {
         call_id: {"google": {"thought_signature": signature}}
@@ -80,10 +80,10 @@ def _call(call: Call, signature: Any = None) -> Message:
     return plain | {"extra_content": signature} if signature else plain
 
 
-def _part(block: Block, kind: Kind) -> Block:
-    if kind is Kind.TEXT:
+def _part(block: Block, kind: BlockKind) -> Block:
+    if kind is BlockKind.TEXT:
         return CHAT.new_text(CHAT.text(block))
-    if kind is not Kind.MEDIA or isinstance(block.get(block.get("type", "")), dict):
+    if kind is not BlockKind.MEDIA or isinstance(block.get(block.get("type", "")), dict):
         return block
     return _media_part(media_of(block))
 

@@ -1,14 +1,14 @@
 """Read one message of the chat shape, which OpenAI's dicts and LangChain's objects share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from threadview.errors import InvalidInput
 from threadview.formats.content import calls
 from threadview.formats.content.reading import read_content
-from threadview.formats.content.spelling import Block, Kind, Spelling
+from threadview.formats.content.spelling import Block, BlockKind, Spelling
 from threadview.formats.content.typed import TypedBlocks, plain_kind, reasoning_text, signature_size
-from threadview.formats.objects import fields_of, without
+from threadview.formats.objects import Fields, JsonObject, fields_of, without
 from threadview.private_names import GEMINI_SIGNATURES, OPENAI_ITEM_IDS
 from threadview.thread.entry import Call, Entry, Reasoning, Role
 
@@ -48,7 +48,7 @@ _FOREIGN_BLOCKS = {
 class ChatBlocks(TypedBlocks):
     """Refuses the blocks of other formats, whose calls and results would lose their pairing."""
 
-    def kind(self, block: Block) -> Kind:
+    def kind(self, block: Block) -> BlockKind:
         name = block.get("type") or next(iter(block), None)
         if name in _FOREIGN_BLOCKS:
             raise InvalidInput(f"it holds {_FOREIGN_BLOCKS[name]}")
@@ -58,13 +58,13 @@ class ChatBlocks(TypedBlocks):
 class FingerprintBlocks(TypedBlocks):
     """The reading that a thread's fingerprint is taken from. Stored states depend on it, so it is fixed."""
 
-    def kind(self, block: Block) -> Kind:
+    def kind(self, block: Block) -> BlockKind:
         return plain_kind(block)
 
     def call(self, block: Block) -> Call:
         return calls.read_plain_call(block)
 
-    def opaque(self, block: Block, kind: Kind) -> Block | None:
+    def opaque(self, block: Block, kind: BlockKind) -> Block | None:
         return block
 
 
@@ -72,7 +72,7 @@ CHAT = ChatBlocks()
 _FINGERPRINT = FingerprintBlocks()
 
 
-def read_message(fields: Mapping[str, Any], spelling: Spelling = CHAT) -> Entry:
+def read_message(fields: Fields, spelling: Spelling = CHAT) -> Entry:
     extra = fields.get("additional_kwargs", fields) or {}
     content = fields.get("content") or fields.get("refusal") or ""
     role = _role(fields, content)
@@ -94,14 +94,14 @@ def read_message(fields: Mapping[str, Any], spelling: Spelling = CHAT) -> Entry:
     return _with_metadata(entry, fields) if role == "assistant" else entry
 
 
-def fingerprint_reading(fields: Mapping[str, Any], entry: Entry) -> Entry | None:
+def fingerprint_reading(fields: Fields, entry: Entry) -> Entry | None:
     """The message as the thread's fingerprint reads it, where that may differ from `entry`."""
     if "thinking" in fields:  # Ollama's. Stored fingerprints were taken without it.
         return read_message(without(fields, ("thinking",)), _FINGERPRINT)
     content = fields.get("content")
     if content and not isinstance(content, str):
         kinds = map(plain_kind, map(_FINGERPRINT.fields, content))
-        if any(kind is not Kind.TEXT for kind in kinds):
+        if any(kind is not BlockKind.TEXT for kind in kinds):
             return read_message(fields, _FINGERPRINT)
     # Only a free-form call is read differently, and its text then stands under this key.
     if entry.calls and any(call.arguments.startswith('{"input":') for call in entry.calls):
@@ -109,19 +109,19 @@ def fingerprint_reading(fields: Mapping[str, Any], entry: Entry) -> Entry | None
     return None
 
 
-def raw_calls(fields: Mapping[str, Any]) -> list[Block]:
+def raw_calls(fields: Fields) -> list[Block]:
     """The calls that the message lists beside its content, in the order of `Entry.calls`."""
     listed = [*(fields.get("tool_calls") or ()), *(fields.get("invalid_tool_calls") or ())]
     listed = listed or list((fields.get("additional_kwargs") or {}).get("tool_calls") or ())
     return listed and list(map(CHAT.fields, listed))
 
 
-def without_reasoning(fields: Mapping[str, Any]) -> dict[str, Any]:
+def without_reasoning(fields: Fields) -> JsonObject:
     kept = without(fields, (*REASONING_FIELDS, "reasoning_tokens", GEMINI_SIGNATURES, OPENAI_ITEM_IDS))
     return kept | {"reasoning_content": ""} if "reasoning_content" in fields else kept  # DeepSeek needs it.
 
 
-def _role(fields: Mapping[str, Any], content: Any) -> Role:
+def _role(fields: Fields, content: Any) -> Role:
     if not content and (key := next(filter(fields.get, _TEXT_ELSEWHERE), None)):
         hint = " (pass a Gemini body to `view_request`)" if key == "parts" else ""
         raise InvalidInput(f'it has "{key}" where "content" is expected{hint}')
@@ -134,7 +134,7 @@ def _role(fields: Mapping[str, Any], content: Any) -> Role:
     return role
 
 
-def _reasoning(extra: Mapping[str, Any], listed: Sequence[Block]) -> Reasoning | None:
+def _reasoning(extra: Fields, listed: Sequence[Block]) -> Reasoning | None:
     """The thoughts and signatures that stand beside a reply's content, or on the calls that it lists."""
     signature = sum(map(len, extra[GEMINI_SIGNATURES].values())) if GEMINI_SIGNATURES in extra else 0
     if signed := [call["extra_content"] for call in listed if "extra_content" in call]:
@@ -146,7 +146,7 @@ def _reasoning(extra: Mapping[str, Any], listed: Sequence[Block]) -> Reasoning |
     return Reasoning(text, signature + signature_size(thoughts), thinking=bool(extra.get("thinking_blocks")))
 
 
-def _with_metadata(entry: Entry, fields: Mapping[str, Any]) -> Entry:
+def _with_metadata(entry: Entry, fields: Fields) -> Entry:
     """Add what the reply's reasoning cost, and whose model wrote it."""
     if (tokens := _reasoning_tokens(fields)) is not None:
         # LangChain reports reasoning tokens even when the provider returned nothing to send back.
@@ -160,7 +160,7 @@ def _with_metadata(entry: Entry, fields: Mapping[str, Any]) -> Entry:
     return entry._replace(maker=maker)
 
 
-def _reasoning_tokens(fields: Mapping[str, Any]) -> int | None:
+def _reasoning_tokens(fields: Fields) -> int | None:
     if usage := fields.get("usage_metadata"):
         tokens = (usage.get("output_token_details") or {}).get("reasoning")
     else:

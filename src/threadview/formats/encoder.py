@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from threadview.formats import markers
 from threadview.formats.decoder import Decoder
 from threadview.formats.format import Outgoing, Source
+from threadview.formats.objects import RawMessages
 from threadview.thread.piece import Piece
 
 _PIECES_PER_CHUNK = 16
@@ -27,9 +28,7 @@ class Encoder:
         self._as_stored: dict[int, _Chunk] = {}
         """The last view's chunks that came out just as they are stored, by where in it they start."""
 
-    def encode(
-        self, messages: Sequence[Any], pieces: Sequence[Piece], beside: Sequence[Any] = ()
-    ) -> list[Any]:
+    def encode(self, messages: RawMessages, pieces: Sequence[Piece], beside: Sequence[Any] = ()) -> list[Any]:
         """The decoder has read `messages`. `beside` is whatever else may hold cache markers."""
         decoder, encoded = self._decoder, self._encode_chunks(messages, pieces)
         if not decoder.markers:
@@ -41,7 +40,7 @@ class Encoder:
             encoded = markers.without_oldest_markers(encoded, markers.count_limited(encoded) - spare)
         return encoded
 
-    def _encode_chunks(self, messages: Sequence[Any], pieces: Sequence[Piece]) -> list[Any]:
+    def _encode_chunks(self, messages: RawMessages, pieces: Sequence[Piece]) -> list[Any]:
         if len(pieces) <= _PIECES_PER_CHUNK:
             self._as_stored = {}
             return self._write(messages, pieces)
@@ -58,7 +57,7 @@ class Encoder:
             encoded += written
         return encoded
 
-    def _write(self, messages: Sequence[Any], pieces: Sequence[Piece]) -> list[Any]:
+    def _write(self, messages: RawMessages, pieces: Sequence[Piece]) -> list[Any]:
         sources = self._decoder.sources
         outgoing = [
             (piece.entry, None if piece.position is None else sources[piece.position]) for piece in pieces
@@ -81,7 +80,7 @@ def _begins_reply(before: Piece, piece: Piece) -> bool:
     return piece.entry.role == "assistant" and before.entry.role != "assistant"
 
 
-def _lost_marker(decoder: Decoder, messages: Sequence[Any], pieces: Sequence[Piece]) -> markers.Marker | None:
+def _lost_marker(decoder: Decoder, messages: RawMessages, pieces: Sequence[Piece]) -> markers.Marker | None:
     """The thread's last cache marker, if the view lacks it and so would go uncached."""
     last = max(decoder.markers)
     if decoder.sources[decoder.entries_of(last).start].entry.role == "system":

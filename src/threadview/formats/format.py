@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 from threadview.errors import UnreadableBody
 from threadview.formats.as_chat import entry_as_chat
-from threadview.formats.objects import fields_of
+from threadview.formats.objects import Fields, JsonObject, RawMessages, fields_of
 from threadview.formats.usage import Usage
 from threadview.thread.entry import Entry
 
-Body = Mapping[str, Any]
+Body = Fields
 
 
 class Source(NamedTuple):
@@ -32,10 +32,10 @@ Outgoing = tuple[Entry, Source | None]
 """An entry as it is to be sent, and its source. What threadview adds has none."""
 
 
-class Request(NamedTuple):
+class RequestParts(NamedTuple):
     """The parts of a body that are billed as input."""
 
-    messages: Sequence[Any]
+    messages: RawMessages
     system: Any = None
     """Instructions that the body keeps apart from its messages, as a system message of the same format."""
     tools: Sequence[Any] | None = None
@@ -47,7 +47,7 @@ class Request(NamedTuple):
     """What the server writes into the prompt for this call, such as documents or a template's variables."""
 
     @property
-    def schemas(self) -> dict[str, Any]:
+    def schemas(self) -> JsonObject:
         """What is billed beside the messages and the instructions, by the names that a meter takes."""
         return {name: getattr(self, name) for name in ("tools", "response_format", "tool_choice", "thinking")}
 
@@ -65,23 +65,23 @@ class Format(ABC):
     history_fields: tuple[str, ...] = ()
     """The fields that make the server add history of its own to a request."""
 
-    def run_end(self, messages: Sequence[Any], start: int) -> int:
+    def run_end(self, messages: RawMessages, start: int) -> int:
         """Where the run of messages that are read together, from `start`, ends."""
         return start + 1
 
     @abstractmethod
-    def decode(self, messages: Sequence[Any], start: int, stop: int) -> list[Source]:
+    def decode(self, messages: RawMessages, start: int, stop: int) -> list[Source]:
         """The entries of one run, at least one. It may look at earlier messages, but not at later ones."""
 
     @abstractmethod
-    def encode(self, messages: Sequence[Any], outgoing: Sequence[Outgoing]) -> list[Any]:
+    def encode(self, messages: RawMessages, outgoing: Sequence[Outgoing]) -> list[Any]:
         """The messages to send. One that needs no change is the caller's own object, and none is modified."""
 
     @abstractmethod
-    def instructions(self, systems: Sequence[Any], added: str, messages: Sequence[Any]) -> list[Any]:
+    def instructions(self, systems: RawMessages, added: str, messages: RawMessages) -> list[Any]:
         """The system messages that open a view of `messages`: `systems`, then the text `added`."""
 
-    def read_usage(self, usage: Mapping[str, Any]) -> Usage | None:
+    def read_usage(self, usage: Fields) -> Usage | None:
         """The bill, if `usage` is spelt as this format spells it."""
         return None
 
@@ -102,26 +102,26 @@ class BodyFormat(Format):
         """Whether `body` has something that only this format has."""
 
     @abstractmethod
-    def request(self, body: Body) -> Request:
+    def request(self, body: Body) -> RequestParts:
         """The parts of `body` that a view is made from."""
 
     @abstractmethod
-    def body(self, original: Body, instructions: list[Any], messages: list[Any]) -> dict[str, Any]:
+    def body(self, original: Body, instructions: list[Any], messages: list[Any]) -> JsonObject:
         """A copy of `original` that holds `instructions` and `messages` in place of its own."""
 
     def model(self, chosen: Any, named: str | None) -> Any:
         """The model to count for: the one that was `chosen`, or else the one that the body names."""
         return f"{self.provider}:{named or ''}" if chosen is None else chosen
 
-    def recognises_message(self, message: Mapping[str, Any]) -> bool:
+    def recognises_message(self, message: Fields) -> bool:
         """Whether one message in a file is of this format, and cannot be read as a chat message."""
         return False
 
-    def as_chat(self, messages: Sequence[Any], source: Source) -> dict[str, Any]:
+    def as_chat(self, messages: RawMessages, source: Source) -> JsonObject:
         """One entry of a file's `messages` as a chat dict, which is what the command line works on."""
         return entry_as_chat(source.entry)
 
-    def usage_in(self, reply: Mapping[str, Any]) -> Mapping[str, Any] | None:
+    def usage_in(self, reply: Fields) -> Fields | None:
         """The usage in a reply or in one event of a stream. Later events update earlier ones."""
         usage = reply.get("usage")
         return usage if isinstance(usage, Mapping) else None

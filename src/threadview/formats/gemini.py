@@ -7,8 +7,8 @@ from typing import Any
 from threadview.errors import InvalidInput, UnreadableBody
 from threadview.formats.content.editing import edit_blocks
 from threadview.formats.content.reading import read_content
-from threadview.formats.content.spelling import Kind
-from threadview.formats.format import Body, BodyFormat, Outgoing, Request, Source
+from threadview.formats.content.spelling import BlockKind
+from threadview.formats.format import Body, BodyFormat, Outgoing, RequestParts, Source
 from threadview.formats.gemini_parts import (
     PARTS,
     edit_response,
@@ -18,7 +18,7 @@ from threadview.formats.gemini_parts import (
     read_response,
     snake,
 )
-from threadview.formats.objects import field, fields_of
+from threadview.formats.objects import Fields, JsonObject, RawMessages, field, fields_of
 from threadview.formats.turns import turns, whole_runs
 from threadview.formats.usage import Usage, tokens
 from threadview.thread.entry import Call, Entry
@@ -44,7 +44,7 @@ class Gemini(BodyFormat):
     def recognises(self, body: Body) -> bool:
         return "contents" in body
 
-    def request(self, body: Body) -> Request:
+    def request(self, body: Body) -> RequestParts:
         if (contents := body.get("contents")) is None:
             raise UnreadableBody(
                 'The body\'s "contents" is missing. In the gemini format it holds the messages.'
@@ -54,7 +54,7 @@ class Gemini(BodyFormat):
         system = get(settings, "systemInstruction")
         schema = get(generation, "responseJsonSchema") or get(generation, "responseSchema")
         mode = field(get(get(settings, "toolConfig"), "functionCallingConfig"), "mode")
-        return Request(
+        return RequestParts(
             _listed(contents),
             {"role": "system", "parts": _parts(_listed(system))} if system else None,
             [_schema(tool) for tool in _listed(get(settings, "tools") or [])] or None,
@@ -63,7 +63,7 @@ class Gemini(BodyFormat):
             model=body.get("model"),
         )
 
-    def body(self, original: Body, instructions: list[Any], messages: list[Any]) -> dict[str, Any]:
+    def body(self, original: Body, instructions: list[Any], messages: list[Any]) -> JsonObject:
         given = original["contents"]
         if instructions and get(original.get("config") or original, "cachedContent"):
             # A request that names a cache may not have instructions of its own.
@@ -72,10 +72,10 @@ class Gemini(BodyFormat):
         body = {**original, "contents": given if is_same else messages}
         return _with_system(body, instructions[0]["parts"]) if instructions else body
 
-    def recognises_message(self, message: Mapping[str, Any]) -> bool:
+    def recognises_message(self, message: Fields) -> bool:
         return "parts" in message and not message.get("content")
 
-    def as_chat(self, messages: Sequence[Any], source: Source) -> dict[str, Any]:
+    def as_chat(self, messages: RawMessages, source: Source) -> JsonObject:
         message = super().as_chat(messages, source)
         if source.entry.reasoning is None:
             return message
@@ -84,14 +84,14 @@ class Gemini(BodyFormat):
         details = [{"type": "reasoning.encrypted", "data": signature} for signature in signatures]
         return message | {"reasoning": source.entry.reasoning.text, "reasoning_details": details}
 
-    def run_end(self, messages: Sequence[Any], start: int) -> int:
+    def run_end(self, messages: RawMessages, start: int) -> int:
         """A streamed reply is stored as many contents, and the SDK takes bare parts among them too."""
         side, stop = _side(messages[start]), start + 1
         while side is not _Side.MESSAGE and stop < len(messages) and _side(messages[stop]) is side:
             stop += 1
         return stop
 
-    def decode(self, messages: Sequence[Any], start: int, stop: int) -> list[Source]:
+    def decode(self, messages: RawMessages, start: int, stop: int) -> list[Source]:
         side, parts = _side(messages[start]), _parts(messages[start:stop])
         if side is _Side.RESPONSES:
             return _read_responses(parts, _calls_before(messages, start), start, stop)
@@ -102,7 +102,7 @@ class Gemini(BodyFormat):
         is_system = field(messages[start], "role") == "system"
         return [Source(read_content(Entry("system" if is_system else "user"), parts, PARTS), start, stop)]
 
-    def encode(self, messages: Sequence[Any], outgoing: Sequence[Outgoing]) -> list[Any]:
+    def encode(self, messages: RawMessages, outgoing: Sequence[Outgoing]) -> list[Any]:
         def count_parts(source: Source) -> int:
             return len(_parts(messages[source.start : source.stop]))
 
@@ -118,14 +118,14 @@ class Gemini(BodyFormat):
                 contents += _rebuild(messages, turn, contents)
         return contents
 
-    def instructions(self, systems: Sequence[Any], added: str, messages: Sequence[Any]) -> list[Any]:
+    def instructions(self, systems: RawMessages, added: str, messages: RawMessages) -> list[Any]:
         parts = [*_parts(systems), *([PARTS.new_text(added)] if added else [])]
         return [{"role": "system", "parts": parts}] if parts else []
 
-    def usage_in(self, reply: Mapping[str, Any]) -> Mapping[str, Any] | None:
+    def usage_in(self, reply: Fields) -> Fields | None:
         return fields_of(get(reply, "usageMetadata")) or super().usage_in(reply)
 
-    def read_usage(self, usage: Mapping[str, Any]) -> Usage | None:
+    def read_usage(self, usage: Fields) -> Usage | None:
         """What the provider's own tools added is counted apart, so the prompt's count is never a sum."""
 
         def count(name: str) -> int:
@@ -150,7 +150,7 @@ def _is_content(message: Any) -> bool:
     return hasattr(message, "parts") or field(message, "role") is not None
 
 
-def _parts(messages: Sequence[Any]) -> list[Any]:
+def _parts(messages: RawMessages) -> list[Any]:
     parts: list[Any] = []
     for message in messages:
         parts += _listed(field(message, "parts") or [] if _is_content(message) else message)
@@ -176,7 +176,7 @@ def _with_ids(calls: tuple[Call, ...], start: int) -> tuple[Call, ...]:
     return tuple(call._replace(id=call.id or f"{start:06}{number:03}") for number, call in enumerate(calls))
 
 
-def _calls_before(messages: Sequence[Any], stop: int) -> list[Call]:
+def _calls_before(messages: RawMessages, stop: int) -> list[Call]:
     """The calls of the reply that comes last before `stop`."""
     while stop > 0 and (side := _side(messages[stop - 1])) is not _Side.MODEL:
         if side is _Side.RESPONSES:
@@ -186,7 +186,9 @@ def _calls_before(messages: Sequence[Any], stop: int) -> list[Call]:
     while start > 0 and _side(messages[start - 1]) is _Side.MODEL:
         start -= 1
     blocks = [PARTS.fields(part) for part in _parts(messages[start:stop])]
-    return list(_with_ids(tuple(PARTS.call(one) for one in blocks if PARTS.kind(one) is Kind.CALL), start))
+    return list(
+        _with_ids(tuple(PARTS.call(one) for one in blocks if PARTS.kind(one) is BlockKind.CALL), start)
+    )
 
 
 def _read_responses(parts: list[Any], calls: list[Call], start: int, stop: int) -> list[Source]:
@@ -207,7 +209,7 @@ def _read_responses(parts: list[Any], calls: list[Call], start: int, stop: int) 
     return sources
 
 
-def _rebuild(messages: Sequence[Any], turn: Sequence[Outgoing], earlier: list[Any]) -> list[Any]:
+def _rebuild(messages: RawMessages, turn: Sequence[Outgoing], earlier: list[Any]) -> list[Any]:
     """One content for all the responses, and one for each other entry: Gemini wants no text among them."""
     responses, contents = [], []
     for entry, source in turn:
@@ -222,7 +224,7 @@ def _rebuild(messages: Sequence[Any], turn: Sequence[Outgoing], earlier: list[An
 
 
 def _edited_parts(
-    messages: Sequence[Any], entry: Entry, source: Source | None, earlier: list[Any]
+    messages: RawMessages, entry: Entry, source: Source | None, earlier: list[Any]
 ) -> list[Any]:
     if source is None:
         return [
@@ -233,7 +235,7 @@ def _edited_parts(
     if entry.role == "tool":
         return parts if entry == source.entry else [edit_response(parts[0], source.entry, entry)]
     # Calls are matched to their parts by the ids that those really have.
-    ids = [PARTS.call_id(block) for block in map(PARTS.fields, parts) if PARTS.kind(block) is Kind.CALL]
+    ids = [PARTS.call_id(block) for block in map(PARTS.fields, parts) if PARTS.kind(block) is BlockKind.CALL]
     held = tuple(call._replace(id=given) for given, call in zip(ids, source.entry.calls, strict=True))
     calls = tuple(
         call if given else call._replace(id="") for given, call in zip(ids, entry.calls, strict=False)
@@ -269,7 +271,7 @@ def _response_format(schema: Any) -> Any:
     return _response_format(TypeAdapter(schema).json_schema())
 
 
-def _with_system(body: dict[str, Any], parts: list[Any]) -> dict[str, Any]:
+def _with_system(body: JsonObject, parts: list[Any]) -> JsonObject:
     # A REST body names no model, or names it as a path.
     is_bare_call = body.keys() == {"model", "contents"} and "/" not in str(body["model"])
     is_sdk = "config" in body or is_bare_call

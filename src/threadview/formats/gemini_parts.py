@@ -10,9 +10,9 @@ from typing import Any
 from threadview.errors import InvalidInput
 from threadview.formats.content.calls import arguments_of
 from threadview.formats.content.editing import edit_blocks
-from threadview.formats.content.spelling import Block, Kind, Spelling
+from threadview.formats.content.spelling import Block, BlockKind, Spelling
 from threadview.formats.content.typed import MEDIA
-from threadview.formats.objects import field, fields_of, without
+from threadview.formats.objects import JsonObject, field, fields_of, without
 from threadview.thread.entry import Call, Entry, Media, Reasoning, to_json
 
 _SIGNATURES = ("thoughtSignature", "thought_signature")
@@ -55,23 +55,23 @@ class GeminiParts(Spelling):
             raise InvalidInput(f"one of its parts is a {type(block).__name__}, not an object")
         return fields_of(block)
 
-    def kind(self, block: Block) -> Kind:
+    def kind(self, block: Block) -> BlockKind:
         if "type" in block:
             raise InvalidInput(
                 "one of its parts has a \"type\", as the Vercel AI SDK's do and Gemini's do not"
             )
         if block.get("thought"):
-            return Kind.REASONING
+            return BlockKind.REASONING
         if get(block, "functionCall"):
-            return Kind.CALL
+            return BlockKind.CALL
         if get(block, "functionResponse"):
-            return Kind.RESULT
+            return BlockKind.RESULT
         if get(block, "inlineData") or get(block, "fileData"):
-            return Kind.MEDIA
+            return BlockKind.MEDIA
         if block.get("text") is None:
-            return Kind.OTHER if any(without(block, _SIGNATURES).values()) else Kind.REASONING
+            return BlockKind.OTHER if any(without(block, _SIGNATURES).values()) else BlockKind.REASONING
         # A streamed reply may end on an empty text that only carries the signature.
-        return Kind.REASONING if not block["text"] and get(block, "thoughtSignature") else Kind.TEXT
+        return BlockKind.REASONING if not block["text"] and get(block, "thoughtSignature") else BlockKind.TEXT
 
     def text(self, block: Block) -> str:
         return str(block["text"])
@@ -109,20 +109,20 @@ class GeminiParts(Spelling):
         key = key_in(block, "functionCall")
         return {**block, key: _with_id(fields_of(block[key]), call.id) | {"args": arguments_of(call)}}
 
-    def reasoning(self, block: Block, kind: Kind) -> Reasoning | None:
+    def reasoning(self, block: Block, kind: BlockKind) -> Reasoning | None:
         signature = get(block, "thoughtSignature") or ""
         size = len(base64.b64encode(signature) if isinstance(signature, bytes) else signature)
-        if kind is Kind.REASONING:
+        if kind is BlockKind.REASONING:
             return Reasoning(str(block.get("text") or ""), size)
         return Reasoning(signature=size) if size else None
 
-    def unsigned(self, block: Block, kind: Kind) -> Block:
+    def unsigned(self, block: Block, kind: BlockKind) -> Block:
         """Gemini wants a signature on a call, and takes this one in place of a lost one."""
-        if kind is Kind.CALL and get(block, "thoughtSignature"):
+        if kind is BlockKind.CALL and get(block, "thoughtSignature"):
             return {**block, key_in(block, "thoughtSignature"): _SKIP_VALIDATION}
-        return block if kind is Kind.OTHER else without(block, _SIGNATURES)
+        return block if kind is BlockKind.OTHER else without(block, _SIGNATURES)
 
-    def opaque(self, block: Block, kind: Kind) -> Block | None:
+    def opaque(self, block: Block, kind: BlockKind) -> Block | None:
         return without(block, _SIGNATURES)
 
 
@@ -167,6 +167,6 @@ def _text_key(response: Any) -> str | None:
     return key if isinstance(value, str) and len(value) >= _LONG_OUTPUT else None
 
 
-def _with_id(fields: Block, call_id: str) -> dict[str, Any]:
+def _with_id(fields: Block, call_id: str) -> JsonObject:
     """Vertex refuses ids, so none is written where there was none."""
     return {**fields, "id": call_id} if fields.get("id") else dict(fields)

@@ -3,17 +3,17 @@
 LangChain itself is imported only to create a message, so a thread of dicts does not need it.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from threadview.formats import chat_messages, openai_chat
 from threadview.formats.chat_messages import ChatBlocks
 from threadview.formats.content import calls
 from threadview.formats.content.editing import edit_content, loses_reasoning
-from threadview.formats.content.spelling import Block, Kind
+from threadview.formats.content.spelling import Block, BlockKind
 from threadview.formats.content.typed import media_of
 from threadview.formats.format import Format, Outgoing, Source
-from threadview.formats.objects import field, is_langchain, without
+from threadview.formats.objects import Fields, JsonObject, RawMessages, field, is_langchain, without
 from threadview.formats.responses_items import BLANK_SCREENSHOT
 from threadview.formats.usage import Usage, tokens
 from threadview.private_names import GEMINI_SIGNATURES
@@ -32,10 +32,10 @@ _DICTS = openai_chat.OpenAIChat()
 class LangChainBlocks(ChatBlocks):
     """LangChain does not list a computer call in `tool_calls`, though a tool message answers it."""
 
-    def kind(self, block: Block) -> Kind:
+    def kind(self, block: Block) -> BlockKind:
         inner = _unwrapped(block).get("type")
         if inner == "computer_call":
-            return Kind.CALL
+            return BlockKind.CALL
         return super().kind(block)
 
     def call(self, block: Block) -> Call:
@@ -57,7 +57,7 @@ class LangChain(Format):
     one_entry_each = True
     overflow_phrases = ("input is too long|too many input tokens|input tokens exceeded",)  # Bedrock
 
-    def decode(self, messages: Sequence[Any], start: int, stop: int) -> list[Source]:
+    def decode(self, messages: RawMessages, start: int, stop: int) -> list[Source]:
         message = messages[start]
         if isinstance(message, dict) or not is_langchain(message):
             return _DICTS.decode(messages, start, stop)
@@ -73,7 +73,7 @@ class LangChain(Format):
         sendable = not ("refusal" in message.additional_kwargs and isinstance(message.content, list))
         return [Source(entry, start, stop, None, sendable, marked_as)]
 
-    def encode(self, messages: Sequence[Any], outgoing: Sequence[Outgoing]) -> list[Any]:
+    def encode(self, messages: RawMessages, outgoing: Sequence[Outgoing]) -> list[Any]:
         objects = any(map(is_langchain, messages[-1:]))
         encoded: list[Any] = []
         for entry, source in outgoing:
@@ -88,7 +88,7 @@ class LangChain(Format):
                 encoded.append(rewrite(message, source.entry, entry))
         return encoded
 
-    def instructions(self, systems: Sequence[Any], added: str, messages: Sequence[Any]) -> list[Any]:
+    def instructions(self, systems: RawMessages, added: str, messages: RawMessages) -> list[Any]:
         """One message, because several of LangChain's clients refuse or drop a second."""
         if not systems and not added:
             return []
@@ -102,7 +102,7 @@ class LangChain(Format):
         base = same_kind[0] if same_kind else _create(Entry("system"), [])
         return [base.model_copy(update={"content": content})]
 
-    def read_usage(self, usage: Mapping[str, Any]) -> Usage | None:
+    def read_usage(self, usage: Fields) -> Usage | None:
         """LangChain's own, and the raw usage of the providers that are reached only through it."""
         if "input_token_details" in usage and (total := tokens(usage, "input_tokens")):
             details = "input_token_details"
@@ -118,7 +118,7 @@ class LangChain(Format):
         return Usage(total, cached, written, tokens(usage, "outputTokens")) if total else None
 
 
-def _is_only_text(fields: Mapping[str, Any]) -> bool:
+def _is_only_text(fields: Fields) -> bool:
     text = fields.get("content")
     return type(text) is str and text != "" and not any(map(fields.get, _BESIDE_TEXT))
 
@@ -186,13 +186,13 @@ def _rewrite(message: Any, before: Entry, after: Entry) -> Any:
 
 def _rewrite_screenshot(message: Any, after: Entry) -> Any:
     """A computer call is answered with an image and nothing else."""
-    changes: dict[str, Any] = {"tool_call_id": after.call_id}
+    changes: JsonObject = {"tool_call_id": after.call_id}
     image = _screenshot(message) if after.media else {"type": "input_image", "image_url": BLANK_SCREENSHOT}
     extra = message.additional_kwargs | {"type": _COMPUTER_OUTPUT}
     return message.model_copy(update=changes | {"content": [image], "additional_kwargs": extra})
 
 
-def _with_renamed_signatures(extra: dict[str, Any], before: Entry, after: Entry) -> dict[str, Any]:
+def _with_renamed_signatures(extra: JsonObject, before: Entry, after: Entry) -> JsonObject:
     if not (signatures := extra.get(GEMINI_SIGNATURES)):
         return extra
     pairs = zip(before.calls, after.calls, strict=False)

@@ -4,16 +4,15 @@ A provider that caches on request does so only up to a marker. Markers are no pa
 one between calls is not an edit.
 """
 
-from collections.abc import Mapping, Sequence
 from typing import Any
 
-from threadview.formats.objects import field, fields_of, is_langchain, without
+from threadview.formats.objects import Fields, RawMessages, field, fields_of, is_langchain, without
 
 MARKERS = ("cache_control", "prompt_cache_breakpoint")
 MOST_MARKERS = 4
 """Anthropic refuses a request with more `cache_control` markers."""
 
-Marker = Mapping[str, Any]
+Marker = Fields
 _UNMARKABLE = ("thinking", "redacted_thinking", "reasoning")
 
 
@@ -47,7 +46,7 @@ def with_last_marked(messages: list[Any], marker: Marker, text_type: str) -> lis
     return messages
 
 
-def without_oldest_markers(messages: Sequence[Any], excess: int) -> list[Any]:
+def without_oldest_markers(messages: RawMessages, excess: int) -> list[Any]:
     """`messages` without their first `excess` markers of the kind that Anthropic limits."""
     result = list(messages)
     for at, message in enumerate(result):
@@ -63,7 +62,7 @@ def without_oldest_markers(messages: Sequence[Any], excess: int) -> list[Any]:
     return result
 
 
-def count_limited(messages: Sequence[Any]) -> int:
+def count_limited(messages: RawMessages) -> int:
     return sum("cache_control" in marker for message in messages for marker in markers_in(message))
 
 

@@ -1,7 +1,14 @@
 """Read a dict and an SDK's own object alike, importing no SDK."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
+
+JsonObject = dict[str, Any]
+"""An object of a provider's JSON. Its values are whatever the caller or the provider put there."""
+Fields = Mapping[str, Any]
+"""The same, where it is only read: the fields of a body, a message, a block or a usage."""
+RawMessages = Sequence[Any]
+"""Messages as the caller holds them: dicts, or the objects of an SDK or of LangChain."""
 
 _SAMPLED = ("content", "parts", "output", "text", "call_id", "tool_use_id", "id")
 
@@ -10,12 +17,12 @@ def is_langchain(message: object) -> bool:
     return not isinstance(message, dict) and hasattr(message, "additional_kwargs")
 
 
-def fields_of(value: Any) -> Mapping[str, Any]:
+def fields_of(value: Any) -> Fields:
     """The fields of a message, a block or a usage, as they would be sent. Anything else has none."""
     if isinstance(value, dict):
         return value
     if is_langchain(value):
-        fields: Mapping[str, Any] = vars(value)
+        fields: Fields = vars(value)
         return fields
     if hasattr(value, "model_dump") and not isinstance(value, type):
         # The OpenAI and Anthropic SDKs name the fields, such as parsed output, that they never send.
@@ -29,7 +36,7 @@ def field(value: Any, name: str) -> Any:
     return value.get(name) if isinstance(value, (dict, Mapping)) else getattr(value, name, None)
 
 
-def without(fields: Mapping[str, Any], keys: Collection[str]) -> dict[str, Any]:
+def without(fields: Fields, keys: Collection[str]) -> JsonObject:
     return {key: value for key, value in fields.items() if key not in keys}
 
 

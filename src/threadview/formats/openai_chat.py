@@ -1,6 +1,6 @@
 """OpenAI's Chat Completions, which many other servers speak too."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from threadview.errors import UnreadableBody
@@ -11,8 +11,8 @@ from threadview.formats.content.editing import edit_content, loses_reasoning
 from threadview.formats.content.joining import join_contents
 from threadview.formats.content.spelling import Block
 from threadview.formats.content.typed import TypedBlocks, signature_size
-from threadview.formats.format import Body, BodyFormat, Outgoing, Request, Source
-from threadview.formats.objects import field, fields_of, without
+from threadview.formats.format import Body, BodyFormat, Outgoing, RequestParts, Source
+from threadview.formats.objects import Fields, JsonObject, RawMessages, field, fields_of, without
 from threadview.formats.usage import Usage, tokens
 from threadview.thread.entry import Call, Entry, Media
 
@@ -52,10 +52,10 @@ class OpenAIChat(BodyFormat):
         opens_with_system = bool(messages) and field(messages[0], "role") == "system"
         return opens_with_system or any(field(one, "role") in ("tool", "developer") for one in messages)
 
-    def request(self, body: Body) -> Request:
+    def request(self, body: Body) -> RequestParts:
         if "modelId" in body or "inferenceConfig" in body:
             raise UnreadableBody("This is a Bedrock Converse body, which threadview does not read.")
-        return Request(
+        return RequestParts(
             self.list_in(body, "messages"),
             tools=body.get("tools") or body.get("functions") or None,
             response_format=body.get("response_format") or None,
@@ -64,10 +64,10 @@ class OpenAIChat(BodyFormat):
             inserted=body.get("documents"),
         )
 
-    def body(self, original: Body, instructions: list[Any], messages: list[Any]) -> dict[str, Any]:
+    def body(self, original: Body, instructions: list[Any], messages: list[Any]) -> JsonObject:
         return {**original, "messages": [*instructions, *messages]}
 
-    def decode(self, messages: Sequence[Any], start: int, stop: int) -> list[Source]:
+    def decode(self, messages: RawMessages, start: int, stop: int) -> list[Source]:
         fields = fields_of(messages[start])
         if (
             len(fields) == 2
@@ -85,7 +85,7 @@ class OpenAIChat(BodyFormat):
             entry, marked_as = entry._replace(media=(*entry.media, *images)), marked_as or entry
         return [Source(entry, start, stop, None, sendable, marked_as)]
 
-    def encode(self, messages: Sequence[Any], outgoing: Sequence[Outgoing]) -> list[Any]:
+    def encode(self, messages: RawMessages, outgoing: Sequence[Outgoing]) -> list[Any]:
         return [
             create(entry)
             if source is None
@@ -95,11 +95,11 @@ class OpenAIChat(BodyFormat):
             for entry, source in outgoing
         ]
 
-    def instructions(self, systems: Sequence[Any], added: str, messages: Sequence[Any]) -> list[Any]:
+    def instructions(self, systems: RawMessages, added: str, messages: RawMessages) -> list[Any]:
         kept = [without(one, ("timestamp",)) if field(one, "timestamp") else one for one in systems]
         return [*kept[:-1], join_systems(kept[-1:], added)] if added else kept
 
-    def read_usage(self, usage: Mapping[str, Any]) -> Usage | None:
+    def read_usage(self, usage: Fields) -> Usage | None:
         if not (total := tokens(usage, "prompt_tokens")):
             return None
         cached = (
@@ -114,13 +114,13 @@ class OpenAIChat(BodyFormat):
         return Usage(total, cached, written, tokens(usage, "completion_tokens"))
 
 
-def create(entry: Entry) -> dict[str, Any]:
+def create(entry: Entry) -> JsonObject:
     """A new system, user or tool message."""
     answers = {"tool_call_id": entry.call_id} if entry.role == "tool" else {}
     return {"role": entry.role, "content": entry.text, **answers}
 
 
-def made_sendable(message: dict[str, Any]) -> dict[str, Any]:
+def made_sendable(message: JsonObject) -> JsonObject:
     """A copy without what providers refuse. It is not cached, since the caller is free to change it."""
     copy = message.copy()
     copy.pop("timestamp", None)
@@ -129,7 +129,7 @@ def made_sendable(message: dict[str, Any]) -> dict[str, Any]:
     return copy
 
 
-def rewrite(message: Any, before: Entry, after: Entry) -> dict[str, Any]:
+def rewrite(message: Any, before: Entry, after: Entry) -> JsonObject:
     """`message`, which reads as `before`, made to read as `after`."""
     fields = fields_of(message)
     if after is before:
@@ -151,13 +151,13 @@ def rewrite(message: Any, before: Entry, after: Entry) -> dict[str, Any]:
     return result | {"tool_calls": list(map(_unsigned_call, edited)) if unsigned else edited}
 
 
-def join_systems(systems: Sequence[Any], added: str) -> dict[str, Any]:
+def join_systems(systems: RawMessages, added: str) -> JsonObject:
     """One system message from several, then `added`."""
     first = fields_of(systems[0]) if systems else {"role": "system"}
     return without(first, ("timestamp",)) | {"content": joined_content(systems, added)}
 
 
-def joined_content(systems: Sequence[Any], added: str) -> Any:
+def joined_content(systems: RawMessages, added: str) -> Any:
     contents = [fields_of(system).get("content") for system in systems]
     blocks = (block for content in contents if isinstance(content, list | tuple) for block in content)
     # The Responses API, which takes chat messages too, refuses a mixture of the two types of text.
@@ -165,7 +165,7 @@ def joined_content(systems: Sequence[Any], added: str) -> Any:
     return join_contents([*contents, added], spelling)
 
 
-def _ollama_images(fields: Mapping[str, Any]) -> list[Media]:
+def _ollama_images(fields: Fields) -> list[Media]:
     """Ollama's own client keeps a message's images beside its content."""
     return [Media("image", data) for data in fields.get("images") or () if isinstance(data, str | bytes)]
 

@@ -1,6 +1,6 @@
 """OpenAI's Responses API. The items of one reply, such as reasoning, text and calls, are one entry."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from threadview.errors import InvalidInput
@@ -8,8 +8,8 @@ from threadview.formats.content.calls import call_id
 from threadview.formats.content.editing import edit_blocks, edit_content
 from threadview.formats.content.joining import join_contents
 from threadview.formats.content.reading import read_content
-from threadview.formats.format import Body, BodyFormat, Outgoing, Request, Source, is_unchanged
-from threadview.formats.objects import field, fields_of
+from threadview.formats.format import Body, BodyFormat, Outgoing, RequestParts, Source, is_unchanged
+from threadview.formats.objects import Fields, JsonObject, RawMessages, field, fields_of
 from threadview.formats.responses_items import (
     INPUT_PARTS,
     OUTPUT_OF,
@@ -26,7 +26,7 @@ _ROLES: dict[str, Role] = {"user": "user", "system": "system", "developer": "sys
 _ITEM_ENDINGS = ("reasoning", "compaction", "program", "_call", "_output", "_tools", "_request", "_response")
 
 
-class _Instructions(dict[str, Any]):
+class _Instructions(JsonObject):
     """A system message that stands for the body's `instructions` field, and goes back there."""
 
     def __init__(self, text: str) -> None:
@@ -47,9 +47,9 @@ class OpenAIResponses(BodyFormat):
             and any(map(body.get, ("input", *self.history_fields)))
         )
 
-    def request(self, body: Body) -> Request:
+    def request(self, body: Body) -> RequestParts:
         shape = fields_of(body.get("text")).get("format") or body.get("text_format")
-        return Request(
+        return RequestParts(
             self._items(body),
             _Instructions(body["instructions"]) if body.get("instructions") else None,
             body.get("tools") or None,
@@ -65,7 +65,7 @@ class OpenAIResponses(BodyFormat):
             return [{"role": "user", "content": given}]
         return [] if given is None and self.held_history(body) else self.list_in(body, "input")
 
-    def body(self, original: Body, instructions: list[Any], messages: list[Any]) -> dict[str, Any]:
+    def body(self, original: Body, instructions: list[Any], messages: list[Any]) -> JsonObject:
         body = dict(original)
         if instructions and isinstance(instructions[0], _Instructions):
             body["instructions"], instructions = instructions[0]["content"], instructions[1:]
@@ -89,21 +89,21 @@ class OpenAIResponses(BodyFormat):
         kinds = [field(item, "type") for item in items] if isinstance(items, list | tuple) else []
         return super().held_history(body) or ("item_reference" if "item_reference" in kinds else None)
 
-    def recognises_message(self, message: Mapping[str, Any]) -> bool:
+    def recognises_message(self, message: Fields) -> bool:
         kind = str(message.get("type"))
         return kind.endswith(_ITEM_ENDINGS) and "tool_call_id" not in message
 
-    def as_chat(self, messages: Sequence[Any], source: Source) -> dict[str, Any]:
+    def as_chat(self, messages: RawMessages, source: Source) -> JsonObject:
         thoughts = [item for item in messages[source.start : source.stop] if item.get("type") == "reasoning"]
         return super().as_chat(messages, source) | ({"reasoning_details": thoughts} if thoughts else {})
 
-    def run_end(self, messages: Sequence[Any], start: int) -> int:
+    def run_end(self, messages: RawMessages, start: int) -> int:
         stop = start
         while stop < len(messages) and _is_reply(messages[stop]):
             stop += 1
         return max(stop, start + 1)
 
-    def decode(self, messages: Sequence[Any], start: int, stop: int) -> list[Source]:
+    def decode(self, messages: RawMessages, start: int, stop: int) -> list[Source]:
         if _is_reply(messages[start]):
             return [Source(read_content(Entry("assistant"), messages[start:stop], REPLY_ITEMS), start, stop)]
         item = fields_of(messages[start])
@@ -116,7 +116,7 @@ class OpenAIResponses(BodyFormat):
             return [Source(Entry(role, opaque=to_json([item])), start, stop)]
         return [Source(read_content(Entry(role), item["content"], INPUT_PARTS), start, stop)]
 
-    def encode(self, messages: Sequence[Any], outgoing: Sequence[Outgoing]) -> list[Any]:
+    def encode(self, messages: RawMessages, outgoing: Sequence[Outgoing]) -> list[Any]:
         items: list[Any] = []
         for entry, source in outgoing:
             if source is None:
@@ -127,7 +127,7 @@ class OpenAIResponses(BodyFormat):
                 items += _rewrite(messages[source.start : source.stop], source.entry, entry)
         return items
 
-    def instructions(self, systems: Sequence[Any], added: str, messages: Sequence[Any]) -> list[Any]:
+    def instructions(self, systems: RawMessages, added: str, messages: RawMessages) -> list[Any]:
         if not added:
             return list(systems)
         if not systems:
@@ -139,7 +139,7 @@ class OpenAIResponses(BodyFormat):
         joined = _Instructions(content) if isinstance(last, _Instructions) else {**last, "content": content}
         return [*systems[:-1], joined]
 
-    def usage_in(self, reply: Mapping[str, Any]) -> Mapping[str, Any] | None:
+    def usage_in(self, reply: Fields) -> Fields | None:
         """Only the reply's items show that the provider ran tools, so that is noted in the usage."""
         response = fields_of(reply.get("response")) or reply
         usage = super().usage_in(response)
@@ -148,7 +148,7 @@ class OpenAIResponses(BodyFormat):
             return {**usage, "summed": True}
         return usage
 
-    def read_usage(self, usage: Mapping[str, Any]) -> Usage | None:
+    def read_usage(self, usage: Fields) -> Usage | None:
         details = "input_tokens_details"
         if details not in usage or not (total := tokens(usage, "input_tokens")):
             return None

@@ -5,9 +5,9 @@ from typing import Any
 from threadview.formats.content import calls
 from threadview.formats.content.editing import edit_content
 from threadview.formats.content.reading import read_content
-from threadview.formats.content.spelling import Block, Kind
+from threadview.formats.content.spelling import Block, BlockKind
 from threadview.formats.content.typed import TypedBlocks, media_of
-from threadview.formats.objects import field, fields_of
+from threadview.formats.objects import JsonObject, field, fields_of
 from threadview.thread.entry import Entry, to_json
 
 BLANK_SCREENSHOT = (
@@ -33,11 +33,11 @@ class ReplyItems(TypedBlocks):
 
     reasoning_needs_next = True
 
-    def kind(self, block: Block) -> Kind:
+    def kind(self, block: Block) -> BlockKind:
         if block.get("role") == "assistant":
-            return Kind.TEXT
+            return BlockKind.TEXT
         if block.get("type") in OUTPUT_OF and block.get("execution") != "server":
-            return Kind.CALL
+            return BlockKind.CALL
         return super().kind(block)
 
     def text(self, block: Block) -> str:
@@ -107,7 +107,7 @@ def _id_field(item: Block) -> str:
     return "call_id" if "call_id" in item else _ID_FIELDS.get(item["type"], "call_id")
 
 
-def _answer(kind: str, text: str) -> dict[str, Any]:
+def _answer(kind: str, text: str) -> JsonObject:
     match kind:
         case "computer_call_output":
             return {"output": {"type": "computer_screenshot", "image_url": BLANK_SCREENSHOT}}

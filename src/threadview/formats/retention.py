@@ -1,11 +1,10 @@
 """How long a request asks its provider to keep the prompt cache."""
 
 import re
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 from threadview.formats.markers import markers_in
-from threadview.formats.objects import field
+from threadview.formats.objects import Fields, RawMessages, field
 
 _DURATION = re.compile(r"(\d{1,4})([mh])")
 _SECONDS = {"m": 60, "h": 3_600}
@@ -13,7 +12,7 @@ _MARKED_MESSAGES = 4
 """A marker that covers the thread is on one of its last messages."""
 
 
-def retention_of_settings(settings: Mapping[str, Any]) -> int:
+def retention_of_settings(settings: Fields) -> int:
     """Seconds, or 0 if they do not say. `settings` are a request body, or what a chat model is bound with."""
     if extra := settings.get("extra_body"):  # An SDK adds these to the body.
         settings = {**settings, **extra}
@@ -24,7 +23,7 @@ def retention_of_settings(settings: Mapping[str, Any]) -> int:
     )
 
 
-def retention_of_markers(messages: Sequence[Any]) -> int:
+def retention_of_markers(messages: RawMessages) -> int:
     """Seconds, or 0 if they do not say. A marker on the instructions alone keeps none of the thread."""
     markers = [marker for message in messages[-_MARKED_MESSAGES:] for marker in markers_in(message)]
     return max(map(retention_of_settings, markers), default=0)

@@ -1,9 +1,8 @@
 """A call's bill, in the same terms for every provider."""
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from threadview.formats.objects import fields_of
+from threadview.formats.objects import Fields, fields_of
 
 
 class Usage(NamedTuple):
@@ -21,7 +20,7 @@ class Usage(NamedTuple):
     """Whether the bill has any count for the cache, even of zero. Without one, `cached` is not known."""
 
 
-def tells_cache(usage: Mapping[str, Any]) -> bool:
+def tells_cache(usage: Fields) -> bool:
     details = [fields_of(value) for key, value in usage.items() if value and str(key).endswith("details")]
     return any(
         isinstance(value, int) and "cache" in str(key).lower()
@@ -30,7 +29,7 @@ def tells_cache(usage: Mapping[str, Any]) -> bool:
     )
 
 
-def tokens(usage: Mapping[str, Any], *path: str) -> int:
+def tokens(usage: Fields, *path: str) -> int:
     """The count at `path`, or 0 if it is missing or is no believable number."""
     value: Any = usage
     for key in path:

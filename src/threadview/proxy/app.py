@@ -10,15 +10,16 @@ from urllib.parse import parse_qs
 import aiohttp
 
 from threadview.background import arun, arun_eagerly
+from threadview.formats.objects import JsonObject
 from threadview.memory import Memory
-from threadview.proxy.asgi import Client, HungUp, Message, Receive, Send, end_to_end
+from threadview.proxy.asgi import AsgiDict, Client, HungUp, Receive, Send, end_to_end
 from threadview.proxy.log import Totals, log_call, logger, printable
-from threadview.proxy.model_call import ModelCall
+from threadview.proxy.proxied_call import ProxiedCall
 from threadview.proxy.reader import BodyReader
 from threadview.proxy.refusals import Refusal
 from threadview.proxy.routing import check_path, maker_of
 from threadview.proxy.upstream import Upstream
-from threadview.relay.call import Body, Call
+from threadview.relay.call import RelayedCall
 from threadview.relay.endpoints import Endpoint, endpoint_of
 from threadview.relay.fingerprints import caller_of, credentials_in
 from threadview.relay.states import States
@@ -37,14 +38,14 @@ class Proxy:
     upstreams: Mapping[int, str] = field(default_factory=dict)
     """The base URL for each port that the proxy listens on. Without one, each protocol goes to its maker."""
     dry_run: bool = False
-    record: Callable[[Call, Body], None] | None = None
+    record: Callable[[RelayedCall, JsonObject], None] | None = None
     """Given each call that was answered, and its whole request."""
     totals: Totals = field(default_factory=Totals)
     reader: BodyReader = field(default_factory=BodyReader)
     connections: Upstream = field(default_factory=Upstream)
     """Enter this, with `async with`, before the first request."""
 
-    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+    async def __call__(self, scope: AsgiDict, receive: Receive, send: Send) -> None:
         client = Client(scope, receive, send)
         if client.path == HEALTH:
             await client.answer(200, {"status": "ok", "dry_run": self.dry_run, **asdict(self.totals)})
@@ -56,19 +57,19 @@ class Proxy:
 
     async def _model_call(self, client: Client, endpoint: Endpoint) -> None:
         started = time.monotonic()
-        call = Call(
+        call = RelayedCall(
             partial(self._view, client),
             self.states,
             endpoint,
             self._caller(client),
-            forgiven=Exception,
+            pass_whole_on=Exception,
             dry_run=self.dry_run,
         )
         ending = await _ending(client, endpoint.format, self._serve(call, client))
         log_call(call, ending, time.monotonic() - started, dry_run=self.dry_run)
 
     async def _view(
-        self, client: Client, body: Body, state: object, *, format: str, **additions: Unpack[Additions]
+        self, client: Client, body: JsonObject, state: object, *, format: str, **additions: Unpack[Additions]
     ) -> RequestView:
         """Most views only add a step, which takes less time than a hop to a worker thread."""
         run = arun_eagerly if client.received <= _LARGEST_INLINE else arun
@@ -77,8 +78,8 @@ class Proxy:
         add_span("threadview.view", view.report, started)
         return view
 
-    async def _serve(self, call: Call, client: Client) -> None:
-        served = ModelCall(call, client, self.connections, self._base(client), dry_run=self.dry_run)
+    async def _serve(self, call: RelayedCall, client: Client) -> None:
+        served = ProxiedCall(call, client, self.connections, self._base(client), dry_run=self.dry_run)
         try:
             await served.serve(self.reader, self.states)
         finally:

@@ -1,16 +1,17 @@
 """One request from a client and the response to it, over ASGI."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, MutableMapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, MutableMapping
 from typing import Any
 
 import orjson
 
+from threadview.formats.objects import Fields
 from threadview.proxy import bodies
 
-Message = MutableMapping[str, Any]
-Receive = Callable[[], Awaitable[Message]]
-Send = Callable[[Message], Awaitable[None]]
+AsgiDict = MutableMapping[str, Any]
+Receive = Callable[[], Awaitable[AsgiDict]]
+Send = Callable[[AsgiDict], Awaitable[None]]
 Headers = list[tuple[bytes, bytes]]
 
 _HOP_BY_HOP = frozenset(
@@ -24,7 +25,7 @@ class HungUp(Exception):
 
 
 class Client:
-    def __init__(self, scope: Message, receive: Receive, send: Send) -> None:
+    def __init__(self, scope: AsgiDict, receive: Receive, send: Send) -> None:
         self.method: str = scope["method"]
         self.path: str = scope["path"]
         self.raw_path: str = scope["raw_path"].decode("latin-1")
@@ -96,7 +97,7 @@ class Client:
     async def end(self, chunk: bytes = b"") -> None:
         await self._send({"type": "http.response.body", "body": chunk})
 
-    async def answer(self, status: int, body: Mapping[str, Any]) -> None:
+    async def answer(self, status: int, body: Fields) -> None:
         data = orjson.dumps(body)
         headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(data))]
         await self.begin(status, headers)

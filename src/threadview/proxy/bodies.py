@@ -12,6 +12,7 @@ import pydantic_core
 import zstandard
 
 from threadview.errors import UnreadableBody
+from threadview.formats.objects import JsonObject
 from threadview.proxy.refusals import Refusal
 
 LARGEST = 128 * 2**20
@@ -47,7 +48,7 @@ def decompress(raw: bytes, encoding: str) -> bytes:
     return plain
 
 
-def parse_object(raw: bytes) -> dict[str, Any]:
+def parse_object(raw: bytes) -> JsonObject:
     if not isinstance(body := parse(raw), dict):
         raise UnreadableBody("The body is not a JSON object.")
     return body
@@ -63,7 +64,7 @@ def parse(raw: bytes) -> Any:
         return _parse_leniently(raw)
 
 
-def encode(body: dict[str, Any]) -> bytes:
+def encode(body: JsonObject) -> bytes:
     try:
         return orjson.dumps(body)
     except orjson.JSONEncodeError:  # A huge integer or a lone surrogate.

@@ -17,7 +17,7 @@ import orjson
 
 from threadview.connections import CHOICES, connect_sqlite, data_folder, is_postgres, postgres_pool
 from threadview.errors import ThreadviewError
-from threadview.relay.states import Row
+from threadview.relay.states import StateRow
 
 logger = logging.getLogger("threadview.proxy")
 
@@ -47,7 +47,7 @@ class StateDatabase(ABC):
     def __init__(self, lifetime: float) -> None:
         self._lifetime = lifetime
         self._resting_until = 0.0
-        self._queue = queue.SimpleQueue[Row | Future[None] | None]()
+        self._queue = queue.SimpleQueue[StateRow | Future[None] | None]()
         self._writer = threading.Thread(target=self._write_until_closed, name="threadview", daemon=True)
         self._writer.start()
 
@@ -71,7 +71,7 @@ class StateDatabase(ABC):
             return next((bytes(data) for (data,) in await self._select(_DATA, (key, setup))), None)
         return None
 
-    def write(self, row: Row) -> None:
+    def write(self, row: StateRow) -> None:
         self._queue.put(row)
 
     async def written(self) -> None:

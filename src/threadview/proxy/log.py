@@ -4,7 +4,7 @@ import logging
 from dataclasses import dataclass
 
 from threadview.formats import read_usage
-from threadview.relay.call import Call
+from threadview.relay.call import RelayedCall
 
 logger = logging.getLogger("threadview.proxy")
 
@@ -20,8 +20,8 @@ class Totals:
     compactions: int = 0
     passed_whole: int = 0
 
-    def add(self, call: Call) -> None:
-        if call.passed:
+    def add(self, call: RelayedCall) -> None:
+        if call.why_whole:
             self.passed_whole += 1
         elif call.view and call.saved:
             report = call.view.report
@@ -43,13 +43,13 @@ class Totals:
         ).strip()
 
 
-def log_call(call: Call, ending: str, seconds: float, *, dry_run: bool) -> None:
+def log_call(call: RelayedCall, ending: str, seconds: float, *, dry_run: bool) -> None:
     """`ending` is the status, with whatever went wrong."""
     fields = [call.endpoint.format, f"{ending} in {seconds:.2f} s"]
-    if call.passed:
-        fields.append(f"passed on whole: {call.passed}")
+    if call.why_whole:
+        fields.append(f"passed on whole: {call.why_whole}")
     elif call.view:
-        report, usage = call.view.report, read_usage(call.outcome.usage)
+        report, usage = call.view.report, read_usage(call.bill.usage)
         fields = [f"thread {call.thread} call {call.number}", report.model, fields[1]]
         fields.append(
             f"{'would send' if dry_run else 'sent'} {report.estimate:,} of "
@@ -60,7 +60,7 @@ def log_call(call: Call, ending: str, seconds: float, *, dry_run: bool) -> None:
         if report.compacted:
             fields.append("compacted")
         fields += report.warnings
-    level = logging.WARNING if call.passed else logging.INFO
+    level = logging.WARNING if call.why_whole else logging.INFO
     logger.log(level, "%s", " | ".join(map(printable, fields)))
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 from xxhash import xxh3_128_digest
 
+from threadview.formats.objects import JsonObject
 from threadview.proxy import bodies
 from threadview.relay.fingerprints import digest_of
 
@@ -21,30 +22,30 @@ _Field = list[msgspec.Raw] | dict[str, msgspec.Raw] | str | int | float | bool |
 _split_object = msgspec.json.Decoder(dict[str, _Field]).decode
 
 
-class _Part(NamedTuple):
+class _KnownPart(NamedTuple):
     """A message, a tool, or the like. Requests share it, which is safe because views change nothing."""
 
     value: Any
     digest: bytes
 
 
-class Parsed(NamedTuple):
-    body: dict[str, Any]
+class ParsedBody(NamedTuple):
+    body: JsonObject
     digests: dict[int, bytes]
     """The `digest_of` some of its parts, by their `id`."""
 
 
 class BodyReader:
     def __init__(self) -> None:
-        self._young: dict[tuple[str, bytes], _Part] = {}
-        self._old: dict[tuple[str, bytes], _Part] = {}
+        self._young: dict[tuple[str, bytes], _KnownPart] = {}
+        self._old: dict[tuple[str, bytes], _KnownPart] = {}
         self._young_bytes = 0
 
-    def read(self, raw: bytes, caller: str) -> Parsed:
+    def read(self, raw: bytes, caller: str) -> ParsedBody:
         if (fields := _split(raw)) is None:
-            return Parsed(bodies.parse_object(raw), {})
-        body: dict[str, Any] = dict(fields)
-        parts: list[_Part] = []
+            return ParsedBody(bodies.parse_object(raw), {})
+        body: JsonObject = dict(fields)
+        parts: list[_KnownPart] = []
         for name, field in fields.items():
             if isinstance(field, list):
                 own = [self._part(text, caller) for text in field]
@@ -52,15 +53,15 @@ class BodyReader:
                 parts += own
             elif isinstance(field, dict):
                 body[name] = {key: self._part(text, caller).value for key, text in field.items()}
-        return Parsed(body, {id(value): digest for value, digest in parts})
+        return ParsedBody(body, {id(value): digest for value, digest in parts})
 
-    def _part(self, text: Any, caller: str) -> _Part:
+    def _part(self, text: Any, caller: str) -> _KnownPart:
         key = (caller, xxh3_128_digest(text))
         if (part := self._young.get(key)) is not None:
             return part
         if (part := self._old.get(key)) is None:
             value = bodies.parse(bytes(text))
-            part = _Part(value, digest_of(value))
+            part = _KnownPart(value, digest_of(value))
         if self._young_bytes > GENERATION_BYTES:
             self._old, self._young, self._young_bytes = self._young, {}, 0
         self._young[key] = part

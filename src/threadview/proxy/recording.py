@@ -1,31 +1,32 @@
 """`--record`: each call becomes a checkpoint of its thread, which `threads`, `explain` and `replay` read."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
 from langgraph.checkpoint.base import BaseCheckpointSaver, ChannelVersions, empty_checkpoint
 
-from threadview.formats import BodyFormat, Request, Source
+from threadview.formats import BodyFormat, RequestParts, Source
 from threadview.formats.as_chat import Message, entry_as_chat
+from threadview.formats.objects import JsonObject, RawMessages
 from threadview.langgraph.database import open_database
 from threadview.proxy.log import logger
-from threadview.relay.call import Body, Call
+from threadview.relay.call import RelayedCall
 from threadview.relay.fingerprints import digest_of
-from threadview.relay.states import Saved
+from threadview.relay.states import SavedCall
 from threadview.view.graph_state import REQUEST_KEY, STATE_KEY
 from threadview.view.state import State
 from threadview.view.workspace import Workspaces
 
 
 @contextmanager
-def recording(location: str | None) -> Iterator[Callable[[Call, Body], None]]:
+def recording(location: str | None) -> Iterator[Callable[[RelayedCall, JsonObject], None]]:
     """A function that records a call in the background. Leaving the block waits for the last of them."""
     with open_database(location) as saver, ThreadPoolExecutor(1, "threadview") as worker:
         recorder = _Recorder(saver)
 
-        def record(call: Call, body: Body) -> None:
+        def record(call: RelayedCall, body: JsonObject) -> None:
             worker.submit(recorder.record, call, body)
 
         yield record
@@ -35,7 +36,7 @@ class _Recorder:
     def __init__(self, saver: BaseCheckpointSaver[Any]) -> None:
         self._saver, self._workspaces = saver, Workspaces()
 
-    def record(self, call: Call, body: Body) -> None:
+    def record(self, call: RelayedCall, body: JsonObject) -> None:
         assert call.saved is not None
         try:
             request = call.format.request(body)
@@ -51,7 +52,7 @@ class _Recorder:
             cause = type(error).__name__
             logger.warning("Call %d of %s was not recorded (%s).", call.number, call.thread, cause)
 
-    def _thread(self, call: Call, saved: Saved, given: Sequence[Any]) -> dict[str, Any]:
+    def _thread(self, call: RelayedCall, saved: SavedCall, given: RawMessages) -> JsonObject:
         """The commands read chat messages, so the thread is converted, and its state is signed anew."""
         with self._workspaces.borrow(given, call.thread, call.format, call.thread) as native:
             state = State.load(saved.state, native.thread)
@@ -59,21 +60,21 @@ class _Recorder:
         with self._workspaces.borrow(messages, call.thread, owner=call.thread) as converted:
             return {"messages": messages, STATE_KEY: state.dump(converted.thread)}
 
-    def _put(self, where: dict[str, str], checkpoint_id: str, channels: dict[str, Any]) -> None:
+    def _put(self, where: dict[str, str], checkpoint_id: str, channels: JsonObject) -> None:
         versions: ChannelVersions = dict.fromkeys(channels, checkpoint_id)
         checkpoint = empty_checkpoint()
         checkpoint.update({"id": checkpoint_id, "channel_values": channels, "channel_versions": versions})
         self._saver.put({"configurable": where}, checkpoint, {"source": "loop"}, versions)
 
 
-def _as_chat(format: BodyFormat, messages: Sequence[Any], source: Source) -> Message:
+def _as_chat(format: BodyFormat, messages: RawMessages, source: Source) -> Message:
     """A chat message has no field for the settings on Claude's system messages, so they go in as a block."""
     if source.entry.role == "system" and source.entry.opaque:
         return entry_as_chat(source.entry)
     return format.as_chat(messages, source)
 
 
-def _setup(call: Call, request: Request) -> dict[str, Any]:
+def _setup(call: RelayedCall, request: RequestParts) -> JsonObject:
     return {
         "model": call.view and call.view.report.model,
         "system": request.system and call.format.decode([request.system], 0, 1)[0].entry.text,

@@ -1,6 +1,6 @@
 """The proxy's own errors, in each provider's form, so that clients show them as they show any other."""
 
-from typing import Any
+from threadview.formats.objects import JsonObject
 
 _ANTHROPIC_TYPES = {400: "invalid_request_error", 404: "not_found_error", 413: "request_too_large"}
 _GOOGLE_STATUSES = {404: "NOT_FOUND", 502: "UNAVAILABLE"}
@@ -11,7 +11,7 @@ class Refusal(Exception):
         super().__init__(message)
         self.status, self.code = status, code
 
-    def body(self, format: str | None) -> dict[str, Any]:
+    def body(self, format: str | None) -> JsonObject:
         message = f"threadview: {self}"
         if format == "anthropic":
             kind = _ANTHROPIC_TYPES.get(self.status, "api_error")

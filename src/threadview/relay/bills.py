@@ -13,7 +13,7 @@ _LAST_EVENTS = ("message_stop", "response.completed", "response.incomplete", "re
 _FAILURES = ("error", "response.failed")
 
 
-class Outcome(NamedTuple):
+class Bill(NamedTuple):
     usage: Any = None
     overflowed: bool = False
     """Whether a stream that had begun well went on to say that the request was too long."""
@@ -25,11 +25,11 @@ class BillReader:
     Clients hang up at the last event and send their next request, so waiting for the end would be too late.
     """
 
-    def __init__(self, format: BodyFormat, content_type: str, report: Callable[[Outcome], None]) -> None:
+    def __init__(self, format: BodyFormat, content_type: str, report: Callable[[Bill], None]) -> None:
         self._format, self._report = format, report
         self._is_stream = "text/event-stream" in content_type
         self._pending = bytearray()
-        self._outcome = Outcome()
+        self._bill = Bill()
         self.is_closed = False
 
     def feed(self, chunk: bytes) -> None:
@@ -52,20 +52,20 @@ class BillReader:
         else:
             self.read_json(self._pending)
         self._pending.clear()
-        self._report(self._outcome)
+        self._report(self._bill)
 
     def _read_event(self, event: Any) -> bool:
         if not isinstance(event, dict):
             return False
         if usage := self._format.usage_in(event):
             known = {name: value for name, value in usage.items() if value is not None}
-            self._outcome = self._outcome._replace(usage=(self._outcome.usage or {}) | known)
+            self._bill = self._bill._replace(usage=(self._bill.usage or {}) | known)
         if event.get("type") in _FAILURES or event.get("error"):
             failed = event.get("response")
             # Not the whole of a failed response, which repeats the request's instructions.
             error = failed.get("error") if isinstance(failed, dict) else event
             if is_overflow(str(error)):
-                self._outcome = self._outcome._replace(overflowed=True)
+                self._bill = self._bill._replace(overflowed=True)
                 return True
         return event.get("type") in _LAST_EVENTS
 

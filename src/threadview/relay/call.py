@@ -4,21 +4,21 @@ import logging
 import secrets
 import time
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from threadview.errors import ContextTooLarge, ThreadviewError, UnreadableBody
 from threadview.formats import format_named, is_overflow
-from threadview.relay.bills import BillReader, Outcome
+from threadview.formats.objects import JsonObject
+from threadview.relay.bills import Bill, BillReader
 from threadview.relay.endpoints import Endpoint
 from threadview.relay.fingerprints import Fingerprints, fingerprints
-from threadview.relay.states import Saved, States
+from threadview.relay.states import SavedCall, States
 from threadview.session import RETRY_SHARES, exchange
 from threadview.view.request_view import RequestView
 
 logger = logging.getLogger("threadview")
 
 T = TypeVar("T")
-Body = dict[str, Any]
 MakeView = Callable[..., Awaitable[RequestView]]
 """`Memory.aview_request`, or `Memory.view_request` made `blocking`."""
 
@@ -27,12 +27,12 @@ class _NoView(Exception):
     """The request has to be passed on whole, for the reason given."""
 
 
-class Call:
+class RelayedCall:
     """Use it once: `send`, then give the bill to `record` or the response's bytes to a `bill_reader`.
 
     Args:
         caller: From `caller_of`. Callers share no state.
-        forgiven: The errors in making a view after which the request is passed on whole.
+        pass_whole_on: The errors in making a view after which the request is passed on whole.
         dry_run: Make the view and keep its state, but send the request as it came.
     """
 
@@ -43,26 +43,29 @@ class Call:
         endpoint: Endpoint,
         caller: str,
         *,
-        forgiven: type[Exception] = UnreadableBody,
+        pass_whole_on: type[Exception] = UnreadableBody,
         dry_run: bool = False,
     ) -> None:
         self._make_view, self._states, self.caller = make_view, states, caller
-        self._forgiven, self._dry_run = forgiven, dry_run
+        self._pass_whole_on, self._dry_run = pass_whole_on, dry_run
         self.endpoint, self.format = endpoint, format_named(endpoint.format)
         self.view: RequestView | None = None
         """The latest view that was made."""
-        self.passed: str | None = None
+        self.why_whole: str | None = None
         """Why the request was passed on whole, if it was."""
-        self.previous: Saved | None = None
+        self.previous: SavedCall | None = None
         """The call that this one continues."""
-        self.saved: Saved | None = None
+        self.saved: SavedCall | None = None
         """Set once the provider has accepted the view."""
-        self.outcome = Outcome()
+        self.bill = Bill()
         self.thread, self.number = "", 1
         self._prints = Fingerprints([], "")
 
     async def send(
-        self, body: Body, send: Callable[[Body], Awaitable[T]], digests: Mapping[int, bytes] | None = None
+        self,
+        body: JsonObject,
+        send: Callable[[JsonObject], Awaitable[T]],
+        digests: Mapping[int, bytes] | None = None,
     ) -> T:
         """The provider's reply. `send` is given `body` itself when nothing in it has to change.
 
@@ -77,7 +80,7 @@ class Call:
                 lambda error: not self._dry_run and is_overflow(error),
             )
         except _NoView as reason:
-            self.view, self.passed = None, str(reason)
+            self.view, self.why_whole = None, str(reason)
         else:
             # For requests that come before the reply has ended. A call that was refused leaves nothing.
             self._save(view.state, is_final=False)
@@ -87,16 +90,16 @@ class Call:
     def bill_reader(self, content_type: str) -> BillReader:
         return BillReader(self.format, content_type, self.record)
 
-    def record(self, outcome: Outcome) -> None:
-        self.outcome = outcome
+    def record(self, bill: Bill) -> None:
+        self.bill = bill
         if self.view is None or self._dry_run:  # A dry run's bill is for the whole request.
             return
-        if outcome.overflowed:  # Too late for a retry, but the client's own will be smaller.
+        if bill.overflowed:  # Too late for a retry, but the client's own will be smaller.
             self._save(self.view.overflowed(RETRY_SHARES[0]))
         else:
-            self._save(self.view.record(outcome.usage))
+            self._save(self.view.record(bill.usage))
 
-    async def _recognise(self, body: Body, digests: Mapping[int, bytes]) -> None:
+    async def _recognise(self, body: JsonObject, digests: Mapping[int, bytes]) -> None:
         try:
             if field := self.format.held_history(body):
                 raise _NoView(f"The provider holds the history, because the request has `{field}`.")
@@ -104,12 +107,12 @@ class Call:
             self._prints = fingerprints(request, self.endpoint.model or request.model, self.caller, digests)
         except _NoView:
             raise
-        except self._forgiven as error:
+        except self._pass_whole_on as error:
             raise _NoView(_reason(error)) from None
         self.previous = await self._states.find(self._prints)
         self.thread, self.number = self._states.place(self._prints, self.previous)
 
-    async def _view(self, body: Body, state: object) -> RequestView:
+    async def _view(self, body: JsonObject, state: object) -> RequestView:
         try:
             self.view = await self._make_view(
                 body,
@@ -119,15 +122,15 @@ class Call:
                 thread=self.thread,
                 caller=self.caller,
             )
-        except self._forgiven as error:
+        except self._pass_whole_on as error:
             if isinstance(error, ContextTooLarge) and not self._dry_run:
                 raise
             raise _NoView(_reason(error)) from None
         return self.view
 
-    def _save(self, state: dict[str, Any], *, is_final: bool = True) -> None:
+    def _save(self, state: JsonObject, *, is_final: bool = True) -> None:
         call_id = self.saved.id if self.saved else f"{time.time_ns():020}-{secrets.token_hex(4)}"
-        self.saved = Saved(self.thread, self.number, call_id, len(self._prints.prefixes), state)
+        self.saved = SavedCall(self.thread, self.number, call_id, len(self._prints.prefixes), state)
         self._states.save(self._prints, self.saved, is_final=is_final)
 
 

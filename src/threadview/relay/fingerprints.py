@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import orjson
 from xxhash import xxh3_128
 
-from threadview.formats import Request
+from threadview.formats import RequestParts
+from threadview.formats.objects import Fields
 from threadview.thread.entry import to_json
 
 _CACHE_MARKERS = ("cache_control", "prompt_cache_breakpoint")
@@ -47,7 +48,9 @@ def caller_of(credentials: Iterable[str]) -> str:
     return hashlib.sha256(to_json(list(credentials)).encode(errors="surrogatepass")).hexdigest()
 
 
-def fingerprints(request: Request, model: object, caller: str, known: Mapping[int, bytes]) -> Fingerprints:
+def fingerprints(
+    request: RequestParts, model: object, caller: str, known: Mapping[int, bytes]
+) -> Fingerprints:
     """`known` has the `digest_of` any parts of the request that were seen before, by their `id`."""
 
     def digest(part: Any) -> bytes:
@@ -98,7 +101,7 @@ def _plain_content(content: Any) -> Any:
     return blocks
 
 
-def _is_marked(item: Mapping[str, Any]) -> bool:
+def _is_marked(item: Fields) -> bool:
     return not item.keys().isdisjoint(_CACHE_MARKERS)
 
 

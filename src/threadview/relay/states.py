@@ -8,11 +8,12 @@ import secrets
 import threading
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import orjson
 from cachetools import LRUCache, TTLCache
 
+from threadview.formats.objects import JsonObject
 from threadview.relay.fingerprints import Fingerprints
 from threadview.thread import caches
 from threadview.thread.entry import to_json
@@ -27,7 +28,7 @@ _LONGEST_STEP = 64
 _OPENINGS = 1_000
 
 
-class Saved(NamedTuple):
+class SavedCall(NamedTuple):
     """What one call left."""
 
     thread: str
@@ -37,10 +38,10 @@ class Saved(NamedTuple):
     """Of the call. Later calls have greater ids."""
     messages: int
     """In the call's request, without the instructions."""
-    state: dict[str, Any]
+    state: JsonObject
 
 
-class Row(NamedTuple):
+class StateRow(NamedTuple):
     key: str
     setup: str
     data: bytes
@@ -54,7 +55,7 @@ class Database(Protocol):
 
     async def data(self, key: str, setup: str) -> bytes | None: ...
 
-    def write(self, row: Row) -> None:
+    def write(self, row: StateRow) -> None:
         """Returns at once, and writes in the background."""
 
     async def written(self) -> None:
@@ -69,7 +70,7 @@ class States:
         self._second_calls = LRUCache[str, str](_OPENINGS)
         caches.register(self)
 
-    async def find(self, prints: Fingerprints) -> Saved | None:
+    async def find(self, prints: Fingerprints) -> SavedCall | None:
         """The latest call that this request continues.
 
         A call with the same setup comes first, because it is the one that the provider has cached. Where a
@@ -81,7 +82,7 @@ class States:
         loose = [prints.loose_key(length) for length in range(longest, shortest - 1, -1)]
         return (await self._first_of(loose, prints.setup) if loose else None) or exact
 
-    async def _first_of(self, keys: list[str], setup: str) -> Saved | None:
+    async def _first_of(self, keys: list[str], setup: str) -> SavedCall | None:
         with self._lock:
             rows = self._cached(keys, setup)
         if self._database is not None:
@@ -89,7 +90,7 @@ class States:
             matched = rows and rows[-1].setup == setup
             longer = keys[: keys.index(rows[-1].key)] if matched else keys
             if not matched or len(longer) > _ONE_STEP:
-                rows += [Row(key, other, b"") for key, other in await self._database.read(longer)]
+                rows += [StateRow(key, other, b"") for key, other in await self._database.read(longer)]
         if not rows:
             return None
         ranks = {key: rank for rank, key in enumerate(keys)}
@@ -97,7 +98,7 @@ class States:
         data = best.data or (self._database and await self._database.data(best.key, best.setup))
         return _decoded(data) if data else None
 
-    def place(self, prints: Fingerprints, previous: Saved | None) -> tuple[str, int]:
+    def place(self, prints: Fingerprints, previous: SavedCall | None) -> tuple[str, int]:
         """The name of a request's thread, for logs and recordings, and the number of its call.
 
         A fork keeps its thread's name. But conversations that only open with the same words get one each.
@@ -113,16 +114,16 @@ class States:
             taken_by = self._second_calls.setdefault(previous.id, prints.prefixes[-1])
         return previous.thread if taken_by == prints.prefixes[-1] else _new_name(), 2
 
-    def save(self, prints: Fingerprints, saved: Saved, *, is_final: bool) -> None:
+    def save(self, prints: Fingerprints, saved: SavedCall, *, is_final: bool) -> None:
         """Only a call's final state goes to the database."""
         if not prints.prefixes:
             return
         data = _encoded(saved)
-        self._put(Row(prints.prefixes[-1], prints.setup, data), is_final=is_final)
+        self._put(StateRow(prints.prefixes[-1], prints.setup, data), is_final=is_final)
         if len(prints.prefixes) > 1:
-            self._put(Row(prints.loose_key(len(prints.prefixes)), prints.setup, data), is_final=is_final)
+            self._put(StateRow(prints.loose_key(len(prints.prefixes)), prints.setup, data), is_final=is_final)
 
-    def _put(self, row: Row, *, is_final: bool) -> None:
+    def _put(self, row: StateRow, *, is_final: bool) -> None:
         with self._lock:
             others = [item for item in self._cache.get(row.key, {}).items() if item[0] != row.setup]
             self._cache[row.key] = dict([*others, (row.setup, row.data)][-_SETUPS_PER_KEY:])
@@ -145,14 +146,14 @@ class States:
         if self._database is not None:
             await self._database.written()
 
-    def _cached(self, keys: Sequence[str], setup: str) -> list[Row]:
+    def _cached(self, keys: Sequence[str], setup: str) -> list[StateRow]:
         """The rows for `keys`, as far as the first that has `setup`."""
-        rows: list[Row] = []
+        rows: list[StateRow] = []
         for key in keys:
             setups = self._cache.get(key, {})
             if setup in setups:
-                return [*rows, Row(key, setup, setups[setup])]
-            rows += [Row(key, other, data) for other, data in setups.items()]
+                return [*rows, StateRow(key, setup, setups[setup])]
+            rows += [StateRow(key, other, data) for other, data in setups.items()]
         return rows
 
 
@@ -164,17 +165,17 @@ def _size(setups: dict[str, bytes]) -> int:
     return min(sum(_ENTRY_BYTES + len(data) for data in setups.values()), CACHE_BYTES)
 
 
-def _encoded(saved: Saved) -> bytes:
+def _encoded(saved: SavedCall) -> bytes:
     try:
         return orjson.dumps(list(saved))
     except orjson.JSONEncodeError:  # A lone surrogate in a summary.
         return to_json(list(saved)).encode(errors="replace")
 
 
-def _decoded(data: bytes) -> Saved | None:
+def _decoded(data: bytes) -> SavedCall | None:
     """A damaged row is only a lost hint."""
     with suppress(ValueError):
         match orjson.loads(data):
             case [str(thread), int(number), str(call), int(messages), dict(state)]:
-                return Saved(thread, number, call, messages, state)
+                return SavedCall(thread, number, call, messages, state)
     return None

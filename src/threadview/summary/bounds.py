@@ -19,7 +19,7 @@ from threadview.summary.summary import (
     QUOTED,
     TASKS,
     Detail,
-    Item,
+    ListItem,
     Section,
     Summary,
     current,
@@ -137,7 +137,7 @@ class Bounds(NamedTuple):
         )
         return max(min(phrases, self._body * _DETAILS_SHARE), min(values, most))
 
-    def _fitted_list(self, items: Sequence[Item], title: str, share: float) -> tuple[Item, ...]:
+    def _fitted_list(self, items: Sequence[ListItem], title: str, share: float) -> tuple[ListItem, ...]:
         room = max(self._body * share, min(_SMALLEST_LIST, self._body / 2)) - self._size([title])
         longest = max(room / 2, min(room - 2, 2 * _SMALLEST_LIST))
         live = {

@@ -10,7 +10,7 @@ from threadview.summary.details import NAME, details_in
 from threadview.summary.preferences import is_preference, may_have_preference, repeats, replaces
 from threadview.summary.prompt import numbered, readable
 from threadview.summary.sentences import sentences
-from threadview.summary.summary import Detail, Item, Summary
+from threadview.summary.summary import Detail, ListItem, Summary
 from threadview.thread.authorship import parts
 from threadview.thread.entry import Entry
 
@@ -36,7 +36,9 @@ def with_answer(summary: Summary, answer: Answer, entries: Iterable[Entry], stop
     )
 
 
-def _preferences_after(before: Sequence[Item], answer: Answer, voices: Voices, stop: int) -> tuple[Item, ...]:
+def _preferences_after(
+    before: Sequence[ListItem], answer: Answer, voices: Voices, stop: int
+) -> tuple[ListItem, ...]:
     if voices.user_spoke:
         listed = [
             _attributed(text, voices, stop) for text in answer.preferences if not voices.is_foreign(text)
@@ -57,16 +59,18 @@ def _preferences_after(before: Sequence[Item], answer: Answer, voices: Voices, s
     return tuple(preferences)
 
 
-def _tasks_after(before: Sequence[Item], answer: Answer, voices: Voices, stop: int) -> tuple[Item, ...]:
+def _tasks_after(
+    before: Sequence[ListItem], answer: Answer, voices: Voices, stop: int
+) -> tuple[ListItem, ...]:
     tasks = _retired(before, _finished_tasks(before, answer), stop)
     for text in answer.tasks or ():
         known = any(repeats(text, item.text) for item in tasks if item.until in (0, stop))
         if not known and not voices.is_foreign(text):
-            tasks.append(Item(text, stop))
+            tasks.append(ListItem(text, stop))
     return tuple(tasks)
 
 
-def _finished_tasks(tasks: Sequence[Item], answer: Answer) -> list[Item]:
+def _finished_tasks(tasks: Sequence[ListItem], answer: Answer) -> list[ListItem]:
     if answer.obsolete is not None:
         return _named(tasks, "T", answer.obsolete)
     if answer.tasks is None:
@@ -82,7 +86,7 @@ def checked(summary: Summary, entries: Iterable[Entry], stop: int) -> Summary:
     """`summary` with the preferences and details in the user's messages among `entries`."""
     asked = [entry for entry in entries if entry.role == "user"]
     stated = [
-        Item(line, stop, guessed=True, speaker=name_of(entry))
+        ListItem(line, stop, guessed=True, speaker=name_of(entry))
         for entry in asked
         for line in _preferences_in(entry.text)
     ]
@@ -96,12 +100,12 @@ def checked(summary: Summary, entries: Iterable[Entry], stop: int) -> Summary:
     return summary._replace(preferences=tuple(preferences), details=tuple(details.values()))
 
 
-def _attributed(text: str, voices: Voices, stop: int) -> Item:
+def _attributed(text: str, voices: Voices, stop: int) -> ListItem:
     name = voices.speaker_of(text)
-    return Item(text.removeprefix(f"{name}: "), stop, speaker=name)
+    return ListItem(text.removeprefix(f"{name}: "), stop, speaker=name)
 
 
-def _is_new(new: Item, items: Iterable[Item]) -> bool:
+def _is_new(new: ListItem, items: Iterable[ListItem]) -> bool:
     return not any(
         repeats(new.text, item.line) or (new.speaker == item.speaker and repeats(new.text, item.text))
         for item in items
@@ -140,7 +144,7 @@ def _details(text: str, stated: Sequence[str], stop: int) -> list[Detail]:
     return chosen + [detail._replace(rank=min(detail.rank, NAME)) for detail in bulk[: 8 * edge]]
 
 
-def _add_preference(items: list[Item], new: Item) -> None:
+def _add_preference(items: list[ListItem], new: ListItem) -> None:
     if not _is_new(new, items):
         return
     for at, item in enumerate(items):
@@ -149,7 +153,7 @@ def _add_preference(items: list[Item], new: Item) -> None:
     items.append(new)
 
 
-def _named(items: Sequence[Item], letter: str, obsolete: Sequence[str]) -> list[Item]:
+def _named(items: Sequence[ListItem], letter: str, obsolete: Sequence[str]) -> list[ListItem]:
     names = {name for text in obsolete for name in re.findall(r"\b[PT]\d+\b", text)}
     return [
         item
@@ -158,5 +162,5 @@ def _named(items: Sequence[Item], letter: str, obsolete: Sequence[str]) -> list[
     ]
 
 
-def _retired(items: Sequence[Item], gone: Sequence[Item], stop: int) -> list[Item]:
+def _retired(items: Sequence[ListItem], gone: Sequence[ListItem], stop: int) -> list[ListItem]:
     return [item._replace(until=stop) if item in gone else item for item in items]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from threadview.summary.summary import Item, Section, Summary
+from threadview.summary.summary import ListItem, Section, Summary
 from threadview.thread.authorship import parts
 from threadview.thread.entry import Entry
 from threadview.thread.labels import Tags
@@ -60,7 +60,7 @@ def heading(entry: Entry) -> str:
     return f"<{entry.role} {about}>" if about else f"<{entry.role}>"
 
 
-def numbered(items: Sequence[Item], letter: str) -> dict[str, Item]:
+def numbered(items: Sequence[ListItem], letter: str) -> dict[str, ListItem]:
     return {f"{letter}{n}": item for n, item in enumerate((item for item in items if not item.until), 1)}
 
 

@@ -26,7 +26,7 @@ class Section(NamedTuple):
     lines: list[str]
 
 
-class Item(NamedTuple):
+class ListItem(NamedTuple):
     """A preference or a task. Its wording never changes."""
 
     text: str
@@ -58,8 +58,8 @@ class Detail(NamedTuple):
 
 class Summary(NamedTuple):
     sections: tuple[Section, ...] = ()
-    preferences: tuple[Item, ...] = ()
-    tasks: tuple[Item, ...] = ()
+    preferences: tuple[ListItem, ...] = ()
+    tasks: tuple[ListItem, ...] = ()
     details: tuple[Detail, ...] = ()
 
     @property
@@ -90,7 +90,7 @@ class Summary(NamedTuple):
             return self
         stop = sections[-1].stop if sections else 0
 
-        def rewound(items: tuple[Item, ...]) -> tuple[Item, ...]:
+        def rewound(items: tuple[ListItem, ...]) -> tuple[ListItem, ...]:
             return tuple(
                 item._replace(until=0) if item.until > stop else item for item in items if item.since <= stop
             )
@@ -103,11 +103,11 @@ class Summary(NamedTuple):
 
     @classmethod
     def load(cls, data: list[Any]) -> "Summary":
-        kinds: tuple[Any, ...] = (Section, Item, Item, Detail)
+        kinds: tuple[Any, ...] = (Section, ListItem, ListItem, Detail)
         return cls(*(tuple(kind(*row) for row in rows) for kind, rows in zip(kinds, data, strict=True)))
 
 
-def current(items: tuple[Item, ...]) -> list[str]:
+def current(items: tuple[ListItem, ...]) -> list[str]:
     return [item.line for item in items if not item.until]
 
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from threadview.formats.objects import JsonObject
 from threadview.thread.entry import Entry, to_json
 from threadview.tokens import citations
 from threadview.tokens.tools import ToolPrices
@@ -40,7 +41,7 @@ def count_blocks(
         return count(entry.opaque)
 
 
-def _objects(value: Any) -> Iterator[dict[str, Any]]:
+def _objects(value: Any) -> Iterator[JsonObject]:
     """Every object in some JSON, each before what it holds."""
     if isinstance(value, dict):
         yield value
@@ -50,7 +51,7 @@ def _objects(value: Any) -> Iterator[dict[str, Any]]:
             yield from _objects(inner)
 
 
-def _take_out_special(fields: dict[str, Any], tools: ToolPrices, deferred: Mapping[str, Count]) -> Count:
+def _take_out_special(fields: JsonObject, tools: ToolPrices, deferred: Mapping[str, Count]) -> Count:
     """Remove from `fields` what is not billed as its JSON, and return what is billed beside the rest."""
     kind = fields.get("type")
     if kind == "tool_reference":  # Anthropic writes the tool's definition in its place.

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
 
+from threadview.formats.objects import Fields
 from threadview.tokens.units import Count
 
 INSTRUCTIONS = Count(510, 600)
@@ -12,7 +12,7 @@ _MARK = Count(14, 20)
 _SENTENCE_END = re.compile(r"[.!?]\s|[。!?]|\n\n")
 
 
-def are_enabled(block: Mapping[str, Any]) -> bool:
+def are_enabled(block: Fields) -> bool:
     setting = block.get("citations")
     return isinstance(setting, Mapping) and bool(setting.get("enabled"))
 

@@ -1,15 +1,16 @@
 """Read what a tool or a response format declares, in the spelling of any provider."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from threadview.formats.objects import JsonObject
 from threadview.thread.entry import to_json
 
 
 class Definition(NamedTuple):
     name: str
     description: str
-    parameters: dict[str, Any] | None
+    parameters: JsonObject | None
     """`None` for a tool that the provider defines, such as web search. Its `name` is then its type."""
     deferred: bool = False
     """Whether it asks to stay out of the prompt until a tool search loads it."""
@@ -31,7 +32,7 @@ _JSON_TYPES = ("object", "array", "string", "number", "integer", "boolean")
 _EXTRAS = ("input_examples", "format", "response", "responseJsonSchema", "response_json_schema")
 
 
-def definitions(tool: dict[str, Any]) -> list[Definition]:
+def definitions(tool: JsonObject) -> list[Definition]:
     """Most tools declare one function, but a group may declare many."""
     found = _declared(tool)
     return (
@@ -39,7 +40,7 @@ def definitions(tool: dict[str, Any]) -> list[Definition]:
     )
 
 
-def _declared(tool: dict[str, Any]) -> list[Definition]:
+def _declared(tool: JsonObject) -> list[Definition]:
     if wrapper := next((key for key in _WRAPPERS if isinstance(tool.get(key), dict)), None):
         return definitions({"type": "function", **tool[wrapper]})
     if tool.get("type") == "namespace":  # OpenAI's group of tools.
@@ -55,22 +56,22 @@ def _declared(tool: dict[str, Any]) -> list[Definition]:
     return [_function(tool, schema)]
 
 
-def _each(tools: Iterable[dict[str, Any]]) -> list[Definition]:
+def _each(tools: Iterable[JsonObject]) -> list[Definition]:
     return [definition for tool in tools for definition in definitions(tool)]
 
 
-def _geminis(tool: dict[str, Any]) -> list[Definition]:
+def _geminis(tool: JsonObject) -> list[Definition]:
     """Gemini lists its own tools beside the functions, each under a key."""
     own = [Definition(key, "", None) for key in tool if key not in _DECLARATIONS and tool[key] is not None]
     return _each(inner for key in _DECLARATIONS for inner in tool.get(key) or ()) + own
 
 
-def _bare_schema(schema: dict[str, Any]) -> Definition:
+def _bare_schema(schema: JsonObject) -> Definition:
     rest = {key: value for key, value in schema.items() if key not in ("title", "description")}
     return Definition(str(schema.get("title", "")), str(schema.get("description", "")), rest)
 
 
-def _schema_in(tool: dict[str, Any]) -> dict[str, Any] | None:
+def _schema_in(tool: JsonObject) -> JsonObject | None:
     """The schema of a function's parameters, or `None` if this is one of the provider's own tools."""
     for key in _SCHEMAS:
         if isinstance(schema := tool.get(key), dict):
@@ -78,7 +79,7 @@ def _schema_in(tool: dict[str, Any]) -> dict[str, Any] | None:
     return {} if "name" in tool and tool.get("type") in (None, "function", "custom") else None
 
 
-def _function(tool: dict[str, Any], schema: dict[str, Any]) -> Definition:
+def _function(tool: JsonObject, schema: JsonObject) -> Definition:
     extras = [tool[key] for key in _EXTRAS if tool.get(key)]
     name, description = str(tool.get("name") or ""), str(tool.get("description") or "")
     return Definition(name, description, schema, extras=to_json(extras) if extras else "")

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from threadview.formats.objects import JsonObject
 from threadview.providers.facts import SchemaStyle
 from threadview.thread.entry import to_json
 from threadview.tokens.definitions import Definition
@@ -61,7 +62,7 @@ def _unenforced(value: Any) -> Any:
     }
 
 
-def _inline(value: Any, root: dict[str, Any], path: tuple[str, ...], uses: dict[str, int]) -> Any:
+def _inline(value: Any, root: JsonObject, path: tuple[str, ...], uses: dict[str, int]) -> Any:
     """`value` with each `$ref` written out. `path` holds the references that it is inside."""
     if isinstance(value, list):
         return [_inline(inner, root, path, uses) for inner in value]
@@ -86,18 +87,18 @@ def _resolve(reference: str, root: Any) -> Any:
     return root
 
 
-def _properties(schema: dict[str, Any]) -> dict[str, dict[str, Any]]:
+def _properties(schema: JsonObject) -> dict[str, JsonObject]:
     found = schema.get("properties")
     items = found.items() if isinstance(found, dict) else ()
     return {name: inner if isinstance(inner, dict) else {} for name, inner in items}
 
 
-def _listed(schema: dict[str, Any], *keys: str) -> list[Any]:
+def _listed(schema: JsonObject, *keys: str) -> list[Any]:
     values = (schema[key] for key in keys if key in schema)
     return [item for value in values for item in (value if isinstance(value, list) else [value])]
 
 
-def _walk(schema: Any, depth: int = 0) -> Iterator[tuple[dict[str, Any], int]]:
+def _walk(schema: Any, depth: int = 0) -> Iterator[tuple[JsonObject, int]]:
     if isinstance(schema, dict):
         yield schema, depth
         others = _listed(schema, "items", "anyOf", "any_of", "oneOf", "allOf", "additionalProperties")
@@ -105,16 +106,16 @@ def _walk(schema: Any, depth: int = 0) -> Iterator[tuple[dict[str, Any], int]]:
             yield from _walk(inner, depth + ("properties" in schema))
 
 
-def _constraints(schema: dict[str, Any]) -> dict[str, Any]:
+def _constraints(schema: JsonObject) -> JsonObject:
     return {key: value for key, value in schema.items() if key not in _STRUCTURE}
 
 
-def _strings(schema: dict[str, Any]) -> list[str]:
+def _strings(schema: JsonObject) -> list[str]:
     values = _listed(schema, "description", "title", "enum", "required", "default")
     return [*_properties(schema), *map(str, (*values, *_constraints(schema).values()))]
 
 
-def _comment(schema: dict[str, Any]) -> str:
+def _comment(schema: JsonObject) -> str:
     text = "\n\n".join(str(schema[key]) for key in ("title", "description") if schema.get(key))
     return "".join(f"// {line}\n" for line in text.splitlines())
 
@@ -136,7 +137,7 @@ def _type(schema: Any) -> str:
     return " | ".join(map(str, kinds)) or "any"
 
 
-def _field(name: str, schema: dict[str, Any], required: bool) -> str:
+def _field(name: str, schema: JsonObject, required: bool) -> str:
     notes = _constraints(schema) | ({} if schema.get("default") is None else {"default": schema["default"]})
     note = " // " + ", ".join(f"{key}: {value}" for key, value in notes.items()) if notes else ""
     return f"{_comment(schema)}{name}{'' if required else '?'}: {_type(schema)},{note}\n"

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from threadview.errors import InvalidInput
+from threadview.formats.objects import JsonObject
 from threadview.thread.entry import to_json
 
 
@@ -61,7 +62,7 @@ def _as_json(value: Any) -> bytes:
     return _converted(Same(value), deferred, fields.get("name"), fields.get("description"), version)
 
 
-def _dump(value: dict[str, Any]) -> bytes:
+def _dump(value: JsonObject) -> bytes:
     try:
         return to_json(value).encode(errors="replace")
     except (TypeError, ValueError, RecursionError) as error:

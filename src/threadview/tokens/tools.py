@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from threadview.formats.objects import JsonObject
 from threadview.providers.facts import Family
 from threadview.providers.own_tools import own_tool
 from threadview.tokens.definitions import Definition, definitions
@@ -40,7 +41,7 @@ class ToolPrices:
         loaded += self._cost["deferred"] * bool(deferred)
         return Toolset(loaded, tuple(deferred), sums_passes)
 
-    def listed(self, tools: Iterable[dict[str, Any]]) -> Count:
+    def listed(self, tools: Iterable[JsonObject]) -> Count:
         """Tools that a message defines."""
         return sum((self.definition(found) for tool in tools for found in definitions(tool)), NOTHING)
 

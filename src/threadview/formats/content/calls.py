@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from threadview.formats.content.spelling import Block
-from threadview.formats.objects import fields_of, without
+from threadview.formats.objects import Fields, JsonObject, fields_of, without
 from threadview.thread.entry import Call, to_json
 
 BUILT_IN = {
@@ -45,7 +45,7 @@ def call_id(raw: Block) -> str:
     return str(raw.get("call_id") or raw.get("id") or "")
 
 
-def arguments_of(call: Call) -> dict[str, Any]:
+def arguments_of(call: Call) -> JsonObject:
     try:
         arguments = json.loads(call.arguments)
     except (ValueError, RecursionError):
@@ -58,7 +58,7 @@ def free_text(call: Call) -> str:
     return str(next(iter(arguments_of(call).values()), ""))
 
 
-def langchain_call(call: Call) -> dict[str, Any]:
+def langchain_call(call: Call) -> JsonObject:
     return {"name": call.name, "args": arguments_of(call), "id": call.id, "type": "tool_call"}
 
 
@@ -87,7 +87,7 @@ def _edit_built_in(block: Block, call: Call) -> Block:
     return renamed | {key: {name: _shortened(name, old, shortened) for name, old in given.items()}}
 
 
-def _shortened(name: str, old: Any, shortened: Mapping[str, Any]) -> Any:
+def _shortened(name: str, old: Any, shortened: Fields) -> Any:
     new = shortened.get(name, "...")
     if name in ("type", "button", "path") or not isinstance(new, str):
         return old

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
-from threadview.formats.content.spelling import Block, Kind, Spelling
+from threadview.formats.content.spelling import Block, BlockKind, Spelling
 from threadview.formats.content.texts import share_text
 from threadview.thread.entry import Call, Entry, to_json
 
@@ -21,19 +21,19 @@ def edit_blocks(content: Sequence[Any], before: Entry, after: Entry, spelling: S
     blocks = [spelling.fields(block) for block in content]
     editor = _Editor(blocks, before, after, spelling)
     needs_next = spelling.reasoning_needs_next or before.maker == "openai"
-    kept: list[tuple[Kind, Any]] = []
+    kept: list[tuple[BlockKind, Any]] = []
     for given, block, kind in zip(content, blocks, editor.kinds, strict=True):
         if (edited := editor.edit(block, kind)) is not None:
             kept.append((kind, given if edited == block else edited))
             continue
-        while needs_next and kept and kept[-1][0] is Kind.REASONING:
+        while needs_next and kept and kept[-1][0] is BlockKind.REASONING:
             kept.pop()
     result = [block for _, block in kept]
     if editor.opening:
         result.insert(0, spelling.new_text(editor.opening))
     if editor.closing:
         # Text goes before the calls, unless that would part a reasoning block from its successor.
-        calls = [at for at, (kind, _) in enumerate(kept) if kind is Kind.CALL and not needs_next]
+        calls = [at for at, (kind, _) in enumerate(kept) if kind is BlockKind.CALL and not needs_next]
         result.insert(calls[0] if calls else len(result), spelling.new_text(editor.closing))
     return result
 
@@ -49,9 +49,9 @@ class _Editor:
         self._before, self._after, self._spelling = before, after, spelling
         self.kinds = [spelling.kind(block) for block in blocks]
         holders = [
-            (spelling.text(block), kind is Kind.DOCUMENT and before.role != "tool")
+            (spelling.text(block), kind is BlockKind.DOCUMENT and before.role != "tool")
             for block, kind in zip(blocks, self.kinds, strict=True)
-            if kind in (Kind.TEXT, Kind.DOCUMENT)
+            if kind in (BlockKind.TEXT, BlockKind.DOCUMENT)
         ]
         self.opening, texts, self.closing = share_text(holders, before.text, after.text)
         self._texts = deque(texts)
@@ -60,18 +60,18 @@ class _Editor:
         for old, new in zip(before.calls, after.calls, strict=False):
             self._calls.setdefault(old.id, deque()).append((old, new))
 
-    def edit(self, block: Block, kind: Kind) -> Block | None:
+    def edit(self, block: Block, kind: BlockKind) -> Block | None:
         """The block as it is to be sent, or `None` if it is left out."""
         unsigned = loses_reasoning(self._before, self._after)
         edited: Block | None
         match kind:
-            case Kind.TEXT | Kind.DOCUMENT:
+            case BlockKind.TEXT | BlockKind.DOCUMENT:
                 edited = self._text(block, kind)
-            case Kind.CALL:
+            case BlockKind.CALL:
                 edited = self._call(block)
-            case Kind.MEDIA:
+            case BlockKind.MEDIA:
                 edited = self._medium(block)
-            case Kind.REASONING:
+            case BlockKind.REASONING:
                 edited = None if unsigned else block
             case _:
                 edited = block if self._keeps_opaque(block) else None
@@ -81,14 +81,14 @@ class _Editor:
         kept = self._after.opaque
         if not kept or kept == self._before.opaque:
             return bool(kept)
-        return to_json(self._spelling.opaque(block, Kind.OTHER) or {}) in kept
+        return to_json(self._spelling.opaque(block, BlockKind.OTHER) or {}) in kept
 
-    def _text(self, block: Block, kind: Kind) -> Block | None:
+    def _text(self, block: Block, kind: BlockKind) -> Block | None:
         spelling = self._spelling
         text, old = self._texts.popleft(), spelling.text(block)
         if not text.strip() and (text != old or not self._after.blank_blocks):
             return None
-        if kind is Kind.DOCUMENT and not self._after.opaque and spelling.opaque(block, kind):
+        if kind is BlockKind.DOCUMENT and not self._after.opaque and spelling.opaque(block, kind):
             return spelling.new_text(text)  # There is no room for its title and the like.
         return block if text == old else spelling.with_text(block, text)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from threadview.formats.content.spelling import Kind, Spelling
+from threadview.formats.content.spelling import BlockKind, Spelling
 
 
 def join_contents(contents: Sequence[Any], spelling: Spelling) -> Any:
@@ -14,5 +14,7 @@ def join_contents(contents: Sequence[Any], spelling: Spelling) -> Any:
     lists = [[content] if isinstance(content, str) else content for content in contents]
     blocks = [spelling.fields(block) for own in lists for block in own]
     return [
-        block for block in blocks if spelling.kind(block) is not Kind.TEXT or spelling.text(block).strip()
+        block
+        for block in blocks
+        if spelling.kind(block) is not BlockKind.TEXT or spelling.text(block).strip()
     ]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from threadview.errors import InvalidInput
-from threadview.formats.content.spelling import Block, Kind, Spelling
+from threadview.formats.content.spelling import Block, BlockKind, Spelling
 from threadview.thread.entry import Entry, Media, Reasoning, to_json
 
 
@@ -26,17 +26,17 @@ def _read_blocks(entry: Entry, content: Sequence[Any], spelling: Spelling) -> En
     kind = None
     for block in map(spelling.fields, content):
         kind = spelling.kind(block)
-        if kind in (Kind.TEXT, Kind.DOCUMENT):
+        if kind in (BlockKind.TEXT, BlockKind.DOCUMENT):
             texts.append(spelling.text(block))
-        elif kind is Kind.MEDIA:
+        elif kind is BlockKind.MEDIA:
             media.append(spelling.media(block))
-        elif kind is Kind.CALL and (call := spelling.call(block)).id not in listed:
+        elif kind is BlockKind.CALL and (call := spelling.call(block)).id not in listed:
             calls.append(call)
-        elif kind is Kind.RESULT:
+        elif kind is BlockKind.RESULT:
             raise InvalidInput("it holds a tool's result as a block, where none can be")
-        if kind in (Kind.DOCUMENT, Kind.OTHER):
+        if kind in (BlockKind.DOCUMENT, BlockKind.OTHER):
             opaque += filter(None, [spelling.opaque(block, kind)])
-        if kind is Kind.REASONING or entry.role == "assistant":
+        if kind is BlockKind.REASONING or entry.role == "assistant":
             reasoning = _joined(reasoning, spelling.reasoning(block, kind))
     return entry._replace(
         text="\n".join(text for text in texts if text.strip()),
@@ -46,7 +46,7 @@ def _read_blocks(entry: Entry, content: Sequence[Any], spelling: Spelling) -> En
         opaque=to_json(opaque) if opaque else "",
         blank_blocks=not all(text.strip() for text in texts),
         empty_blocks="" in texts,
-        ends_on_opaque=kind is Kind.OTHER,
+        ends_on_opaque=kind is BlockKind.OTHER,
     )
 
 

@@ -1,16 +1,16 @@
 """What reading and editing need to know about the blocks of a format."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
 from enum import Enum, auto
 from typing import Any
 
+from threadview.formats.objects import Fields
 from threadview.thread.entry import Call, Media, Reasoning
 
-Block = Mapping[str, Any]
+Block = Fields
 
 
-class Kind(Enum):
+class BlockKind(Enum):
     TEXT = auto()
     DOCUMENT = auto()
     """Text inside a block that gives it a meaning of its own, such as a source that can be cited."""
@@ -33,7 +33,7 @@ class Spelling(ABC):
         """A block as a mapping, whether it was given as one, as an SDK's object or as a bare string."""
 
     @abstractmethod
-    def kind(self, block: Block) -> Kind: ...
+    def kind(self, block: Block) -> BlockKind: ...
 
     @abstractmethod
     def text(self, block: Block) -> str:
@@ -59,13 +59,13 @@ class Spelling(ABC):
     def with_call(self, block: Block, call: Call) -> Block: ...
 
     @abstractmethod
-    def reasoning(self, block: Block, kind: Kind) -> Reasoning | None:
+    def reasoning(self, block: Block, kind: BlockKind) -> Reasoning | None:
         """The thoughts or the signature that a block of any kind carries."""
 
     @abstractmethod
-    def unsigned(self, block: Block, kind: Kind) -> Block:
+    def unsigned(self, block: Block, kind: BlockKind) -> Block:
         """A block of any kind, as it must be once its message's reasoning is left out."""
 
-    def opaque(self, block: Block, kind: Kind) -> Block | None:
+    def opaque(self, block: Block, kind: BlockKind) -> Block | None:
         """What is billed of an unknown block, or of a document beside its text."""
         return block

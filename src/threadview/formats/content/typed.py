@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 from threadview.errors import InvalidInput
 from threadview.formats.content import calls, documents
-from threadview.formats.content.spelling import Block, Kind, Spelling
+from threadview.formats.content.spelling import Block, BlockKind, Spelling
 from threadview.formats.markers import MARKERS
-from threadview.formats.objects import fields_of, without
+from threadview.formats.objects import JsonObject, fields_of, without
 from threadview.thread.entry import Call, Media, Reasoning
 
 MEDIA: dict[str, Literal["image", "audio", "video", "file"]] = {
@@ -21,14 +21,14 @@ MEDIA: dict[str, Literal["image", "audio", "video", "file"]] = {
     **dict.fromkeys(("video", "video_url"), "video"),
     **dict.fromkeys(("file", "input_file", "document", "media"), "file"),
 }
-_KINDS: dict[str, Kind] = {
-    **dict.fromkeys(("text", "input_text", "output_text"), Kind.TEXT),
-    **dict.fromkeys(MEDIA, Kind.MEDIA),
+_KINDS: dict[str, BlockKind] = {
+    **dict.fromkeys(("text", "input_text", "output_text"), BlockKind.TEXT),
+    **dict.fromkeys(MEDIA, BlockKind.MEDIA),
     **dict.fromkeys(
-        ("tool_use", "tool_call", "invalid_tool_call", "function_call", "custom_tool_call"), Kind.CALL
+        ("tool_use", "tool_call", "invalid_tool_call", "function_call", "custom_tool_call"), BlockKind.CALL
     ),
-    **dict.fromkeys(("thinking", "redacted_thinking", "reasoning", "reasoning_content"), Kind.REASONING),
-    "tool_result": Kind.RESULT,
+    **dict.fromkeys(("thinking", "redacted_thinking", "reasoning", "reasoning_content"), BlockKind.REASONING),
+    "tool_result": BlockKind.RESULT,
 }
 _SIGNATURES = ("signature", "thought_signature", "encrypted_content")
 
@@ -46,9 +46,9 @@ class TypedBlocks(Spelling):
             raise InvalidInput(f"one of its content blocks is a {type(block).__name__}, not an object")
         return fields
 
-    def kind(self, block: Block) -> Kind:
+    def kind(self, block: Block) -> BlockKind:
         kind = plain_kind(block)
-        return Kind.DOCUMENT if kind is Kind.OTHER and documents.text_of(block) else kind
+        return BlockKind.DOCUMENT if kind is BlockKind.OTHER and documents.text_of(block) else kind
 
     def text(self, block: Block) -> str:
         if block.get("type") in ("text", "input_text", "output_text"):
@@ -56,10 +56,10 @@ class TypedBlocks(Spelling):
         return documents.text_of(block)
 
     def with_text(self, block: Block, text: str) -> Block:
-        if plain_kind(block) is not Kind.TEXT:
+        if plain_kind(block) is not BlockKind.TEXT:
             return documents.with_text(block, text)
         # Citations point into the old text. OpenAI needs the list of annotations, even when it is empty.
-        annotations: dict[str, Any] = {"annotations": []} if "annotations" in block else {}
+        annotations: JsonObject = {"annotations": []} if "annotations" in block else {}
         return without(block, ("citations",)) | annotations | {"text": text}
 
     def new_text(self, text: str) -> Block:
@@ -77,38 +77,38 @@ class TypedBlocks(Spelling):
     def with_call(self, block: Block, call: Call) -> Block:
         return calls.edit_call_block(block, call)
 
-    def reasoning(self, block: Block, kind: Kind) -> Reasoning | None:
-        if kind is Kind.REASONING:
+    def reasoning(self, block: Block, kind: BlockKind) -> Reasoning | None:
+        if kind is BlockKind.REASONING:
             return Reasoning(reasoning_text(block), signature_size(block), thinking=is_thinking(block))
-        size = 0 if kind is Kind.OTHER else signature_size(block)
+        size = 0 if kind is BlockKind.OTHER else signature_size(block)
         return Reasoning(signature=size) if size else None
 
-    def unsigned(self, block: Block, kind: Kind) -> Block:
+    def unsigned(self, block: Block, kind: BlockKind) -> Block:
         """OpenAI refuses an item whose id it knows to have followed a reasoning item that is now missing."""
-        kept = without(block, ("id",) if kind is Kind.TEXT or "call_id" in block else ())
+        kept = without(block, ("id",) if kind is BlockKind.TEXT or "call_id" in block else ())
         if "extras" in kept:
             kept["extras"] = without(kept["extras"], ("signature", "item_id"))
         return kept
 
-    def opaque(self, block: Block, kind: Kind) -> Block | None:
-        billed = documents.frame_of(block) if kind is Kind.DOCUMENT else block
+    def opaque(self, block: Block, kind: BlockKind) -> Block | None:
+        billed = documents.frame_of(block) if kind is BlockKind.DOCUMENT else block
         return billed and without(billed, MARKERS)
 
 
 TYPED = TypedBlocks()
 
 
-def plain_kind(block: Block) -> Kind:
+def plain_kind(block: Block) -> BlockKind:
     """The kind that a block's type gives, without looking for text inside it."""
-    if block.get("type") == "non_standard" and plain_kind(block["value"]) is Kind.REASONING:
-        return Kind.REASONING
-    kind = _KINDS.get(_type_of(block), Kind.OTHER)
-    if kind is not Kind.MEDIA:
+    if block.get("type") == "non_standard" and plain_kind(block["value"]) is BlockKind.REASONING:
+        return BlockKind.REASONING
+    kind = _KINDS.get(_type_of(block), BlockKind.OTHER)
+    if kind is not BlockKind.MEDIA:
         return kind
     # A document given as plain text is billed as text, not by the page.
     source = fields_of(block.get("source"))
     is_text = block.get("source_type") == "text" or source.get("type") in ("text", "content")
-    return Kind.OTHER if is_text else kind
+    return BlockKind.OTHER if is_text else kind
 
 
 def _type_of(block: Block) -> Any:

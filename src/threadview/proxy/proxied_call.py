@@ -5,19 +5,20 @@ from contextlib import closing
 import aiohttp
 
 from threadview.errors import ContextTooLarge, UnreadableBody
+from threadview.formats.objects import JsonObject
 from threadview.proxy import bodies
 from threadview.proxy.asgi import Client, Headers, end_to_end
 from threadview.proxy.log import printable
 from threadview.proxy.reader import BodyReader
 from threadview.proxy.refusals import Refusal
 from threadview.proxy.upstream import Upstream
-from threadview.relay.call import Body, Call
+from threadview.relay.call import RelayedCall
 from threadview.relay.states import States
 
 HEADER = b"x-threadview"
 
 
-class _Refused(Exception):
+class _ProviderError(Exception):
     """An error from the provider. It is held back, in case it says that the request was too long."""
 
     def __init__(self, response: aiohttp.ClientResponse, body: bytes) -> None:
@@ -25,10 +26,12 @@ class _Refused(Exception):
         self.status_code, self.headers, self.body = response.status, response.raw_headers, body
 
 
-class ModelCall:
-    def __init__(self, call: Call, client: Client, upstream: Upstream, base: str, *, dry_run: bool) -> None:
+class ProxiedCall:
+    def __init__(
+        self, call: RelayedCall, client: Client, upstream: Upstream, base: str, *, dry_run: bool
+    ) -> None:
         self.call = call
-        self.body: Body = {}
+        self.body: JsonObject = {}
         """As the client sent it."""
         self._client, self._upstream, self._base, self._dry_run = client, upstream, base, dry_run
         self._raw = b""
@@ -40,7 +43,7 @@ class ModelCall:
             response = await self._accepted(reader)
         except ContextTooLarge as error:
             raise Refusal(400, str(error).replace("`budget`", "--budget"), "budget_too_small") from None
-        except _Refused as refusal:
+        except _ProviderError as refusal:
             await self._client.begin(refusal.status_code, end_to_end(refusal.headers) + self._headers())
             await self._client.write(refusal.body)
             return
@@ -66,24 +69,24 @@ class ModelCall:
             encoding = self._client.headers.get("content-encoding", "identity").lower()
             self.body, digests = reader.read(bodies.decompress(self._raw, encoding), self.call.caller)
         except UnreadableBody as error:
-            self.call.passed = str(error)
+            self.call.why_whole = str(error)
             return await self._send(self.body)
         return await self.call.send(self.body, self._send, digests)
 
-    async def _send(self, body: Body) -> aiohttp.ClientResponse:
+    async def _send(self, body: JsonObject) -> aiohttp.ClientResponse:
         rewritten = body is not self.body
         data = bodies.encode(body) if rewritten else self._raw
         response = await self._upstream.send(
-            self._base, self._client, data, readable=not self.call.passed, rewritten=rewritten
+            self._base, self._client, data, readable=not self.call.why_whole, rewritten=rewritten
         )
         if response.ok:
             return response
         async with response:
-            raise _Refused(response, await response.read())
+            raise _ProviderError(response, await response.read())
 
     def _headers(self) -> Headers:
         if self.call.view is None:
-            return [(HEADER, f"passed; {printable(self.call.passed or '')}".strip().encode())]
+            return [(HEADER, f"passed; {printable(self.call.why_whole or '')}".strip().encode())]
         report = self.call.view.report
         figures = f"thread={self.call.thread}; tokens={report.estimate}; whole={report.whole}"
         return [(HEADER, f"{'dry-run' if self._dry_run else 'view'}; {figures}".encode())]
