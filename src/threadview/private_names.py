@@ -95,8 +95,16 @@ def graph_channels(configurable: Mapping[str, Any]) -> Mapping[str, object]:
     return channels
 
 
-def is_asked_by(package: str) -> bool:
-    """Whether the function that calls this was itself called from `package`."""
+def deep_agent_is_merging_middleware() -> bool:
+    """Whether the property that calls this is being read by `create_deep_agent`, to see what it replaces.
+
+    This is the one place that looks at the call stack. A deep agent gives up its summariser, and passes
+    middleware on to its general-purpose sub-agent, only for middleware with the summariser's name. But
+    `create_agent` refuses that name beside LangChain's own summariser. Both read the same attribute of the
+    same object and pass nothing, so only the caller tells them apart.
+    """
     here = inspect.currentframe()
-    asker = here and here.f_back and here.f_back.f_back
-    return asker is not None and asker.f_globals.get("__name__", "").partition(".")[0] == package
+    reader = here and here.f_back and here.f_back.f_back
+    module = reader.f_globals.get("__name__", "") if reader else ""
+    # A profile that excludes the summariser by its name must not exclude us with it.
+    return module.partition(".")[0] == "deepagents" and module != "deepagents._excluded_middleware"

@@ -66,3 +66,13 @@ def test_parallel_sub_agents(server):
     play(server, app, [Turn("Have it audited twice.", (Reply("", delegate().calls * 2),))], task="Ship it.")
     assert_accepted(server, BUDGET)
     assert ["Ship it." in exchange.text for exchange in server.log] == [True] * 4
+
+
+def test_a_profile_that_excludes_the_summariser_keeps_the_budget(server, monkeypatch):
+    from deepagents import HarnessProfile
+
+    profile = HarnessProfile(excluded_middleware=frozenset({"SummarizationMiddleware"}))
+    monkeypatch.setattr("deepagents.graph._harness_profile_for_model", lambda *_: profile)
+    app = deep_agent(chat_model(server, "chat"))
+    assert app.invoke({"messages": [*chat(400), H()]}, CONFIG)["threadview_memory"]
+    assert_accepted(server, BUDGET)

@@ -21,7 +21,7 @@ from threadview.langgraph.standin_model import Final, Intercepted
 from threadview.langgraph.state import MemoryChannels
 from threadview.langgraph.tools import note_tool, thread_tools
 from threadview.memory import Memory
-from threadview.private_names import is_asked_by
+from threadview.private_names import deep_agent_is_merging_middleware
 from threadview.view.graph_state import PREPENDED
 from threadview.view.request import Request
 from threadview.view.view import Observer
@@ -98,10 +98,8 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
 
     @property
     def name(self) -> str:
-        # A deep agent replaces its own middleware with any of the same name, and has no other way to drop
-        # its summariser. Only it is given that name: `create_agent` refuses two middleware with one name.
-        if is_asked_by("deepagents"):
-            return "SummarizationMiddleware"
+        if deep_agent_is_merging_middleware():
+            return "SummarizationMiddleware"  # It replaces its own middleware of this name.
         # deepagents has a class called MemoryMiddleware too, which loads AGENTS.md files.
         return "ThreadviewMiddleware" if super().name == "MemoryMiddleware" else super().name
 
