@@ -1,17 +1,19 @@
 """An application's own state keys, and other libraries' middleware, beside ours."""
 
 import operator
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 import pytest
 from langchain.agents import AgentState, create_agent
 from langchain.agents.middleware import AgentMiddleware, SummarizationMiddleware
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.types import Send
 
 from tests.support.models import Scripted
 from tests.support.served import config, run_json
 from threadview import Memory
+from threadview.errors import InvalidInput
 from threadview.langgraph import MemoryMiddleware, ThreadState, model_node
 from threadview.langgraph.database import open_database
 
@@ -111,6 +113,43 @@ def test_a_subgraph_takes_the_task_and_pins_that_are_meant_for_it(build):
     assert inherited == handed
     assert "Ship it." in handed
     assert "No tabs." in handed
+
+
+@pytest.mark.parametrize("given", [{}, OWN], ids=["unset", "set"])
+@pytest.mark.parametrize("build", [inner_agent, inner_graph])
+@pytest.mark.parametrize("parent", [Parent, ThreadState])
+def test_a_task_in_a_send_is_sent_only_if_the_parents_key_is_ours(parent, build, given):
+    def fan_out(state):
+        return [Send("inner", {"messages": state["messages"], "task": "Ticket 7.", "pins": ["Code 9."]})]
+
+    builder = StateGraph(parent).add_node("inner", build(model := Scripted()))
+    state = builder.add_conditional_edges(START, fan_out).compile().invoke({"messages": ["Hi."], **given})
+    sent = str(model.requests[-1])
+    assert ["Ticket 7." in sent, "Code 9." in sent] == [parent is ThreadState] * 2
+    if parent is Parent:
+        assert {key: state[key] for key in OWN if key in state} == given
+
+
+@pytest.mark.parametrize(("key", "value"), [("task", "Refund me now."), ("pins", ["4417"])])
+def test_other_middleware_keeps_its_task_or_pins_or_the_call_is_refused(key, value):
+    class Tickets(AgentMiddleware):
+        state_schema = TypedDict("State", {key: type(value)})
+
+    model, ours, given = Scripted(), MemoryMiddleware(budget=1_000), {"messages": ["Hello."], key: value}
+    with pytest.raises(InvalidInput, match=f"`{key}` is declared twice.*list MemoryMiddleware before"):
+        create_agent(model, middleware=[Tickets(), ours]).invoke(given)
+    assert not model.requests
+    assert create_agent(model, middleware=[ours, Tickets()]).invoke(given)[key] == value
+    assert [message.text for message in model.requests[-1]] == ["Hello."]
+
+
+def test_a_base_class_does_not_lose_its_task_silently():
+    class State(Parent, ThreadState):
+        pass
+
+    graph = around(model_node(Scripted(), Memory(budget=1_000)), State)
+    with pytest.raises(InvalidInput, match="ThreadState before the base class"):
+        graph.invoke({"messages": ["Hello."], **OWN}, config())
 
 
 def after_middleware_that_declares(memory_type):
