@@ -6,11 +6,19 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import platformdirs
 
 from threadview.errors import InvalidInput, ThreadviewError
+
+if TYPE_CHECKING:
+    from psycopg import Connection
+    from psycopg.rows import DictRow
+    from psycopg_pool import ConnectionPool
+
+    PostgresConnection = Connection[DictRow]
+    PostgresPool = ConnectionPool[PostgresConnection]
 
 _URL = re.compile(r"([a-z][a-z0-9+.-]*)://", re.IGNORECASE)
 _NOT_A_PATH = re.compile(r"(host|hostaddr|dbname|user|password|port)\s*=|:memory:$|file:|postgres(ql)?:")
@@ -60,18 +68,51 @@ def _reading_mode(path: Path) -> str:
 
 @contextmanager
 def postgres_pool(
-    url: str, prepare: Callable[[Any], None], *, read_only: bool = False, size: int = 1
-) -> Iterator[Any]:
+    url: str, prepare: Callable[["PostgresConnection"], None], *, read_only: bool = False, size: int = 1
+) -> Iterator["PostgresPool"]:
     """A pool of `size` connections, whose rows are dicts. `prepare` is first given one to set up tables."""
     try:
         import psycopg
-        from psycopg.conninfo import conninfo_to_dict
-        from psycopg.rows import dict_row
         from psycopg_pool import ConnectionPool
     except ImportError:
         raise ThreadviewError(
             'PostgreSQL needs the "postgres" extra. In threadview\'s folder, run: pip install ".[postgres]"'
         ) from None
+
+    options = _postgres_options(url)
+    try:
+        # A pool retries in silence, so one plain connection finds out what is wrong.
+        with psycopg.Connection[Any].connect(url, **options) as first:
+            prepare(first)
+    except psycopg.Error as error:
+        cause = " ".join(str(error).partition("\n")[0].split())
+        raise ThreadviewError(
+            f"Cannot open the PostgreSQL database: {cause}. "
+            "Check that the server is running, and the URL's host, port, user, password and database."
+        ) from None
+
+    def configure(connection: "PostgresConnection") -> None:
+        if read_only:
+            connection.execute("SET default_transaction_read_only = on")
+
+    # Even for one connection, the pool is there to replace it when the server drops it.
+    pool: PostgresPool = ConnectionPool(
+        url,
+        kwargs=options,
+        min_size=size,
+        configure=configure,
+        check=ConnectionPool.check_connection,
+        open=False,
+    )
+    with pool:
+        yield pool
+
+
+def _postgres_options(url: str) -> dict[str, Any]:
+    """The keyword arguments for each connection to `url`, which is checked first."""
+    import psycopg
+    from psycopg.conninfo import conninfo_to_dict
+    from psycopg.rows import dict_row
 
     try:
         given = conninfo_to_dict(url)
@@ -83,30 +124,9 @@ def postgres_pool(
             "The PostgreSQL URL is malformed. Write postgresql://user:password@host:port/database, "
             "with any @, / or % in the password as %40, %2F or %25."
         )
-    options: dict[str, Any] = {"autocommit": True, "prepare_threshold": 0, "row_factory": dict_row}
-    options["connect_timeout"] = given.get("connect_timeout", 10)
-    try:
-        # A pool retries in silence, so one plain connection finds out what is wrong.
-        with psycopg.connect(url, **options) as first:
-            prepare(first)
-    except psycopg.Error as error:
-        raise ThreadviewError(
-            f"Cannot open the PostgreSQL database: {' '.join(str(error).partition(chr(10))[0].split())}. "
-            "Check that the server is running, and the URL's host, port, user, password and database."
-        ) from None
-
-    def configure(connection: Any) -> None:
-        if read_only:
-            connection.execute("SET default_transaction_read_only = on")
-
-    # Even for one connection, the pool is there to replace it when the server drops it.
-    pool: ConnectionPool[Any] = ConnectionPool(
-        url,
-        kwargs=options,
-        min_size=size,
-        configure=configure,
-        check=ConnectionPool.check_connection,
-        open=False,
-    )
-    with pool:
-        yield pool
+    return {
+        "autocommit": True,
+        "prepare_threshold": 0,
+        "row_factory": dict_row,
+        "connect_timeout": given.get("connect_timeout", 10),
+    }

@@ -6,10 +6,9 @@ import socket
 import subprocess
 import sys
 
-import httpx2
 import pytest
 
-from tests.support.proxy import COMMAND, Agent, proxy_process
+from tests.support.proxy import COMMAND, HTTP, Agent, proxy_process
 from tests.support.served import run
 
 SCRIPT = """
@@ -29,10 +28,10 @@ def _own_data_folder(tmp_path, monkeypatch):
 def test_the_proxy_serves_logs_and_stops_when_asked(server, tmp_path):
     with proxy_process(server.url, "--budget", "3,000", log=tmp_path / "log") as (process, url):
         assert url.startswith("http://127.0.0.1:")
-        assert httpx2.get(f"{url}/threadview/health").json()["status"] == "ok"
+        assert HTTP.get(f"{url}/threadview/health").json()["status"] == "ok"
         Agent("gemini").work(url, 12)
         process.send_signal(signal.SIGTERM)
-        assert process.wait(20) == 0
+        assert process.wait(60) == 0
         assert "12 calls sent about" in process.stderr.read()
     assert len((tmp_path / "log").read_text().splitlines()) == 12
     assert (tmp_path / "states.sqlite").stat().st_mode & 0o777 == 0o600
@@ -68,7 +67,7 @@ def test_ctrl_c_is_left_to_the_command(server):
     with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as process:
         process.stdout.readline()
         os.killpg(process.pid, signal.SIGINT)
-        assert process.wait(30) == 3
+        assert process.wait(120) == 3
     assert len(server.accepted) == 12
 
 

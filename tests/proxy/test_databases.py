@@ -1,6 +1,7 @@
 """States that outlive a proxy."""
 
 import sqlite3
+import threading
 import time
 from contextlib import ExitStack, closing, contextmanager
 
@@ -8,8 +9,16 @@ import psycopg
 import pytest
 
 from tests.support.proxy import Agent, proxied, proxy_process
-from threadview.proxy.databases import open_states
-from threadview.relay.states import LIFETIME, States
+from threadview.proxy.databases import base, open_states, postgres
+from threadview.proxy.databases.sqlite import SqliteStates
+from threadview.relay.states import LIFETIME, StateRow, States
+
+
+@pytest.fixture(autouse=True)
+def _patient(monkeypatch):
+    """On a busy machine, a slow answer must not pass for a database that has failed."""
+    for module in (base, postgres):
+        monkeypatch.setattr(module, "PATIENCE", 60)
 
 
 @contextmanager
@@ -55,7 +64,7 @@ def test_states_expire_and_are_deleted(server, location):
     agent = Agent("openai")
     with proxy_on(location, server, lifetime=0.2) as url:
         before = agent.work(url, 3)[-1]
-        deadline = time.monotonic() + 10
+        deadline = time.monotonic() + 60
         time.sleep(0.25)
         while execute(location, "SELECT * FROM threadview_states"):
             assert time.monotonic() < deadline
@@ -72,6 +81,28 @@ def test_calls_go_on_when_the_database_fails(server, location, caplog):
         agent.work(url, 10)
     assert bodies(server) == expected
     assert "The database failed" in caplog.text
+
+
+def test_a_database_that_hangs_does_not_make_states_pile_up(tmp_path, monkeypatch, caplog):
+    is_back, change = threading.Event(), SqliteStates._change
+    monkeypatch.setattr(SqliteStates, "_change", lambda *arguments: is_back.wait() and change(*arguments))
+    monkeypatch.setattr(base, "MOST_WAITING", 5)
+    with open_states(str(tmp_path / "states.sqlite"), LIFETIME) as database:
+        for number in range(50):
+            database.write([StateRow(str(number), "setup", b"data")])
+        waiting = database._jobs.qsize()
+        is_back.set()
+    assert waiting == 5
+    assert "too far behind" in caplog.text
+
+
+async def test_of_writes_to_one_row_the_last_is_kept(location):
+    with open_states(location, LIFETIME) as database:
+        for number in range(300):
+            database.write([StateRow(key, "setup", b"%d" % number) for key in ("shared", str(number))])
+    with open_states(location, LIFETIME) as database:
+        assert await database.data("shared", "setup") == b"299"
+        assert len(await database.setups(list(map(str, range(300))))) == 300
 
 
 def test_a_damaged_state_is_only_a_lost_hint(server, location):

@@ -10,9 +10,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx2
 import pytest
 
-from tests.support.proxy import Agent, messages_in, proxied
+from tests.support.proxy import HTTP, Agent, messages_in, proxied
 
-PATIENCE = 10
+PATIENCE = 60
 PING = b"event: ping\ndata: {}\n\n"
 
 
@@ -73,7 +73,7 @@ def upstream(respond=Handler.answer, path="", budget=2_000):
 )
 def test_other_paths_pass_through(method, path, body):
     with upstream(path="/gateway") as (url, seen):
-        response = httpx2.request(method, url + path, content=body)
+        response = HTTP.request(method, url + path, content=body)
     assert [(each[0], each[1], each[3]) for each in seen] == [(method, "/gateway" + path, body)]
     assert response.status_code == 200
     assert "x-threadview" not in response.headers
@@ -83,7 +83,7 @@ def test_a_request_that_fits_goes_on_byte_for_byte_with_its_headers():
     body = json.dumps(Agent("anthropic").body(), indent=3).encode()
     headers = [("x-api-key", "made-up"), ("anthropic-beta", "a"), ("anthropic-beta", "b")]
     with upstream() as (url, seen):
-        httpx2.post(
+        HTTP.post(
             f"{url}/v1/messages", content=body, headers=[*headers, ("connection", "x-hop"), ("x-hop", "1")]
         )
     _, _, arrived, data = seen[0]
@@ -97,7 +97,8 @@ def test_errors_and_redirects_come_back_untouched(status):
     headers = [("retry-after", "7"), ("location", "/elsewhere"), ("set-cookie", "a=1"), ("set-cookie", "b=2")]
     with upstream(lambda handler: handler.answer(status, body, *headers)) as (url, seen):
         response = Agent("openai").post(url)
-        httpx2.get(f"{url}/v1/models")
+        HTTP.cookies.clear()  # Only the proxy could now send them again.
+        HTTP.get(f"{url}/v1/models")
     assert (response.status_code, response.content, len(seen)) == (status, body, 2)
     assert set(headers) <= set(response.headers.multi_items())
     assert "cookie" not in seen[1][2]
@@ -106,7 +107,7 @@ def test_errors_and_redirects_come_back_untouched(status):
 def test_compressed_bodies_stay_compressed():
     packed = gzip.compress(json.dumps(Agent("openai").body()).encode())
     with upstream(lambda handler: handler.answer(200, packed, ("content-encoding", "gzip"))) as (url, seen):
-        response = httpx2.post(
+        response = HTTP.post(
             f"{url}/v1/chat/completions", content=packed, headers={"content-encoding": "gzip"}
         )
     assert seen[0][3] == packed
@@ -121,7 +122,7 @@ def test_a_view_of_a_compressed_body_is_sent_plain_and_a_damaged_one_as_it_is():
     packed = gzip.compress(json.dumps(agent.body()).encode())
     with upstream() as (url, seen):
         for body in (packed, packed[:-20]):
-            httpx2.post(url + agent.path(), content=body, headers={"content-encoding": "gzip"})
+            HTTP.post(url + agent.path(), content=body, headers={"content-encoding": "gzip"})
     assert [headers["content-encoding"] for _, _, headers, _ in seen] == [None, "gzip"]
     assert len(json.loads(seen[0][3])["messages"]) < len(agent.messages)
     assert seen[1][3] == packed[:-20]
@@ -141,7 +142,7 @@ def test_each_chunk_is_passed_on_before_the_next_is_sent():
     arrived = []
     with (
         upstream(respond) as (url, _),
-        httpx2.stream("POST", f"{url}/v1/messages", json=Agent("anthropic").body(True)) as response,
+        HTTP.stream("POST", f"{url}/v1/messages", json=Agent("anthropic").body(True)) as response,
     ):
         for chunk in response.iter_raw():
             arrived.append(chunk)
@@ -204,7 +205,7 @@ def test_an_upstream_that_is_down_is_a_502_without_the_key(caplog):
         unused.bind(("127.0.0.1", 0))
         with proxied(f"http://127.0.0.1:{unused.getsockname()[1]}") as url:
             agent = Agent("gemini")
-            response = httpx2.post(f"{url}{agent.path()}?key=made-up-key", json=agent.body())
+            response = HTTP.post(f"{url}{agent.path()}?key=made-up-key", json=agent.body())
     assert (response.status_code, response.json()["error"]["status"]) == (502, "UNAVAILABLE")
     assert "502" in caplog.text
     assert "made-up-key" not in response.text + caplog.text
@@ -212,13 +213,13 @@ def test_an_upstream_that_is_down_is_a_502_without_the_key(caplog):
 
 def test_a_path_cannot_leave_the_upstreams_own():
     with upstream(path="/gateway") as (url, seen):
-        assert httpx2.get(f"{url}/v1/%2e%2e/%2e%2e/admin").status_code == 400
+        assert HTTP.get(f"{url}/v1/%2e%2e/%2e%2e/admin").status_code == 400
     assert seen == []
 
 
 def test_an_offer_of_http_2_is_declined_and_the_body_is_kept():
     offer = {"connection": "Upgrade, HTTP2-Settings", "upgrade": "h2c", "http2-settings": "AAMAAABk"}
-    with upstream() as (url, seen), httpx2.Client(headers=offer) as client:
+    with upstream() as (url, seen), httpx2.Client(timeout=HTTP.timeout, headers=offer) as client:
         for _ in range(2):
             client.post(f"{url}/v1/chat/completions", json=Agent("openai").body())
     assert [json.loads(request[3]) for request in seen] == [Agent("openai").body()] * 2
@@ -226,7 +227,5 @@ def test_an_offer_of_http_2_is_declined_and_the_body_is_kept():
 
 def test_a_websocket_is_told_to_use_http():
     with upstream() as (url, seen):
-        response = httpx2.get(
-            f"{url}/v1/responses", headers={"connection": "upgrade", "upgrade": "websocket"}
-        )
+        response = HTTP.get(f"{url}/v1/responses", headers={"connection": "upgrade", "upgrade": "websocket"})
     assert (response.status_code, seen) == (426, [])

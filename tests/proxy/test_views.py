@@ -11,7 +11,7 @@ import httpx2
 import pytest
 import zstandard
 
-from tests.support.proxy import FORMATS, Agent, breaks, messages_in, proxied
+from tests.support.proxy import FORMATS, HTTP, Agent, breaks, messages_in, proxied
 from threadview.proxy import bodies
 
 
@@ -163,7 +163,7 @@ def test_a_compressed_body_gets_a_view_and_the_same_limit(server, monkeypatch, e
         agent.read()
     with proxied(server.url) as url:
         long, huge = (
-            httpx2.post(url + agent.path(), content=compress(body), headers=headers)
+            HTTP.post(url + agent.path(), content=compress(body), headers=headers)
             for body in (json.dumps(agent.body()).encode(), b" " * 2**21)
         )
     assert (long.status_code, huge.status_code) == (200, 413)
@@ -202,7 +202,7 @@ def test_what_no_library_models_goes_on_exactly(server):
     for _ in range(12):
         agent.read()
     with proxied(server.url) as url:
-        response = httpx2.post(url + agent.path(), content=json.dumps(agent.body() | odd))
+        response = HTTP.post(url + agent.path(), content=json.dumps(agent.body() | odd))
     assert response.status_code == 200
     assert server.accepted[0].prompt.tokens <= 2_000
     assert {key: server.accepted[0].body[key] for key in odd} == odd
@@ -241,9 +241,9 @@ def test_a_budget_with_no_room_is_an_error_in_the_providers_form(server, format)
 def test_bodies_past_the_limits_are_refused(server, monkeypatch):
     monkeypatch.setattr(bodies, "LARGEST", 2**20)
     with proxied(server.url) as url:
-        deep = httpx2.post(f"{url}/v1/messages", content=b'{"messages":' + b"[" * 100_000)
-        large = httpx2.post(f"{url}/v1/messages", content=b" " * (2**20 + 1))
-        chunked = httpx2.post(f"{url}/v1/messages", content=iter([b" " * 2**19] * 3))
+        deep = HTTP.post(f"{url}/v1/messages", content=b'{"messages":' + b"[" * 100_000)
+        large = HTTP.post(f"{url}/v1/messages", content=b" " * (2**20 + 1))
+        chunked = HTTP.post(f"{url}/v1/messages", content=iter([b" " * 2**19] * 3))
     assert (deep.status_code, large.status_code, chunked.status_code, server.log) == (400, 413, 413, [])
     assert "200 levels" in deep.text
     assert "1 MiB" in large.text
@@ -256,7 +256,7 @@ def test_a_dry_run_changes_nothing_and_says_what_it_would_save(server, log):
             expected.append(agent.body())
             agent.work(url, 1)
         assert Agent("anthropic", instructions="Be careful. " * 2_000).post(url).status_code == 200
-        health = httpx2.get(f"{url}/threadview/health").json()
+        health = HTTP.get(f"{url}/threadview/health").json()
     assert [exchange.body for exchange in server.accepted[:20]] == expected
     assert health["calls"] == log.text.count("would send") == 20
     assert health["sent_tokens"] < 20 * 3_000 < health["whole_tokens"]
@@ -275,7 +275,7 @@ def test_turns_are_dated_by_the_day_on_which_they_came(server, monkeypatch):
     chatter = [f"Look at ticket PAY-{n}, which has been open for far too long by now." for n in range(20)]
     with (
         proxied(server.url, 400) as url,
-        httpx2.Client(headers={"authorization": "Bearer made-up"}) as client,
+        httpx2.Client(timeout=HTTP.timeout, headers={"authorization": "Bearer made-up"}) as client,
     ):
         for day, texts in [(3, ["I cooked soup."]), (10, [*chatter, "When did I cook soup?"])]:
             monkeypatch.setattr("time.time", datetime(2024, 5, day, 12).timestamp)

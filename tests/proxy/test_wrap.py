@@ -1,5 +1,6 @@
 """`Memory.wrap` on the real SDKs, and on frameworks that take a client."""
 
+import asyncio
 import copy
 import gc
 import inspect
@@ -19,11 +20,32 @@ BUDGET = 3_000
 pytestmark = pytest.mark.filterwarnings("ignore:Inheritance class AiohttpClientSession")  # google-genai's.
 
 
+_GEMINI_CLIENTS = []
+
+
+@pytest.fixture(autouse=True)
+async def _nothing_left_to_the_collector(request):
+    """A Gemini client that is collected while open starts a task, on the event loop of any later test.
+
+    So does a stream that an SDK has left unfinished.
+    """
+    yield
+    while _GEMINI_CLIENTS:
+        client = _GEMINI_CLIENTS.pop()
+        client.close()
+        await client.aio.aclose()
+    if inspect.iscoroutinefunction(request.function):
+        gc.collect()
+        await asyncio.sleep(0)
+
+
 def client_for(format, url, *, is_async=False, key="made-up"):
     if format == "gemini":
         from google import genai
 
-        return genai.Client(api_key=key, http_options={"base_url": url, "retry_options": {"attempts": 1}})
+        options = {"base_url": url, "retry_options": {"attempts": 1}}
+        _GEMINI_CLIENTS.append(genai.Client(api_key=key, http_options=options))
+        return _GEMINI_CLIENTS[-1]
     if format == "anthropic":
         from anthropic import Anthropic, AsyncAnthropic
 

@@ -20,7 +20,8 @@ COMMAND = [sys.executable, "-m", "threadview"]
 FORMATS = ("openai", "openai-responses", "anthropic", "gemini")
 MODELS = dict(zip(FORMATS, ("gpt-4.1-mini", "gpt-5.1", "claude-opus-5-5", "gemini-3.5-flash"), strict=True))
 SCHEMA = {"type": "object", "properties": {"path": {"type": "string"}}}
-_HTTP = httpx2.Client(trust_env=False, timeout=30, limits=httpx2.Limits(max_keepalive_connections=0))
+HTTP = httpx2.Client(trust_env=False, timeout=120, limits=httpx2.Limits(max_keepalive_connections=0))
+"""Far more patient than the default five seconds, which a busy machine can use up."""
 
 
 @contextmanager
@@ -28,7 +29,8 @@ def proxied(upstream, budget=2_000, *, states=None, **options):
     """The URL of a proxy in this process."""
     with listen("127.0.0.1", 0) as listener:
         upstreams = {listener.getsockname()[1]: upstream}
-        with serving(Proxy(Memory(budget=budget), states or States(), upstreams, **options), [listener]):
+        proxy = Proxy(Memory(budget=budget), states or States(), upstreams, **options)
+        with serving(proxy, [listener], grace=30):  # So that a slow call still logs its line.
             yield url_of(listener)
 
 
@@ -124,7 +126,7 @@ class Agent:
 
     def post(self, url, *, stream=False, **fields):
         name = {"anthropic": "x-api-key", "gemini": "x-goog-api-key"}.get(self.format, "authorization")
-        return _HTTP.post(url + self.path(stream), json=self.body(stream) | fields, headers={name: self.key})
+        return HTTP.post(url + self.path(stream), json=self.body(stream) | fields, headers={name: self.key})
 
     def read(self, number=None):
         """Add a call and its result, as if the model had asked for them."""

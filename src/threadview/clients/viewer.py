@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from threadview.formats.objects import JsonObject
 from threadview.relay.call import MakeView, RelayedCall
@@ -24,6 +24,8 @@ class Wrapped:
 
 @dataclass(frozen=True)
 class Viewer:
+    """A `Memory`'s two ways to make a view, and the states that its wrapped clients share."""
+
     view_request: Callable[..., RequestView]
     aview_request: MakeView
     states: States
@@ -53,8 +55,8 @@ class Viewer:
         endpoint: Endpoint,
         body: JsonObject,
         credentials: Iterable[str],
-        send: Callable[[JsonObject], Awaitable[Any]],
-    ) -> tuple[RelayedCall, Any]:
+        send: Callable[[JsonObject], Awaitable[T]],
+    ) -> tuple[RelayedCall, T]:
         call = RelayedCall(make_view, self.states, endpoint, caller_of(credentials))
         try:
             return call, await call.send(body, send)

@@ -1,5 +1,6 @@
 """The ASGI application: model calls get a view, and everything else passes through."""
 
+import asyncio
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import asdict, dataclass, field
@@ -52,7 +53,7 @@ class Proxy:
         elif endpoint := endpoint_of(client.method, client.path):
             await self._model_call(client, endpoint)
         else:
-            ending = await _ending(client, None, self._pass_through(client))
+            ending = await _respond(client, None, self._pass_through(client))
             logger.debug("%s %s | %s", client.method, printable(client.path), printable(ending))
 
     async def _model_call(self, client: Client, endpoint: Endpoint) -> None:
@@ -65,13 +66,14 @@ class Proxy:
             pass_whole_on=Exception,
             dry_run=self.dry_run,
         )
-        ending = await _ending(client, endpoint.format, self._serve(call, client))
-        log_call(call, ending, time.monotonic() - started, dry_run=self.dry_run)
+        ending = await _respond(client, endpoint.format, self._serve(call, client))
+        await asyncio.sleep(0)  # The event loop now sends the last bytes, which need not wait for the log.
+        log_call(call, ending, time.monotonic() - started)
 
     async def _view(
         self, client: Client, body: JsonObject, state: object, *, format: str, **additions: Unpack[Additions]
     ) -> RequestView:
-        """Most views only add a step, which takes less time than a hop to a worker thread."""
+        """Begin on the event loop: most views only add a step, which is quicker than a hop to a worker."""
         run = arun_eagerly if client.received <= _LARGEST_INLINE else arun
         started = time.time_ns()
         view = await run(self.memory.maker.view_request(body, state, format, additions))
@@ -79,7 +81,7 @@ class Proxy:
         return view
 
     async def _serve(self, call: RelayedCall, client: Client) -> None:
-        served = ProxiedCall(call, client, self.connections, self._base(client), dry_run=self.dry_run)
+        served = ProxiedCall(call, client, self.connections, self._base(client))
         try:
             await served.serve(self.reader, self.states)
         finally:
@@ -109,7 +111,7 @@ class Proxy:
         return caller_of([*ours, *credentials_in(client.headers), *keys])
 
 
-async def _ending(client: Client, format: str | None, serving: Awaitable[None]) -> str:
+async def _respond(client: Client, format: str | None, serving: Awaitable[None]) -> str:
     """Serve the client and end its response. Returns how that went, for the log."""
     try:
         await client.while_connected(serving)

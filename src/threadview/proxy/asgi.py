@@ -25,6 +25,8 @@ class HungUp(Exception):
 
 
 class Client:
+    """The client's side of one exchange: its request to read, and the response to write."""
+
     def __init__(self, scope: AsgiDict, receive: Receive, send: Send) -> None:
         self.method: str = scope["method"]
         self.path: str = scope["path"]

@@ -54,7 +54,7 @@ def parse_object(raw: bytes) -> JsonObject:
     return body
 
 
-def parse(raw: bytes) -> Any:
+def parse(raw: bytes) -> object:
     try:
         # Not orjson, which rounds integers beyond 64 bits: a tool's arguments must go on as they came.
         return pydantic_core.from_json(raw, allow_inf_nan=False, cache_strings="keys")
@@ -71,7 +71,7 @@ def encode(body: JsonObject) -> bytes:
         return json.dumps(body, separators=(",", ":")).encode()
 
 
-def _parse_leniently(raw: bytes) -> Any:
+def _parse_leniently(raw: bytes) -> object:
     """JavaScript clients cut long text in the middle of a character, which only this parser accepts."""
     try:
         return json.loads(raw, parse_constant=_not_json)

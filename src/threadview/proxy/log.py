@@ -43,25 +43,27 @@ class Totals:
         ).strip()
 
 
-def log_call(call: RelayedCall, ending: str, seconds: float, *, dry_run: bool) -> None:
+def log_call(call: RelayedCall, ending: str, seconds: float) -> None:
     """`ending` is the status, with whatever went wrong."""
-    fields = [call.endpoint.format, f"{ending} in {seconds:.2f} s"]
-    if call.why_whole:
-        fields.append(f"passed on whole: {call.why_whole}")
-    elif call.view:
-        report, usage = call.view.report, read_usage(call.bill.usage)
-        fields = [f"thread {call.thread} call {call.number}", report.model, fields[1]]
-        fields.append(
-            f"{'would send' if dry_run else 'sent'} {report.estimate:,} of "
-            f"{max(report.whole, report.estimate):,} tokens"
-        )
-        if usage:
-            fields.append(f"billed {usage.input:,} ({usage.cached:,} cached)")
-        if report.compacted:
-            fields.append("compacted")
-        fields += report.warnings
     level = logging.WARNING if call.why_whole else logging.INFO
-    logger.log(level, "%s", " | ".join(map(printable, fields)))
+    if logger.isEnabledFor(level):
+        fields = _fields(call, f"{ending} in {seconds:.2f} s")
+        logger.log(level, "%s", " | ".join(map(printable, fields)))
+
+
+def _fields(call: RelayedCall, ending: str) -> list[str]:
+    if call.why_whole:
+        return [call.endpoint.format, ending, f"passed on whole: {call.why_whole}"]
+    if call.view is None:
+        return [call.endpoint.format, ending]
+    report, verb = call.view.report, "would send" if call.dry_run else "sent"
+    fields = [f"thread {call.thread} call {call.number}", report.model, ending]
+    fields.append(f"{verb} {report.estimate:,} of {max(report.whole, report.estimate):,} tokens")
+    if usage := read_usage(call.bill.usage):
+        fields.append(f"billed {usage.input:,} ({usage.cached:,} cached)")
+    if report.compacted:
+        fields.append("compacted")
+    return [*fields, *report.warnings]
 
 
 def printable(text: str) -> str:

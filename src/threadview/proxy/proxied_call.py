@@ -27,25 +27,24 @@ class _ProviderError(Exception):
 
 
 class ProxiedCall:
-    def __init__(
-        self, call: RelayedCall, client: Client, upstream: Upstream, base: str, *, dry_run: bool
-    ) -> None:
+    def __init__(self, call: RelayedCall, client: Client, upstream: Upstream, base: str) -> None:
+        """`base` is the URL that the client's own path is appended to."""
         self.call = call
         self.body: JsonObject = {}
         """As the client sent it."""
-        self._client, self._upstream, self._base, self._dry_run = client, upstream, base, dry_run
+        self._client, self._upstream, self._base = client, upstream, base
         self._raw = b""
 
     async def serve(self, reader: BodyReader, states: States) -> None:
         """Answer the client, all but for ending the response."""
         self._raw = await self._client.body()
         try:
-            response = await self._accepted(reader)
+            response = await self._send_until_accepted(reader)
         except ContextTooLarge as error:
             raise Refusal(400, str(error).replace("`budget`", "--budget"), "budget_too_small") from None
-        except _ProviderError as refusal:
-            await self._client.begin(refusal.status_code, end_to_end(refusal.headers) + self._headers())
-            await self._client.write(refusal.body)
+        except _ProviderError as error:
+            await self._client.begin(error.status_code, end_to_end(error.headers) + self._headers())
+            await self._client.write(error.body)
             return
         self._raw = b""  # A stream may go on for minutes.
         async with response:
@@ -64,7 +63,7 @@ class ProxiedCall:
                 await self._client.write(chunk)
         await states.written()
 
-    async def _accepted(self, reader: BodyReader) -> aiohttp.ClientResponse:
+    async def _send_until_accepted(self, reader: BodyReader) -> aiohttp.ClientResponse:
         try:
             encoding = self._client.headers.get("content-encoding", "identity").lower()
             self.body, digests = reader.read(bodies.decompress(self._raw, encoding), self.call.caller)
@@ -89,4 +88,4 @@ class ProxiedCall:
             return [(HEADER, f"passed; {printable(self.call.why_whole or '')}".strip().encode())]
         report = self.call.view.report
         figures = f"thread={self.call.thread}; tokens={report.estimate}; whole={report.whole}"
-        return [(HEADER, f"{'dry-run' if self._dry_run else 'view'}; {figures}".encode())]
+        return [(HEADER, f"{'dry-run' if self.call.dry_run else 'view'}; {figures}".encode())]

@@ -4,7 +4,7 @@ A client sends its whole thread again on each call. Finding where each message b
 fraction of the time of parsing and fingerprinting it, so that is done only for those not seen lately.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 from xxhash import xxh3_128_digest
@@ -25,7 +25,7 @@ _split_object = msgspec.json.Decoder(dict[str, _Field]).decode
 class _KnownPart(NamedTuple):
     """A message, a tool, or the like. Requests share it, which is safe because views change nothing."""
 
-    value: Any
+    value: object
     digest: bytes
 
 
@@ -36,6 +36,12 @@ class ParsedBody(NamedTuple):
 
 
 class BodyReader:
+    """Remembers the parts that it has read, for each caller apart.
+
+    Parts go into the young generation. When that is full it becomes the old one, and the last old one is
+    dropped. A part that is still in use moves back to the young generation, so this works like an LRU cache.
+    """
+
     def __init__(self) -> None:
         self._young: dict[tuple[str, bytes], _KnownPart] = {}
         self._old: dict[tuple[str, bytes], _KnownPart] = {}
@@ -55,7 +61,7 @@ class BodyReader:
                 body[name] = {key: self._part(text, caller).value for key, text in field.items()}
         return ParsedBody(body, {id(value): digest for value, digest in parts})
 
-    def _part(self, text: Any, caller: str) -> _KnownPart:
+    def _part(self, text: msgspec.Raw, caller: str) -> _KnownPart:
         key = (caller, xxh3_128_digest(text))
         if (part := self._young.get(key)) is not None:
             return part

@@ -14,7 +14,7 @@ from threadview.langgraph.database import open_database
 from threadview.proxy.log import logger
 from threadview.relay.call import RelayedCall
 from threadview.relay.fingerprints import digest_of
-from threadview.relay.states import SavedCall
+from threadview.relay.saved_call import SavedCall
 from threadview.view.graph_state import REQUEST_KEY, STATE_KEY
 from threadview.view.state import State
 from threadview.view.workspace import Workspaces
@@ -46,14 +46,14 @@ class _Recorder:
             where = {"thread_id": call.thread, "checkpoint_ns": ""}
             if call.previous and call.previous.thread == call.thread:
                 where["checkpoint_id"] = call.previous.id
-            channels = self._thread(call, call.saved, request.messages) | {REQUEST_KEY: setup_id}
+            channels = self._channels(call, call.saved, request.messages) | {REQUEST_KEY: setup_id}
             self._put(where, call.saved.id, channels)
         except Exception as error:  # Its text is left out, since it may quote the conversation.
             cause = type(error).__name__
             logger.warning("Call %d of %s was not recorded (%s).", call.number, call.thread, cause)
 
-    def _thread(self, call: RelayedCall, saved: SavedCall, given: RawMessages) -> JsonObject:
-        """The commands read chat messages, so the thread is converted, and its state is signed anew."""
+    def _channels(self, call: RelayedCall, saved: SavedCall, given: RawMessages) -> JsonObject:
+        """The commands read chat messages, so the thread is converted, and its state is made to match."""
         with self._workspaces.borrow(given, call.thread, call.format, call.thread) as native:
             state = State.load(saved.state, native.thread)
             messages = [_as_chat(call.format, given, source) for source in native.decoder.sources]

@@ -12,6 +12,7 @@ class Refusal(Exception):
         self.status, self.code = status, code
 
     def body(self, format: str | None) -> JsonObject:
+        """The error as the provider of `format` writes one. For any other path, as OpenAI does."""
         message = f"threadview: {self}"
         if format == "anthropic":
             kind = _ANTHROPIC_TYPES.get(self.status, "api_error")

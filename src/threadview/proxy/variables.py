@@ -11,6 +11,7 @@ BASE_URLS = {
     ("GOOGLE_GEMINI_BASE_URL", "GEMINI_BASE_URL"): "",
 }
 """For each provider: the names, with its own SDK's first, and the path that they end in."""
+_HTTP_PROXIES = ("http_proxy", "all_proxy")
 
 
 def redirected(
@@ -32,9 +33,13 @@ def redirected(
             changed[name] = proxy_for(f"{base.scheme}://{base.netloc}") + base.path
         if not given:
             changed |= dict.fromkeys(names, proxy_for(upstream) + usual_path)
-    # A company's HTTP proxy cannot reach this machine's loopback.
-    if any(value for name, value in environment.items() if name.lower() in ("http_proxy", "all_proxy")):
-        exempt = environment.get("no_proxy") or environment.get("NO_PROXY")
-        if exempt != "*":
-            changed["no_proxy"] = changed["NO_PROXY"] = f"{exempt},127.0.0.1" if exempt else "127.0.0.1"
-    return changed
+    return changed | _loopback_exempted(environment)
+
+
+def _loopback_exempted(environment: Mapping[str, str]) -> dict[str, str]:
+    """A company's HTTP proxy cannot reach this machine's loopback, so that is added to NO_PROXY."""
+    uses_one = any(value for name, value in environment.items() if name.lower() in _HTTP_PROXIES)
+    exempt = environment.get("no_proxy") or environment.get("NO_PROXY")
+    if not uses_one or exempt == "*":
+        return {}
+    return dict.fromkeys(("no_proxy", "NO_PROXY"), f"{exempt},127.0.0.1" if exempt else "127.0.0.1")

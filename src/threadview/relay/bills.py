@@ -1,11 +1,12 @@
 """Reading the bill from a response while its bytes go by."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import orjson
 
 from threadview.formats import BodyFormat, is_overflow
+from threadview.formats.objects import JsonObject
 
 LONGEST = 32 * 2**20
 """The most bytes of one event, or of a response that is not a stream, that are searched for a bill."""
@@ -14,7 +15,8 @@ _FAILURES = ("error", "response.failed")
 
 
 class Bill(NamedTuple):
-    usage: Any = None
+    usage: object = None
+    """As the provider or its SDK gave it, for `read_usage`."""
     overflowed: bool = False
     """Whether a stream that had begun well went on to say that the request was too long."""
 
@@ -29,7 +31,8 @@ class BillReader:
         self._format, self._report = format, report
         self._is_stream = "text/event-stream" in content_type
         self._pending = bytearray()
-        self._bill = Bill()
+        self._usage: JsonObject = {}
+        self._overflowed = False
         self.is_closed = False
 
     def feed(self, chunk: bytes) -> None:
@@ -52,20 +55,20 @@ class BillReader:
         else:
             self.read_json(self._pending)
         self._pending.clear()
-        self._report(self._bill)
+        self._report(Bill(self._usage or None, self._overflowed))
 
-    def _read_event(self, event: Any) -> bool:
+    def _read_event(self, event: object) -> bool:
+        """Take in one event, and say whether it ends the stream."""
         if not isinstance(event, dict):
             return False
         if usage := self._format.usage_in(event):
-            known = {name: value for name, value in usage.items() if value is not None}
-            self._bill = self._bill._replace(usage=(self._bill.usage or {}) | known)
+            self._usage |= {name: value for name, value in usage.items() if value is not None}
         if event.get("type") in _FAILURES or event.get("error"):
             failed = event.get("response")
             # Not the whole of a failed response, which repeats the request's instructions.
             error = failed.get("error") if isinstance(failed, dict) else event
             if is_overflow(str(error)):
-                self._bill = self._bill._replace(overflowed=True)
+                self._overflowed = True
                 return True
         return event.get("type") in _LAST_EVENTS
 

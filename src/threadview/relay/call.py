@@ -1,6 +1,5 @@
 """One call of a caller that keeps no state: find the state, view, send, and save the state again."""
 
-import logging
 import secrets
 import time
 from collections.abc import Awaitable, Callable, Mapping
@@ -12,11 +11,10 @@ from threadview.formats.objects import JsonObject
 from threadview.relay.bills import Bill, BillReader
 from threadview.relay.endpoints import Endpoint
 from threadview.relay.fingerprints import Fingerprints, fingerprints
-from threadview.relay.states import SavedCall, States
+from threadview.relay.saved_call import SavedCall
+from threadview.relay.states import States
 from threadview.session import RETRY_SHARES, exchange
 from threadview.view.request_view import RequestView
-
-logger = logging.getLogger("threadview")
 
 T = TypeVar("T")
 MakeView = Callable[..., Awaitable[RequestView]]
@@ -47,7 +45,7 @@ class RelayedCall:
         dry_run: bool = False,
     ) -> None:
         self._make_view, self._states, self.caller = make_view, states, caller
-        self._pass_whole_on, self._dry_run = pass_whole_on, dry_run
+        self._pass_whole_on, self.dry_run = pass_whole_on, dry_run
         self.endpoint, self.format = endpoint, format_named(endpoint.format)
         self.view: RequestView | None = None
         """The latest view that was made."""
@@ -59,6 +57,7 @@ class RelayedCall:
         """Set once the provider has accepted the view."""
         self.bill = Bill()
         self.thread, self.number = "", 1
+        """The name of its thread, and which call of that thread it is."""
         self._prints = Fingerprints([], "")
 
     async def send(
@@ -76,8 +75,8 @@ class RelayedCall:
             view, reply = await exchange(
                 self.previous and self.previous.state,
                 lambda state: self._view(body, state),
-                lambda view: send(body if self._dry_run or view.request == body else view.request),
-                lambda error: not self._dry_run and is_overflow(error),
+                lambda view: send(body if self.dry_run or view.request == body else view.request),
+                lambda error: not self.dry_run and is_overflow(error),
             )
         except _NoView as reason:
             self.view, self.why_whole = None, str(reason)
@@ -92,7 +91,7 @@ class RelayedCall:
 
     def record(self, bill: Bill) -> None:
         self.bill = bill
-        if self.view is None or self._dry_run:  # A dry run's bill is for the whole request.
+        if self.view is None or self.dry_run:  # A dry run's bill is for the whole request.
             return
         if bill.overflowed:  # Too late for a retry, but the client's own will be smaller.
             self._save(self.view.overflowed(RETRY_SHARES[0]))
@@ -100,17 +99,19 @@ class RelayedCall:
             self._save(self.view.record(bill.usage))
 
     async def _recognise(self, body: JsonObject, digests: Mapping[int, bytes]) -> None:
+        """Find the call that `body` continues, and so its thread."""
         try:
-            if field := self.format.held_history(body):
-                raise _NoView(f"The provider holds the history, because the request has `{field}`.")
-            request = self.format.request(body)
-            self._prints = fingerprints(request, self.endpoint.model or request.model, self.caller, digests)
-        except _NoView:
-            raise
+            self._prints = self._fingerprints(body, digests)
         except self._pass_whole_on as error:
             raise _NoView(_reason(error)) from None
         self.previous = await self._states.find(self._prints)
         self.thread, self.number = self._states.place(self._prints, self.previous)
+
+    def _fingerprints(self, body: JsonObject, digests: Mapping[int, bytes]) -> Fingerprints:
+        if field := self.format.held_history(body):
+            raise UnreadableBody(f"The provider holds the history, because the request has `{field}`.")
+        request = self.format.request(body)
+        return fingerprints(request, self.endpoint.model or request.model, self.caller, digests)
 
     async def _view(self, body: JsonObject, state: object) -> RequestView:
         try:
@@ -123,7 +124,7 @@ class RelayedCall:
                 caller=self.caller,
             )
         except self._pass_whole_on as error:
-            if isinstance(error, ContextTooLarge) and not self._dry_run:
+            if isinstance(error, ContextTooLarge) and not self.dry_run:
                 raise
             raise _NoView(_reason(error)) from None
         return self.view
