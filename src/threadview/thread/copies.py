@@ -41,6 +41,21 @@ def page_text(entry: Entry) -> str:
     return "\n".join(filter(None, [entry.text, *(f"{call.name}({call.arguments})" for call in entry.calls)]))
 
 
+def is_answer(text: str, tool: str | None = None) -> bool:
+    """Whether `text`, which the tool named `tool` returned, has the form of one of those answers."""
+    answer = _unwrapped(text)
+    return answer.startswith(_SEARCH_START) or _page_footer(answer, tool) is not None
+
+
+def _page_footer(answer: str, tool: str | None) -> re.Match[str] | None:
+    if not answer.endswith("]"):
+        return None
+    footer = _PAGE_END.search(answer, max(len(answer) - _LONGEST_FOOTER, 0))
+    if footer and footer[0] == "\n[end]" and tool != "read_message":
+        return None  # Any tool might end its output like that.
+    return footer
+
+
 @dataclass
 class QuoteChecker:
     """Checks answers against the messages that they quote. `_entries` is the thread's own, live list."""
@@ -64,14 +79,12 @@ class QuoteChecker:
             self._first_with_text, self._indexed = {}, 0
 
     def _checked_page(self, answer: str, call: Call | None, position: int) -> str:
-        footer = (
-            _PAGE_END.search(answer, max(len(answer) - _LONGEST_FOOTER, 0)) if answer.endswith("]") else None
-        )
+        footer = _page_footer(answer, call.name if call else None)
         if footer is None:
             return answer
         asked = _MESSAGE_ARGUMENT.search(call.arguments) if call else None
-        if footer[0] == "\n[end]" and not (asked and call and call.name == "read_message"):
-            return answer  # Any tool might end its output like that.
+        if footer[0] == "\n[end]" and not asked:
+            return answer
         page = answer[: footer.start()]
         found = self._any(lambda entry: page in page_text(entry), position, int(asked[1]) if asked else None)
         return answer if found else GONE

@@ -1,5 +1,6 @@
 """Erasing a message leaves no trace of it, and leaves the rest of the thread as it was."""
 
+import json
 import operator
 import sqlite3
 from contextlib import closing
@@ -8,6 +9,7 @@ from typing import Annotated, Any, TypedDict
 
 import pytest
 from langchain.agents import create_agent
+from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage, ToolMessage
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
@@ -34,11 +36,13 @@ from tests.support.savers import (
 )
 from tests.support.talk import finish_background_calls
 from tests.support.threads import prose
+from threadview import Memory
 from threadview.errors import InvalidInput, ThreadviewError
 from threadview.langgraph import MemoryMiddleware
 from threadview.langgraph.saver import PagedSaver
 
 SECRET = "My password is zebra-4471."
+PART_RECALLED = "<recalled_messages>\nuser (part of stored message 0): is zebra-44\n</recalled_messages>"
 
 
 def secret(name="secret"):
@@ -92,7 +96,7 @@ def test_no_trace_is_left_of_an_agent_in_the_sqlite_file_or_its_log(tmp_path):
         saver, memory = PagedSaver(inner), MemoryMiddleware(budget=900, summarizer=summarise)
         agent = create_agent(model, middleware=[memory], checkpointer=saver)
         name = agent.invoke({"messages": SECRET, "pins": [SECRET]}, on())["messages"][0].id
-        found = ToolMessage("[0] user: ...is zebra-44...", name="search_thread", tool_call_id="call")
+        found = ToolMessage(PART_RECALLED, name="search_thread", tool_call_id="call")
         agent.update_state(on(), {"messages": [found]})
         for turn in range(14):
             agent.invoke({"messages": [prose(80, turn)]}, on())
@@ -160,6 +164,59 @@ def test_copies_in_the_applications_own_state_go_too(inner):
     values = graph(saver, keep, State).get_state(on()).values
     assert (values["last"], values["inputs"]) == (HumanMessage("[erased]"), ["other"])
     assert values["report"] == "Heard: [erased]" + " And so on." * 900
+
+
+@pytest.mark.parametrize("how", ["search", "read"])
+def test_our_answers_go_under_any_name_and_in_any_format(how):
+    class State(TypedDict):
+        messages: Annotated[list, operator.add]
+
+    memory = Memory(budget=2_000)
+    if how == "read":
+        answer = memory.read([secret()], message=0, start=12)
+    else:
+        answer = memory.search([secret(), AIMessage("Noted."), HumanMessage("And?")], query="password")
+    assert "zebra" in answer
+    mail = ToolMessage("From: Ana", name="read_message", tool_call_id="own", id="mail")
+    results = [
+        ToolMessage([{"type": "text", "text": answer}], name="look_back", tool_call_id="a"),
+        {"role": "tool", "tool_call_id": "b", "content": json.dumps({"output": answer})},
+        {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "c", "content": answer}]},
+        {"type": "function_call_output", "call_id": "d", "output": answer},
+    ]
+    saver = PagedSaver(inner := InMemorySaver())
+    graph(saver, lambda state: {}, State).invoke({"messages": [secret(), *results, mail]}, on())
+    assert saver.erase_messages("t", ["secret"]) == (1, [], [])
+    assert b"zebra" not in everything_in(inner)
+    *emptied, kept = saver.get(on())["channel_values"]["messages"]
+    assert (len(emptied), kept) == (len(results), mail)
+
+
+def test_a_note_goes_with_what_it_repeats_or_with_the_call_that_saved_it():
+    def saving(key, text):
+        return AIMessage(
+            "", id=key, tool_calls=[{"name": "save_note", "args": {"key": key, "text": text}, "id": key}]
+        )
+
+    notes = {
+        "code": "Login: 4471",
+        "phrase": "They said: my password is ZEBRA",
+        "pet": "An okapi.",
+        "tea": "Green.",
+    }
+    replies = iter([*(saving(key, text) for key, text in notes.items()), AIMessage("Done.")])
+
+    class NoteTaker(GenericFakeChatModel):
+        def bind_tools(self, tools, **options):
+            return self
+
+    saver = PagedSaver(inner := InMemorySaver())
+    middleware = [MemoryMiddleware(budget=2_000, notes=True)]
+    agent = create_agent(NoteTaker(messages=replies), middleware=middleware, checkpointer=saver)
+    assert agent.invoke({"messages": [secret()]}, on())["model_notes"] == notes
+    saver.erase_messages("t", ["secret", "pet"])
+    assert agent.get_state(on()).values["model_notes"] == {"tea": "Green."}
+    assert b"okapi" not in everything_in(inner)
 
 
 def test_what_only_looks_the_same_stays_and_is_reported(inner):

@@ -7,17 +7,17 @@ import xxhash
 from langgraph.checkpoint.serde.types import RESUME
 
 from threadview.langgraph.saver import format
+from threadview.langgraph.saver.copies import NOTES_KEY, STALE_ANSWER, NoteFilter, without_answers
 from threadview.langgraph.saver.format import Payload
 from threadview.langgraph.saver.raw import RawCodec, RawObject
 from threadview.langgraph.saver.stored_pages import StoredPages
 from threadview.langgraph.saver.survey import Survey, id_of, is_message
+from threadview.thread.copies import is_answer
 from threadview.view.graph_state import is_state
 
 ERASED = "[erased]"
 _ROLES = ("user", "human", "assistant", "ai", "system", "developer")
 _LABELS = ("id", "type", "role", "status", "tool_call_id")
-_QUOTING_TOOLS = ("search_thread", "read_message")
-_STALE_ANSWER = "[This answer was removed when a message was erased. Ask again.]"
 # A shorter text, such as "yes", may be in an application's own value by chance, and mean something there.
 _DISTINCTIVE = 12
 
@@ -34,6 +34,7 @@ class Redaction:
     def __init__(self, survey: Survey, pages: StoredPages, codec: RawCodec) -> None:
         self._survey, self._pages, self._codec = survey, pages, codec
         self._texts = sorted(survey.texts, key=len, reverse=True)
+        self._notes = NoteFilter(survey.texts, survey.notes)
         self._new_pages: dict[bytes, _NewPage] = {}
         self._unchanged_messages: set[bytes] = set()
         self.quoting_messages: set[str] = set()
@@ -63,6 +64,11 @@ class Redaction:
             return self._reference(value, key)
         if is_message(value):
             return self._message(value, key)
+        if "args" in value and value in self._survey.calls:
+            # LangGraph copies a call into the task that runs it. With no name, it can no longer be run.
+            return value | {"name": ERASED, "args": {}}
+        if key == NOTES_KEY:
+            value = self._notes.kept(value)
         # A summary may tell a message in other words. The next view makes a new one from what is left.
         return {} if is_state(value) else self._fields(value)
 
@@ -103,11 +109,7 @@ class Redaction:
             # It is alone in a field that expects a message, so an empty one takes its place.
             kept = {name: message[name] for name in ("type", "role", "tool_call_id") if name in message}
             return kept | {"content": ERASED}
-        is_result = "tool" in (message.get("type"), message.get("role"))
-        if is_result and message.get("name") in _QUOTING_TOOLS and message["content"] != _STALE_ANSWER:
-            return (
-                message | {"content": _STALE_ANSWER} | ({"artifact": None} if "artifact" in message else {})
-            )
+        message = without_answers(message)
         self._note_if_quoting(message, key)
         return message
 
@@ -121,6 +123,8 @@ class Redaction:
                 self.quoting_keys.add(key)
 
     def _text(self, value: str, key: str) -> str:
+        if is_answer(value):
+            return STALE_ANSWER
         if key in self._survey.message_keys:  # Another message, as it was given.
             if any(len(text) >= _DISTINCTIVE and text in value for text in self._texts):
                 self.quoting_keys.add(key)

@@ -6,6 +6,7 @@ from typing import Any
 import xxhash
 
 from threadview.langgraph.saver import format
+from threadview.langgraph.saver.copies import NOTE_TOOL
 from threadview.langgraph.saver.raw import RawCodec, RawObject
 from threadview.langgraph.saver.stored_pages import StoredPages
 
@@ -30,9 +31,13 @@ def texts_of(message: dict[str, Any]) -> list[str]:
     return [text for text in texts if isinstance(text, str) and text.strip()]
 
 
+def calls_of(message: dict[str, Any]) -> list[dict[str, Any]]:
+    return [call for call in message.get("tool_calls") or () if isinstance(call, dict)]
+
+
 def likeness(message: dict[str, Any]) -> bytes:
     """What a message has in common with the copy of it that was stored before it was given an id."""
-    calls = [call.get("id") for call in message.get("tool_calls") or () if isinstance(call, dict)]
+    calls = [call.get("id") for call in calls_of(message)]
     return xxhash.xxh3_128_digest(ascii((message["content"], calls, message.get("tool_call_id"))).encode())
 
 
@@ -41,11 +46,15 @@ def name_of(message: dict[str, Any]) -> Name:
 
 
 class Survey:
+    """Gathers, from each of a thread's values, what `Redaction` needs to know of the `wanted` messages."""
+
     def __init__(self, wanted: Collection[Name], pages: StoredPages, codec: RawCodec) -> None:
         self.wanted = wanted
         self.found: set[Name] = set()
         self.texts: set[str] = set()
         """The text of every version of the messages."""
+        self.calls: list[dict[str, Any]] = []
+        """Their tool calls."""
         self.message_keys = {"messages"}
         """The channels and dict keys under which lists of messages are kept."""
         self._likenesses: set[bytes] = set()
@@ -53,6 +62,11 @@ class Survey:
         self._pages, self._codec = pages, codec
         self._seen_pages: set[bytes] = set()
         self._seen_messages: set[bytes] = set()
+
+    @property
+    def notes(self) -> set[str]:
+        """The notes that the messages saved."""
+        return {str(call.get("args", {}).get("text")) for call in self.calls if call.get("name") == NOTE_TOOL}
 
     def is_to_go(self, message: dict[str, Any]) -> bool:
         """A copy with no id is left if another message says the same: it may well be that one's."""
@@ -88,6 +102,7 @@ class Survey:
         if name in self.wanted:
             self.found.add(name)
             self.texts.update(texts_of(message))
+            self.calls += calls_of(message)
             self._likenesses.add(likeness(message))
         elif id_of(message):
             self._others.add(likeness(message))
