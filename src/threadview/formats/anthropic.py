@@ -8,8 +8,8 @@ from threadview.formats.content.editing import edit_blocks, edit_content
 from threadview.formats.content.joining import join_contents
 from threadview.formats.content.reading import read_content
 from threadview.formats.content.typed import TYPED
-from threadview.formats.format import Body, BodyFormat, Outgoing, RequestParts, Source
-from threadview.formats.objects import Fields, JsonObject, RawMessages, field, fields_of
+from threadview.formats.format import Body, BodyFormat, Outgoing, RequestParts, Source, is_bedrock_converse
+from threadview.formats.objects import Fields, JsonObject, RawMessages, blocks_of, field, fields_of
 from threadview.formats.turns import turns, whole_runs
 from threadview.formats.usage import Usage, tokens
 from threadview.thread.entry import Entry, to_json
@@ -44,26 +44,24 @@ class Anthropic(BodyFormat):
     )
 
     def recognises(self, body: Body) -> bool:
-        if "messages" not in body or "modelId" in body or "inferenceConfig" in body:
+        if "messages" not in body or is_bedrock_converse(body):
             return False
-        if any(key in body for key in _OWN_FIELDS):
-            return True
-        if any(field(tool, "input_schema") for tool in body.get("tools") or ()):
-            return True
-        contents = (field(message, "content") for message in self.list_in(body, "messages"))
-        blocks = (block for content in contents if isinstance(content, list | tuple) for block in content)
-        return any(field(block, "type") in _OWN_BLOCKS for block in blocks)
+        return (
+            any(key in body for key in _OWN_FIELDS)
+            or any(field(tool, "input_schema") for tool in body.get("tools") or ())
+            or any(_has_block(message, _OWN_BLOCKS) for message in self.list_in(body, "messages"))
+        )
 
     def request(self, body: Body) -> RequestParts:
         output = fields_of(body.get("output_config")).get("format") or body.get("output_format")
         return RequestParts(
             self.list_in(body, "messages"),
-            {"role": "system", "content": body["system"]} if body.get("system") else None,
-            body.get("tools") or None,
-            output or None,
-            body.get("tool_choice") or None,
-            body.get("thinking") or None,
-            body.get("model"),
+            system={"role": "system", "content": body["system"]} if body.get("system") else None,
+            tools=body.get("tools") or None,
+            response_format=output or None,
+            tool_choice=body.get("tool_choice") or None,
+            thinking=body.get("thinking") or None,
+            model=body.get("model"),
         )
 
     def body(self, original: Body, instructions: list[Any], messages: list[Any]) -> JsonObject:
@@ -76,8 +74,7 @@ class Anthropic(BodyFormat):
         return "thread" if thread and field(thread, "type") != "create" else None
 
     def recognises_message(self, message: Fields) -> bool:
-        content = message.get("content")
-        return isinstance(content, list) and any(field(block, "type") == "tool_result" for block in content)
+        return _has_block(message, ("tool_result",))
 
     def as_chat(self, messages: RawMessages, source: Source) -> JsonObject:
         """A chat dict may hold all of Anthropic's blocks but results, so they stay as they are."""
@@ -94,7 +91,9 @@ class Anthropic(BodyFormat):
     def run_end(self, messages: RawMessages, start: int) -> int:
         """The server joins assistant messages in a row, so one turn of results may answer several."""
         stop = start + 1
-        while stop < len(messages) and _is_reply(messages[stop]) and _has_calls(messages[start]):
+        while (
+            stop < len(messages) and _is_reply(messages[stop]) and _has_block(messages[start], ("tool_use",))
+        ):
             stop += 1
         return stop
 
@@ -107,17 +106,12 @@ class Anthropic(BodyFormat):
         if content is None or field(messages[start], "tool_calls"):
             raise InvalidInput('it has no "content", or has "tool_calls" as in OpenAI\'s format')
         content = _joined(messages, start, stop)
-        blocks = content if role == "user" and isinstance(content, list | tuple) else ()
-        results = [at for at, block in enumerate(blocks) if field(block, "type") == "tool_result"]
-        if not results:
-            # An empty message within a run would be refused, so such a run is sent as one message.
-            sendable = all(field(message, "content") for message in messages[start + 1 : stop])
-            return [Source(read_content(Entry(role), content, TYPED), start, stop, None, sendable)]
-        sources = [Source(_read_result(blocks[at]), start, stop, (at,)) for at in results]
-        if rest := tuple(sorted(set(range(len(blocks))).difference(results))):
-            entry = read_content(Entry("user"), [blocks[at] for at in rest], TYPED)
-            sources.append(Source(entry, start, stop, rest))
-        return sources
+        is_from_user = role == "user" and isinstance(content, list | tuple)
+        if is_from_user and (sources := _read_results(content, start, stop)):
+            return sources
+        # An empty message within a run would be refused, so such a run is sent as one message.
+        sendable = all(field(message, "content") for message in messages[start + 1 : stop])
+        return [Source(read_content(Entry(role), content, TYPED), start, stop, sendable=sendable)]
 
     def encode(self, messages: RawMessages, outgoing: Sequence[Outgoing]) -> list[Any]:
         def count_blocks(source: Source) -> int:
@@ -145,16 +139,15 @@ class Anthropic(BodyFormat):
 
     def read_usage(self, usage: Fields) -> Usage | None:
         """With server tools the counts add up several passes. The last of `iterations` is one pass alone."""
-        passes = [
-            one for one in map(fields_of, usage.get("iterations") or ()) if one.get("type") == "message"
-        ]
+        iterations = map(fields_of, usage.get("iterations") or ())
+        passes = [one for one in iterations if one.get("type") == "message"]
         last = passes[-1] if passes else usage
         cached, written = tokens(last, "cache_read_input_tokens"), tokens(last, "cache_creation_input_tokens")
         if not (total := tokens(last, "input_tokens") + cached + written):
             return None
         # Its counts are zero when the tool that ran, such as code execution, is not charged by the request.
         summed = not passes and usage.get("server_tool_use") is not None
-        return Usage(total, cached, written, tokens(usage, "output_tokens"), summed)
+        return Usage(total, cached, written, output=tokens(usage, "output_tokens"), summed=summed)
 
 
 def _read_system(fields: Fields) -> Entry:
@@ -166,13 +159,28 @@ def _read_system(fields: Fields) -> Entry:
     return entry._replace(opaque=to_json([*blocks_in(entry), {"type": "settings", **settings}]))
 
 
-def _read_result(block: Any) -> Entry:
+def _read_results(blocks: Sequence[Any], start: int, stop: int) -> list[Source]:
+    """An entry for each result in a user's message, then one for its other blocks. Empty if it has none."""
+    sources, rest = [], []
+    for at, block in enumerate(blocks):
+        if field(block, "type") == "tool_result":
+            sources.append(Source(_read_result(block), start, stop, (at,)))
+        else:
+            rest.append(at)
+    if sources and rest:
+        entry = read_content(Entry("user"), [blocks[at] for at in rest], TYPED)
+        sources.append(Source(entry, start, stop, tuple(rest)))
+    return sources
+
+
+def _read_result(block: object) -> Entry:
     fields = fields_of(block)
     entry = Entry("tool", call_id=str(fields["tool_use_id"]), failed=bool(fields.get("is_error")))
     return read_content(entry, fields.get("content"), TYPED)
 
 
 def _rebuild(messages: RawMessages, turn: Sequence[Outgoing]) -> JsonObject:
+    """One message for a turn that cannot be sent as it is stored."""
     entry, source = turn[0]
     if entry.role == "tool":
         return {"role": "user", "content": [block for item in turn for block in _blocks(messages, *item)]}
@@ -184,13 +192,12 @@ def _rebuild(messages: RawMessages, turn: Sequence[Outgoing]) -> JsonObject:
     return {**fields, "content": edit_content(_content(messages, source), source.entry, entry, TYPED)}
 
 
-def _is_reply(message: Any) -> bool:
+def _is_reply(message: object) -> bool:
     return bool(field(message, "role") == "assistant")
 
 
-def _has_calls(message: Any) -> bool:
-    content = field(message, "content")
-    return isinstance(content, list | tuple) and any(field(block, "type") == "tool_use" for block in content)
+def _has_block(message: object, types: Sequence[str]) -> bool:
+    return any(field(block, "type") in types for block in blocks_of(message))
 
 
 def _joined(messages: RawMessages, start: int, stop: int) -> Any:
@@ -202,6 +209,7 @@ def _joined(messages: RawMessages, start: int, stop: int) -> Any:
 
 
 def _content(messages: RawMessages, source: Source) -> Any:
+    """The part of the stored content that `source` was read from."""
     content = _joined(messages, source.start, source.stop)
     return content if source.blocks is None else [content[at] for at in source.blocks]
 

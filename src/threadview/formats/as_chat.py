@@ -2,7 +2,7 @@
 
 import base64
 import json
-from typing import Any
+from collections.abc import Sequence
 
 from threadview.formats.chat_messages import CHAT, REASONING_FIELDS, raw_calls, read_message
 from threadview.formats.content.spelling import Block, BlockKind
@@ -27,7 +27,7 @@ def entry_as_chat(entry: Entry) -> Message:
         "status": entry.failed and "error",
     }
     content = [*texts, *others] if others else entry.text
-    return {"role": entry.role, "content": content} | {key: value for key, value in optional.items() if value}
+    return {"role": entry.role, "content": content} | _filled(optional)
 
 
 def to_openai(message: Message) -> Message:
@@ -37,23 +37,34 @@ def to_openai(message: Message) -> Message:
     entry, content = read_message(message), message.get("content")
     extra = message.get("additional_kwargs", message)
     result: Message = {"role": entry.role, "content": content}
-    result |= {key: extra[key] for key in REASONING_FIELDS if extra.get(key)}
+    result |= _filled({key: extra.get(key) for key in REASONING_FIELDS})
     if isinstance(content, list):
-        parts = []
-        for block in map(CHAT.fields, content):
-            kind = CHAT.kind(block)
-            if kind is BlockKind.REASONING:
-                key = "thinking_blocks" if is_thinking(block) else "reasoning_details"
-                result[key] = [*result.get(key, ()), block]
-            elif kind is not BlockKind.CALL:
-                parts.append(_part(block, kind))
-        result["content"] = parts or (None if entry.calls else "")
+        blocks = list(map(CHAT.fields, content))
+        result["content"] = _parts(blocks) or (None if entry.calls else "")
+        result = _with_reasoning(result, blocks)
     if entry.calls:
         signed = _signatures(message, extra)
         result["tool_calls"] = [_call(call, signed.get(call.id)) for call in entry.calls]
     thought = entry.reasoning and entry.reasoning.tokens
-    optional = {"name": entry.name, "tool_call_id": entry.call_id, "reasoning_tokens": thought}
-    return result | {key: value for key, value in optional.items() if value}
+    return result | _filled({"name": entry.name, "tool_call_id": entry.call_id, "reasoning_tokens": thought})
+
+
+def _filled(optional: Fields) -> JsonObject:
+    return {key: value for key, value in optional.items() if value}
+
+
+def _parts(blocks: Sequence[Block]) -> list[Block]:
+    """What stays in the content. Calls and reasoning have fields of their own."""
+    apart = (BlockKind.CALL, BlockKind.REASONING)
+    return [_part(block, kind) for block in blocks if (kind := CHAT.kind(block)) not in apart]
+
+
+def _with_reasoning(message: Message, blocks: Sequence[Block]) -> Message:
+    for block in blocks:
+        if CHAT.kind(block) is BlockKind.REASONING:
+            key = "thinking_blocks" if is_thinking(block) else "reasoning_details"
+            message = message | {key: [*message.get(key, ()), block]}
+    return message
 
 
 def _is_openai(message: Message) -> bool:
@@ -69,13 +80,13 @@ def _is_openai(message: Message) -> bool:
 
 def _signatures(message: Message, extra: Fields) -> JsonObject:
     """Gemini's signature for each call id, as its OpenAI-compatible endpoint writes it."""
-    return {str(raw.get("id")): raw.get("extra_content") for raw in raw_calls(message)} | {
-        call_id: {"google": {"thought_signature": signature}}
-        for call_id, signature in extra.get(GEMINI_SIGNATURES, {}).items()
-    }
+    signatures = {str(raw.get("id")): raw.get("extra_content") for raw in raw_calls(message)}
+    for call_id, signature in extra.get(GEMINI_SIGNATURES, {}).items():
+        signatures[call_id] = {"google": {"thought_signature": signature}}
+    return signatures
 
 
-def _call(call: Call, signature: Any = None) -> Message:
+def _call(call: Call, signature: object = None) -> Message:
     plain = {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
     return plain | {"extra_content": signature} if signature else plain
 

@@ -1,7 +1,6 @@
 """Read one message of the chat shape, which OpenAI's dicts and LangChain's objects share."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from threadview.errors import InvalidInput
 from threadview.formats.content import calls
@@ -76,17 +75,11 @@ def read_message(fields: Fields, spelling: Spelling = CHAT) -> Entry:
     extra = fields.get("additional_kwargs", fields) or {}
     content = fields.get("content") or fields.get("refusal") or ""
     role = _role(fields, content)
-    listed = raw_calls(fields) if role == "assistant" else ()
-    entry = Entry(
-        role,
-        content if isinstance(content, str) else "",
-        tuple(map(spelling.call, listed)) if listed else (),
-        str(fields.get("tool_call_id") or ""),
-        str(fields.get("name") or ""),
-        str(extra.get("timestamp") or ""),
-        (),
-        _reasoning(extra, listed) if role == "assistant" and (extra or listed) else None,
-    )
+    text = content if isinstance(content, str) else ""
+    call_id, name = str(fields.get("tool_call_id") or ""), str(fields.get("name") or "")
+    timestamp = str(extra.get("timestamp") or "")
+    made, reasoning = _calls_and_reasoning(fields, extra, spelling) if role == "assistant" else ((), None)
+    entry = Entry(role, text, made, call_id, name, timestamp, (), reasoning)
     if role == "tool" and fields.get("status") == "error":
         entry = entry._replace(failed=True)
     if not isinstance(content, str):
@@ -117,11 +110,12 @@ def raw_calls(fields: Fields) -> list[Block]:
 
 
 def without_reasoning(fields: Fields) -> JsonObject:
+    """A reply's fields without its thoughts, and without the signatures and ids that depend on them."""
     kept = without(fields, (*REASONING_FIELDS, "reasoning_tokens", GEMINI_SIGNATURES, OPENAI_ITEM_IDS))
     return kept | {"reasoning_content": ""} if "reasoning_content" in fields else kept  # DeepSeek needs it.
 
 
-def _role(fields: Fields, content: Any) -> Role:
+def _role(fields: Fields, content: object) -> Role:
     if not content and (key := next(filter(fields.get, _TEXT_ELSEWHERE), None)):
         hint = " (pass a Gemini body to `view_request`)" if key == "parts" else ""
         raise InvalidInput(f'it has "{key}" where "content" is expected{hint}')
@@ -132,6 +126,15 @@ def _role(fields: Fields, content: Any) -> Role:
         hint = " (pass a Responses body to `view_request`)" if is_item else ""
         raise InvalidInput(f"its role is {given!r}, not system, user, assistant or tool{hint}")
     return role
+
+
+def _calls_and_reasoning(
+    fields: Fields, extra: Fields, spelling: Spelling
+) -> tuple[tuple[Call, ...], Reasoning | None]:
+    """Those that a reply has beside its content."""
+    if listed := raw_calls(fields):
+        return tuple(map(spelling.call, listed)), _reasoning(extra, listed)
+    return (), _reasoning(extra, ()) if extra else None
 
 
 def _reasoning(extra: Fields, listed: Sequence[Block]) -> Reasoning | None:

@@ -21,7 +21,7 @@ class _Chunk(NamedTuple):
 
 
 class Encoder:
-    """Most of a view is the caller's own messages. Where the last view found that, it is not found again."""
+    """Remembers which stretches of a view were the stored messages unchanged, to skip them next time."""
 
     def __init__(self, decoder: Decoder) -> None:
         self._decoder = decoder

@@ -140,3 +140,8 @@ class BodyFormat(Format):
 def is_unchanged(outgoing: Outgoing) -> bool:
     entry, source = outgoing
     return source is not None and source.sendable and (entry is source.entry or entry == source.entry)
+
+
+def is_bedrock_converse(body: Body) -> bool:
+    """Its bodies have `messages` too, but in a format that threadview does not read."""
+    return "modelId" in body or "inferenceConfig" in body

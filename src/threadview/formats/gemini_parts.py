@@ -10,13 +10,12 @@ from typing import Any
 from threadview.errors import InvalidInput
 from threadview.formats.content.calls import arguments_of
 from threadview.formats.content.editing import edit_blocks
-from threadview.formats.content.spelling import Block, BlockKind, Spelling
+from threadview.formats.content.spelling import NO_SIGNATURE, Block, BlockKind, Spelling
 from threadview.formats.content.typed import MEDIA
 from threadview.formats.objects import JsonObject, field, fields_of, without
 from threadview.thread.entry import Call, Entry, Media, Reasoning, to_json
 
 _SIGNATURES = ("thoughtSignature", "thought_signature")
-_SKIP_VALIDATION = "skip_thought_signature_validator"
 _LONG_OUTPUT = 400
 """A response that only wraps a text this long is read as that text, so that it is excerpted by its lines."""
 
@@ -26,7 +25,7 @@ def snake(name: str) -> str:
     return re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", name)
 
 
-def get(holder: Any, name: str) -> Any:
+def either_case(holder: object, name: str) -> Any:
     """The field `name`, which is given in camelCase, however `holder` spells it."""
     if isinstance(holder, dict):
         return holder.get(name) or holder.get(snake(name))
@@ -34,6 +33,7 @@ def get(holder: Any, name: str) -> Any:
 
 
 def key_in(holder: Block, name: str) -> str:
+    """How `holder` spells `name`. If it lacks the field, in camelCase."""
     return snake(name) if holder.get(snake(name)) is not None else name
 
 
@@ -62,16 +62,20 @@ class GeminiParts(Spelling):
             )
         if block.get("thought"):
             return BlockKind.REASONING
-        if get(block, "functionCall"):
+        if either_case(block, "functionCall"):
             return BlockKind.CALL
-        if get(block, "functionResponse"):
+        if either_case(block, "functionResponse"):
             return BlockKind.RESULT
-        if get(block, "inlineData") or get(block, "fileData"):
+        if either_case(block, "inlineData") or either_case(block, "fileData"):
             return BlockKind.MEDIA
         if block.get("text") is None:
             return BlockKind.OTHER if any(without(block, _SIGNATURES).values()) else BlockKind.REASONING
         # A streamed reply may end on an empty text that only carries the signature.
-        return BlockKind.REASONING if not block["text"] and get(block, "thoughtSignature") else BlockKind.TEXT
+        return (
+            BlockKind.REASONING
+            if not block["text"] and either_case(block, "thoughtSignature")
+            else BlockKind.TEXT
+        )
 
     def text(self, block: Block) -> str:
         return str(block["text"])
@@ -83,43 +87,37 @@ class GeminiParts(Spelling):
         return {"text": text}
 
     def media(self, block: Block) -> Media:
-        held = get(block, "inlineData") or get(block, "fileData")
-        mime, data = str(get(held, "mimeType") or ""), field(held, "data") or ""
+        held = either_case(block, "inlineData") or either_case(block, "fileData")
+        mime, data = str(either_case(held, "mimeType") or ""), field(held, "data") or ""
         if not isinstance(data, str | bytes):
             raise InvalidInput("an attachment's data is not base64 text")
         if isinstance(data, str) and ("-" in data or "_" in data):  # The SDK writes the URL-safe alphabet.
             data = data.replace("-", "+").replace("_", "/")
-        level = get(block, "mediaResolution")
-        detail = str(getattr(level := field(level, "level") or "", "value", level))
         kind = MEDIA.get(mime.partition("/")[0], "file")
-        return Media(
-            kind, data, mime, str(get(held, "fileUri") or ""), detail.rpartition("RESOLUTION_")[2].lower()
-        )
+        return Media(kind, data, mime, url=str(either_case(held, "fileUri") or ""), detail=_resolution(block))
 
     def call(self, block: Block) -> Call:
-        call = get(block, "functionCall")
-        return Call(
-            str(field(call, "id") or ""), str(field(call, "name") or ""), to_json(field(call, "args") or {})
-        )
+        call = either_case(block, "functionCall")
+        call_id, name = str(field(call, "id") or ""), str(field(call, "name") or "")
+        return Call(call_id, name, to_json(field(call, "args") or {}))
 
     def call_id(self, block: Block) -> str:
-        return str(field(get(block, "functionCall"), "id") or "")
+        return str(field(either_case(block, "functionCall"), "id") or "")
 
     def with_call(self, block: Block, call: Call) -> Block:
         key = key_in(block, "functionCall")
         return {**block, key: _with_id(fields_of(block[key]), call.id) | {"args": arguments_of(call)}}
 
     def reasoning(self, block: Block, kind: BlockKind) -> Reasoning | None:
-        signature = get(block, "thoughtSignature") or ""
+        signature = either_case(block, "thoughtSignature") or ""
         size = len(base64.b64encode(signature) if isinstance(signature, bytes) else signature)
         if kind is BlockKind.REASONING:
             return Reasoning(str(block.get("text") or ""), size)
         return Reasoning(signature=size) if size else None
 
     def unsigned(self, block: Block, kind: BlockKind) -> Block:
-        """Gemini wants a signature on a call, and takes this one in place of a lost one."""
-        if kind is BlockKind.CALL and get(block, "thoughtSignature"):
-            return {**block, key_in(block, "thoughtSignature"): _SKIP_VALIDATION}
+        if kind is BlockKind.CALL and either_case(block, "thoughtSignature"):
+            return {**block, key_in(block, "thoughtSignature"): NO_SIGNATURE}
         return block if kind is BlockKind.OTHER else without(block, _SIGNATURES)
 
     def opaque(self, block: Block, kind: BlockKind) -> Block | None:
@@ -129,8 +127,8 @@ class GeminiParts(Spelling):
 PARTS = GeminiParts()
 
 
-def read_response(part: Any, call_id: str) -> Entry:
-    answer = get(part, "functionResponse")
+def read_response(part: object, call_id: str) -> Entry:
+    answer = either_case(part, "functionResponse")
     response = field(answer, "response") or {}
     key = _text_key(response)
     media = tuple(PARTS.media(PARTS.fields(inner)) for inner in field(answer, "parts") or ())
@@ -139,7 +137,7 @@ def read_response(part: Any, call_id: str) -> Entry:
     return Entry("tool", text, call_id=call_id, name=name, media=media, failed=failed)
 
 
-def edit_response(part: Any, before: Entry, after: Entry) -> Block:
+def edit_response(part: object, before: Entry, after: Entry) -> Block:
     fields = fields_of(part)
     key = key_in(fields, "functionResponse")
     answer = dict(fields_of(fields[key]))
@@ -156,11 +154,18 @@ def edit_response(part: Any, before: Entry, after: Entry) -> Block:
 def new_response(entry: Entry, calls: Sequence[Any]) -> Block:
     """An answer for one of the parts `calls`, which has none."""
     answer = {"name": entry.name, "response": {"output": entry.text}}
-    has_id = any(field(get(part, "functionCall"), "id") == entry.call_id for part in calls)
+    has_id = any(field(either_case(part, "functionCall"), "id") == entry.call_id for part in calls)
     return {"functionResponse": answer | {"id": entry.call_id} if has_id else answer}
 
 
-def _text_key(response: Any) -> str | None:
+def _resolution(block: Block) -> str:
+    """Such as "low" for `MEDIA_RESOLUTION_LOW`, which may be a string or a member of the SDK's enum."""
+    level = field(either_case(block, "mediaResolution"), "level") or ""
+    return str(getattr(level, "value", level)).rpartition("RESOLUTION_")[2].lower()
+
+
+def _text_key(response: object) -> str | None:
+    """The only key of a response that just wraps a long text."""
     if not isinstance(response, Mapping) or len(response) != 1:
         return None
     [(key, value)] = response.items()

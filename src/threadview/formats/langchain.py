@@ -4,7 +4,7 @@ LangChain itself is imported only to create a message, so a thread of dicts does
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from threadview.formats import chat_messages, openai_chat
 from threadview.formats.chat_messages import ChatBlocks
@@ -18,6 +18,9 @@ from threadview.formats.responses_items import BLANK_SCREENSHOT
 from threadview.formats.usage import Usage, tokens
 from threadview.private_names import GEMINI_SIGNATURES
 from threadview.thread.entry import Call, Entry, Role
+
+if TYPE_CHECKING:
+    from langchain_core.messages import BaseMessage
 
 _COMPUTER_OUTPUT = "computer_call_output"
 _SPEAKERS: dict[object, Role] = {"human": "user", "ai": "assistant"}
@@ -33,8 +36,7 @@ class LangChainBlocks(ChatBlocks):
     """LangChain does not list a computer call in `tool_calls`, though a tool message answers it."""
 
     def kind(self, block: Block) -> BlockKind:
-        inner = _unwrapped(block).get("type")
-        if inner == "computer_call":
+        if _unwrapped(block).get("type") == "computer_call":
             return BlockKind.CALL
         return super().kind(block)
 
@@ -74,11 +76,13 @@ class LangChain(Format):
         return [Source(entry, start, stop, None, sendable, marked_as)]
 
     def encode(self, messages: RawMessages, outgoing: Sequence[Outgoing]) -> list[Any]:
-        objects = any(map(is_langchain, messages[-1:]))
+        as_objects = any(
+            map(is_langchain, messages[-1:])
+        )  # What we add is of the same kind as the last message.
         encoded: list[Any] = []
         for entry, source in outgoing:
             if source is None:
-                encoded.append(_create(entry, encoded) if objects else openai_chat.create(entry))
+                encoded.append(_create(entry, encoded) if as_objects else openai_chat.create(entry))
             elif entry is source.entry and source.sendable:
                 encoded.append(messages[source.start])
             elif type(message := messages[source.start]) is dict and entry is source.entry:
@@ -92,12 +96,12 @@ class LangChain(Format):
         """One message, because several of LangChain's clients refuse or drop a second."""
         if not systems and not added:
             return []
-        objects = any(map(is_langchain, messages[-1:] or systems))
-        same_kind = [system for system in systems if is_langchain(system) == objects]
-        if len(systems) == len(same_kind) == 1 and not added and _is_plain(systems[0]):
+        as_objects = any(map(is_langchain, messages[-1:] or systems))
+        same_kind = [system for system in systems if is_langchain(system) == as_objects]
+        if len(systems) == len(same_kind) == 1 and not added and _is_sendable(systems[0]):
             return same_kind
         content = openai_chat.joined_content(systems, added)
-        if not objects:
+        if not as_objects:
             return [openai_chat.join_systems(same_kind[:1], "") | {"content": content}]
         base = same_kind[0] if same_kind else _create(Entry("system"), [])
         return [base.model_copy(update={"content": content})]
@@ -123,7 +127,7 @@ def _is_only_text(fields: Fields) -> bool:
     return type(text) is str and text != "" and not any(map(fields.get, _BESIDE_TEXT))
 
 
-def _is_plain(system: Any) -> bool:
+def _is_sendable(system: object) -> bool:
     """Whether a system message has nothing that a provider would refuse."""
     content = field(system, "content")
     is_clean = isinstance(content, str) or openai_chat.joined_content([system], "") == content
@@ -131,11 +135,12 @@ def _is_plain(system: Any) -> bool:
 
 
 def _unwrapped(block: Block) -> Block:
+    """LangChain wraps a provider's block that has no standard form."""
     inner: Block = block["value"] if block.get("type") == "non_standard" else block
     return inner
 
 
-def _screenshot(message: Any) -> Block | None:
+def _screenshot(message: "BaseMessage") -> Block | None:
     """The image in a tool message that answers a computer call."""
     content, declared = message.content, message.additional_kwargs.get("type") == _COMPUTER_OUTPUT
     if isinstance(content, str):
@@ -148,22 +153,28 @@ def _screenshot(message: Any) -> Block | None:
     return None
 
 
-def _create(entry: Entry, earlier: list[Any]) -> Any:
+def _create(entry: Entry, earlier: RawMessages) -> "BaseMessage":
     from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 
-    if entry.role != "tool":
-        return {"system": SystemMessage, "user": HumanMessage, "assistant": AIMessage}[entry.role](entry.text)
+    match entry.role:
+        case "system":
+            return SystemMessage(entry.text)
+        case "user":
+            return HumanMessage(entry.text)
+        case "assistant":
+            return AIMessage(entry.text)
     if entry.name == "computer_call" and not _is_listed(entry.call_id, earlier):
         extra = {"type": _COMPUTER_OUTPUT}
         return ToolMessage(BLANK_SCREENSHOT, tool_call_id=entry.call_id, additional_kwargs=extra)
     return ToolMessage(entry.text, tool_call_id=entry.call_id, name=entry.name or None)
 
 
-def _is_listed(call_id: str, earlier: list[Any]) -> bool:
+def _is_listed(call_id: str, earlier: RawMessages) -> bool:
+    """Whether an earlier reply has the call in its `tool_calls`, as an ordinary one."""
     return any(call["id"] == call_id for message in earlier for call in field(message, "tool_calls") or ())
 
 
-def _rewrite(message: Any, before: Entry, after: Entry) -> Any:
+def _rewrite(message: "BaseMessage", before: Entry, after: Entry) -> "BaseMessage":
     """`message`, which reads as `before`, made to read as `after`."""
     if before.role == "tool" and _screenshot(message):
         return _rewrite_screenshot(message, after)
@@ -184,7 +195,7 @@ def _rewrite(message: Any, before: Entry, after: Entry) -> Any:
     return message.model_copy(update=changes | {"additional_kwargs": extra})
 
 
-def _rewrite_screenshot(message: Any, after: Entry) -> Any:
+def _rewrite_screenshot(message: "BaseMessage", after: Entry) -> "BaseMessage":
     """A computer call is answered with an image and nothing else."""
     changes: JsonObject = {"tool_call_id": after.call_id}
     image = _screenshot(message) if after.media else {"type": "input_image", "image_url": BLANK_SCREENSHOT}

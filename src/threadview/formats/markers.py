@@ -63,6 +63,7 @@ def without_oldest_markers(messages: RawMessages, excess: int) -> list[Any]:
 
 
 def count_limited(messages: RawMessages) -> int:
+    """How many markers `messages` have of the kind that Anthropic limits."""
     return sum("cache_control" in marker for message in messages for marker in markers_in(message))
 
 

@@ -11,6 +11,7 @@ RawMessages = Sequence[Any]
 """Messages as the caller holds them: dicts, or the objects of an SDK or of LangChain."""
 
 _SAMPLED = ("content", "parts", "output", "text", "call_id", "tool_use_id", "id")
+_DEEPEST_SAMPLE = 8
 
 
 def is_langchain(message: object) -> bool:
@@ -31,7 +32,7 @@ def fields_of(value: Any) -> Fields:
     return value if isinstance(value, Mapping) else getattr(value, "__dict__", {})
 
 
-def field(value: Any, name: str) -> Any:
+def field(value: object, name: str) -> Any:
     """One field as it is held, without converting the objects inside it."""
     return value.get(name) if isinstance(value, (dict, Mapping)) else getattr(value, name, None)
 
@@ -40,17 +41,23 @@ def without(fields: Fields, keys: Collection[str]) -> JsonObject:
     return {key: value for key, value in fields.items() if key not in keys}
 
 
-def first_text(message: Any) -> str:
+def blocks_of(message: object) -> Sequence[Any]:
+    """The message's content if that is a list of blocks, and otherwise nothing."""
+    content = field(message, "content")
+    return content if isinstance(content, list | tuple) else ()
+
+
+def first_text(message: object) -> str:
     """Some text near the start of a message of any format, found cheaply. It helps to tell threads apart."""
     value = message
-    for _ in range(8):
+    for _ in range(_DEEPEST_SAMPLE):
         if isinstance(value, str) or value is None:
             break
         value = _first_sampled(value)
     return value if isinstance(value, str) else ""
 
 
-def _first_sampled(holder: Any) -> Any:
+def _first_sampled(holder: object) -> object:
     if isinstance(holder, list | tuple):
         return holder[0] if holder else None
     for key in _SAMPLED:

@@ -9,17 +9,16 @@ from threadview.formats.chat_messages import CHAT
 from threadview.formats.content import calls
 from threadview.formats.content.editing import edit_content, loses_reasoning
 from threadview.formats.content.joining import join_contents
-from threadview.formats.content.spelling import Block
-from threadview.formats.content.typed import TypedBlocks, signature_size
-from threadview.formats.format import Body, BodyFormat, Outgoing, RequestParts, Source
-from threadview.formats.objects import Fields, JsonObject, RawMessages, field, fields_of, without
+from threadview.formats.content.spelling import NO_SIGNATURE, Block
+from threadview.formats.content.typed import INPUT_PARTS, signature_size
+from threadview.formats.format import Body, BodyFormat, Outgoing, RequestParts, Source, is_bedrock_converse
+from threadview.formats.objects import Fields, JsonObject, RawMessages, blocks_of, field, fields_of, without
 from threadview.formats.usage import Usage, tokens
 from threadview.thread.entry import Call, Entry, Media
 
-_UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+_UNSIGNED = {"google": {"thought_signature": NO_SIGNATURE}}
 _OWN_FIELDS = ("response_format", "max_completion_tokens", "stream_options", "reasoning_effort", "functions")
 _SPEAKERS = ("user", "assistant")
-_INPUT_TEXT = TypedBlocks("input_text")
 
 
 class OpenAIChat(BodyFormat):
@@ -48,12 +47,10 @@ class OpenAIChat(BodyFormat):
             return True
         if any(field(tool, "type") == "function" for tool in body.get("tools") or ()):
             return True
-        messages = self.list_in(body, "messages")
-        opens_with_system = bool(messages) and field(messages[0], "role") == "system"
-        return opens_with_system or any(field(one, "role") in ("tool", "developer") for one in messages)
+        return _has_own_roles(self.list_in(body, "messages"))
 
     def request(self, body: Body) -> RequestParts:
-        if "modelId" in body or "inferenceConfig" in body:
+        if is_bedrock_converse(body):
             raise UnreadableBody("This is a Bedrock Converse body, which threadview does not read.")
         return RequestParts(
             self.list_in(body, "messages"),
@@ -69,14 +66,10 @@ class OpenAIChat(BodyFormat):
 
     def decode(self, messages: RawMessages, start: int, stop: int) -> list[Source]:
         fields = fields_of(messages[start])
-        if (
-            len(fields) == 2
-            and type(text := fields.get("content")) is str
-            and fields.get("role") in _SPEAKERS
-        ):
-            return [
-                Source(Entry(fields["role"], text), start, stop)
-            ]  # Most messages, at a third of the cost.
+        text = fields.get("content")
+        # Most messages are only a role and a text, and are read here at a third of the cost.
+        if len(fields) == 2 and type(text) is str and fields.get("role") in _SPEAKERS:
+            return [Source(Entry(fields["role"], text), start, stop)]
         entry = chat_messages.read_message(fields)
         # Some servers return an empty list of calls, which OpenAI refuses. The timestamp is threadview's own.
         sendable = "timestamp" not in fields and fields.get("tool_calls") != []
@@ -86,14 +79,15 @@ class OpenAIChat(BodyFormat):
         return [Source(entry, start, stop, None, sendable, marked_as)]
 
     def encode(self, messages: RawMessages, outgoing: Sequence[Outgoing]) -> list[Any]:
-        return [
-            create(entry)
-            if source is None
-            else messages[source.start]
-            if entry is source.entry and source.sendable
-            else rewrite(messages[source.start], source.entry, entry)
-            for entry, source in outgoing
-        ]
+        encoded = []
+        for entry, source in outgoing:
+            if source is None:
+                encoded.append(create(entry))
+            elif entry is source.entry and source.sendable:
+                encoded.append(messages[source.start])
+            else:
+                encoded.append(rewrite(messages[source.start], source.entry, entry))
+        return encoded
 
     def instructions(self, systems: RawMessages, added: str, messages: RawMessages) -> list[Any]:
         kept = [without(one, ("timestamp",)) if field(one, "timestamp") else one for one in systems]
@@ -108,8 +102,9 @@ class OpenAIChat(BodyFormat):
             or tokens(usage, "cache_read_input_tokens")  # Gateways to Claude
             or tokens(usage, "cached_tokens")  # Moonshot, and agents' logs
         )
-        written = tokens(usage, "prompt_tokens_details", "cache_write_tokens") or tokens(
-            usage, "cache_creation_input_tokens"
+        written = (
+            tokens(usage, "prompt_tokens_details", "cache_write_tokens")
+            or tokens(usage, "cache_creation_input_tokens")  # Gateways to Claude
         )
         return Usage(total, cached, written, tokens(usage, "completion_tokens"))
 
@@ -129,13 +124,13 @@ def made_sendable(message: JsonObject) -> JsonObject:
     return copy
 
 
-def rewrite(message: Any, before: Entry, after: Entry) -> JsonObject:
+def rewrite(message: object, before: Entry, after: Entry) -> JsonObject:
     """`message`, which reads as `before`, made to read as `after`."""
     fields = fields_of(message)
     if after is before:
         return made_sendable(dict(fields))
-    unsigned = loses_reasoning(before, after)
-    result = without(chat_messages.without_reasoning(fields) if unsigned else fields, ("timestamp",))
+    kept = chat_messages.without_reasoning(fields) if loses_reasoning(before, after) else fields
+    result = without(kept, ("timestamp",))
     if (content := edit_content(fields.get("content"), before, after, CHAT)) is not None:
         result["content"] = content
         if not fields.get("content"):
@@ -144,11 +139,9 @@ def rewrite(message: Any, before: Entry, after: Entry) -> JsonObject:
         result["tool_call_id"] = after.call_id
     if after.media != before.media and (images := _ollama_images(fields)):
         result["images"] = [image.data for image in images if image in after.media]
-    listed = zip(chat_messages.raw_calls(fields), before.calls, after.calls, strict=False)
-    edited = [raw if new == old else _edit_call(raw, new) for raw, old, new in listed]
-    if not edited:
-        return without(result, ("tool_calls",))
-    return result | {"tool_calls": list(map(_unsigned_call, edited)) if unsigned else edited}
+    if edited := _edited_calls(fields, before, after):
+        return result | {"tool_calls": edited}
+    return without(result, ("tool_calls",))
 
 
 def join_systems(systems: RawMessages, added: str) -> JsonObject:
@@ -157,17 +150,29 @@ def join_systems(systems: RawMessages, added: str) -> JsonObject:
     return without(first, ("timestamp",)) | {"content": joined_content(systems, added)}
 
 
-def joined_content(systems: RawMessages, added: str) -> Any:
+def joined_content(systems: RawMessages, added: str) -> str | list[Block]:
     contents = [fields_of(system).get("content") for system in systems]
-    blocks = (block for content in contents if isinstance(content, list | tuple) for block in content)
+    blocks = (block for system in systems for block in blocks_of(system))
     # The Responses API, which takes chat messages too, refuses a mixture of the two types of text.
-    spelling = _INPUT_TEXT if any(field(block, "type") == "input_text" for block in blocks) else CHAT
+    spelling = INPUT_PARTS if any(field(block, "type") == "input_text" for block in blocks) else CHAT
     return join_contents([*contents, added], spelling)
+
+
+def _has_own_roles(messages: RawMessages) -> bool:
+    """Anthropic has neither of these roles, and takes no system message at the front."""
+    opens_with_system = bool(messages) and field(messages[0], "role") == "system"
+    return opens_with_system or any(field(one, "role") in ("tool", "developer") for one in messages)
 
 
 def _ollama_images(fields: Fields) -> list[Media]:
     """Ollama's own client keeps a message's images beside its content."""
     return [Media("image", data) for data in fields.get("images") or () if isinstance(data, str | bytes)]
+
+
+def _edited_calls(fields: Fields, before: Entry, after: Entry) -> list[Block]:
+    listed = zip(chat_messages.raw_calls(fields), before.calls, after.calls, strict=False)
+    edited = [raw if new == old else _edit_call(raw, new) for raw, old, new in listed]
+    return list(map(_unsigned_call, edited)) if loses_reasoning(before, after) else edited
 
 
 def _edit_call(raw: Block, call: Call) -> Block:
@@ -179,5 +184,4 @@ def _edit_call(raw: Block, call: Call) -> Block:
 
 
 def _unsigned_call(raw: Block) -> Block:
-    """Gemini wants a signature on a call, and takes this one in place of a lost one."""
     return {**raw, "extra_content": _UNSIGNED} if signature_size(raw.get("extra_content")) else raw

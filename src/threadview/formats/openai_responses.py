@@ -8,10 +8,11 @@ from threadview.formats.content.calls import call_id
 from threadview.formats.content.editing import edit_blocks, edit_content
 from threadview.formats.content.joining import join_contents
 from threadview.formats.content.reading import read_content
+from threadview.formats.content.spelling import Block
+from threadview.formats.content.typed import INPUT_PARTS
 from threadview.formats.format import Body, BodyFormat, Outgoing, RequestParts, Source, is_unchanged
 from threadview.formats.objects import Fields, JsonObject, RawMessages, field, fields_of
 from threadview.formats.responses_items import (
-    INPUT_PARTS,
     OUTPUT_OF,
     REPLY_ITEMS,
     edit_output,
@@ -29,7 +30,7 @@ _ITEM_ENDINGS = ("reasoning", "compaction", "program", "_call", "_output", "_too
 class _Instructions(JsonObject):
     """A system message that stands for the body's `instructions` field, and goes back there."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: object) -> None:
         super().__init__(role="system", content=text)
 
 
@@ -51,15 +52,15 @@ class OpenAIResponses(BodyFormat):
         shape = fields_of(body.get("text")).get("format") or body.get("text_format")
         return RequestParts(
             self._items(body),
-            _Instructions(body["instructions"]) if body.get("instructions") else None,
-            body.get("tools") or None,
-            None if not shape or field(shape, "type") == "text" else shape,
-            body.get("tool_choice") or None,
+            system=_Instructions(body["instructions"]) if body.get("instructions") else None,
+            tools=body.get("tools") or None,
+            response_format=None if not shape or field(shape, "type") == "text" else shape,
+            tool_choice=body.get("tool_choice") or None,
             model=body.get("model"),
             inserted=fields_of(body.get("prompt")).get("variables"),
         )
 
-    def _items(self, body: Body) -> Sequence[Any]:
+    def _items(self, body: Body) -> RawMessages:
         given = body.get("input")
         if isinstance(given, str):
             return [{"role": "user", "content": given}]
@@ -152,26 +153,28 @@ class OpenAIResponses(BodyFormat):
         details = "input_tokens_details"
         if details not in usage or not (total := tokens(usage, "input_tokens")):
             return None
-        cached, written = (
-            tokens(usage, details, "cached_tokens"),
-            tokens(usage, details, "cache_write_tokens"),
+        return Usage(
+            total,
+            cached=tokens(usage, details, "cached_tokens"),
+            cache_write=tokens(usage, details, "cache_write_tokens"),
+            output=tokens(usage, "output_tokens"),
+            summed=usage.get("summed") is True,
         )
-        return Usage(total, cached, written, tokens(usage, "output_tokens"), usage.get("summed") is True)
 
 
-def _is_reply(item: Any) -> bool:
+def _is_reply(item: object) -> bool:
     """Whether the model made the item. One of an unknown type is kept with the reply that it is next to."""
     if role := field(item, "role"):
         return bool(role == "assistant" and not field(item, "tool_calls"))
     return bool(field(item, "type")) and not is_output(item)
 
 
-def _ran_on_server(item: Any) -> bool:
+def _ran_on_server(item: object) -> bool:
     kind = str(field(item, "type"))
     return field(item, "execution") == "server" or (kind.endswith("_call") and kind not in OUTPUT_OF)
 
 
-def _create(entry: Entry, earlier: list[Any]) -> Any:
+def _create(entry: Entry, earlier: RawMessages) -> Block:
     if entry.role != "tool":
         return {"role": entry.role, "content": entry.text}
     asked = (fields_of(item) for item in reversed(earlier) if field(item, "type") in OUTPUT_OF)
@@ -179,7 +182,7 @@ def _create(entry: Entry, earlier: list[Any]) -> Any:
     return new_output(call_type, entry)
 
 
-def _rewrite(items: Sequence[Any], before: Entry, after: Entry) -> list[Any]:
+def _rewrite(items: RawMessages, before: Entry, after: Entry) -> list[Any]:
     if before.role == "assistant":
         return edit_blocks(items, before, after, REPLY_ITEMS)
     item = fields_of(items[0])

@@ -1,12 +1,12 @@
 """The items of OpenAI's Responses API: those that make up a reply, and those that answer its calls."""
 
-from typing import Any
+from collections.abc import Sequence
 
 from threadview.formats.content import calls
 from threadview.formats.content.editing import edit_content
 from threadview.formats.content.reading import read_content
 from threadview.formats.content.spelling import Block, BlockKind
-from threadview.formats.content.typed import TypedBlocks, media_of
+from threadview.formats.content.typed import INPUT_PARTS, TypedBlocks, media_of
 from threadview.formats.objects import JsonObject, field, fields_of
 from threadview.thread.entry import Entry, to_json
 
@@ -24,8 +24,6 @@ OUTPUT_OF = {
 """The calls that the application answers, and the type of each one's answer."""
 _OUTPUTS = frozenset(OUTPUT_OF.values())
 _ID_FIELDS = {"mcp_approval_response": "approval_request_id", "local_shell_call_output": "id"}
-
-INPUT_PARTS = TypedBlocks("input_text")
 
 
 class ReplyItems(TypedBlocks):
@@ -59,7 +57,7 @@ class ReplyItems(TypedBlocks):
 REPLY_ITEMS = ReplyItems()
 
 
-def is_output(item: Any) -> bool:
+def is_output(item: object) -> bool:
     return field(item, "type") in _OUTPUTS and field(item, "execution") != "server"
 
 
@@ -71,10 +69,7 @@ def read_output(item: Block) -> Entry:
         case "computer_call_output":
             return entry._replace(media=(media_of({**fields_of(output), "type": "input_image"}),))
         case "shell_call_output":
-            streams = [field(part, name) for part in output or () for name in ("stdout", "stderr")]
-            outcomes = [field(part, "outcome") for part in output or ()]
-            failed = failed or any(field(outcome, "exit_code") != 0 for outcome in outcomes)
-            return entry._replace(text="\n".join(filter(None, streams)), failed=failed)
+            return _read_shell_output(entry, output or ())
         case "tool_search_output":
             return entry._replace(opaque=to_json([item]))
         case "mcp_approval_response":
@@ -82,7 +77,14 @@ def read_output(item: Block) -> Entry:
     return read_content(entry, output, INPUT_PARTS)
 
 
+def _read_shell_output(entry: Entry, commands: Sequence[object]) -> Entry:
+    streams = [field(command, name) for command in commands for name in ("stdout", "stderr")]
+    failed = entry.failed or any(field(field(command, "outcome"), "exit_code") != 0 for command in commands)
+    return entry._replace(text="\n".join(filter(None, streams)), failed=failed)
+
+
 def edit_output(item: Block, before: Entry, after: Entry) -> Block:
+    """`item`, which reads as `before`, made to read as `after`."""
     renamed = {**item, _id_field(item): after.call_id}
     match item["type"]:
         case "computer_call_output":
@@ -108,6 +110,7 @@ def _id_field(item: Block) -> str:
 
 
 def _answer(kind: str, text: str) -> JsonObject:
+    """The fields of a made-up output of type `kind`, which says `text` where its type allows."""
     match kind:
         case "computer_call_output":
             return {"output": {"type": "computer_screenshot", "image_url": BLANK_SCREENSHOT}}

@@ -1,7 +1,6 @@
 """How long a request asks its provider to keep the prompt cache."""
 
 import re
-from typing import Any
 
 from threadview.formats.markers import markers_in
 from threadview.formats.objects import Fields, RawMessages, field
@@ -29,7 +28,7 @@ def retention_of_markers(messages: RawMessages) -> int:
     return max(map(retention_of_settings, markers), default=0)
 
 
-def _ttl(options: Any) -> Any:
+def _ttl(options: object) -> object:
     return field(options, "ttl") if options else None
 
 

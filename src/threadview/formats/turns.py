@@ -9,7 +9,8 @@ def turns(outgoing: Sequence[Outgoing]) -> Iterator[Sequence[Outgoing]]:
     """Groups that may each be one message: results with what was stored among them, or one other entry."""
     start = 0
     while start < len(outgoing):
-        stop = _results_end(outgoing, start) if outgoing[start][0].role == "tool" else start + 1
+        first, _ = outgoing[start]
+        stop = _results_end(outgoing, start) if first.role == "tool" else start + 1
         yield outgoing[start:stop]
         start = stop
 
@@ -32,7 +33,7 @@ def whole_runs(turn: Sequence[Outgoing], count_blocks: Callable[[Source], int]) 
     runs: list[Source] = []
     seen: list[list[int]] = []
     for item in turn:
-        source = item[1]
+        _, source = item
         if source is None or not is_unchanged(item):
             return None
         if not runs or runs[-1].start != source.start:

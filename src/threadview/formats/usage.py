@@ -21,6 +21,7 @@ class Usage(NamedTuple):
 
 
 def tells_cache(usage: Fields) -> bool:
+    """Whether `usage`, or the details inside it, has any count for the cache."""
     details = [fields_of(value) for key, value in usage.items() if value and str(key).endswith("details")]
     return any(
         isinstance(value, int) and "cache" in str(key).lower()

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any
 
 from threadview.formats.content.spelling import Block
 from threadview.formats.objects import Fields, JsonObject, fields_of, without
@@ -34,11 +33,11 @@ def read_call(raw: Block) -> Call:
 
 
 def read_plain_call(raw: Block) -> Call:
+    """A call to a function, whichever field its format keeps the arguments in."""
     inner = fields_of(raw.get("function") or raw.get("custom") or raw)
     given = inner.get("arguments", inner.get("args", inner.get("input"))) or {}
-    return Call(
-        call_id(raw), str(inner.get("name") or ""), given if isinstance(given, str) else to_json(given)
-    )
+    arguments = given if isinstance(given, str) else to_json(given)
+    return Call(call_id(raw), str(inner.get("name") or ""), arguments)
 
 
 def call_id(raw: Block) -> str:
@@ -46,6 +45,7 @@ def call_id(raw: Block) -> str:
 
 
 def arguments_of(call: Call) -> JsonObject:
+    """As an object, which is all that most providers take. Malformed ones go under one key."""
     try:
         arguments = json.loads(call.arguments)
     except (ValueError, RecursionError):
@@ -87,7 +87,7 @@ def _edit_built_in(block: Block, call: Call) -> Block:
     return renamed | {key: {name: _shortened(name, old, shortened) for name, old in given.items()}}
 
 
-def _shortened(name: str, old: Any, shortened: Fields) -> Any:
+def _shortened(name: str, old: object, shortened: Fields) -> object:
     new = shortened.get(name, "...")
     if name in ("type", "button", "path") or not isinstance(new, str):
         return old

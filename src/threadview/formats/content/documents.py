@@ -5,13 +5,13 @@ from typing import Any
 from threadview.formats.content.spelling import Block
 from threadview.formats.objects import fields_of
 
-Path = tuple[str, ...]
+_Keys = tuple[str, ...]
 
 
 def text_of(block: Block) -> str:
     """The text inside `block`, or nothing if it is no document or holds more than text."""
-    path = _path(block)
-    held = _at(block, path) if path else None
+    keys = _keys_to_text(block)
+    held = _at(block, keys) if keys else None
     if isinstance(held, list | tuple):
         parts = [fields_of(part).get("text") for part in held]
         return "\n".join(map(str, parts)) if all(isinstance(part, str) for part in parts) else ""
@@ -19,28 +19,25 @@ def text_of(block: Block) -> str:
 
 
 def with_text(block: Block, text: str) -> Block:
-    path = _path(block)
-    held = _at(block, path)
-    return _replaced(
-        block, path, text if isinstance(held, str) else [{"type": _part_type(held), "text": text}]
-    )
-
-
-def _part_type(parts: Any) -> str:
-    return str(fields_of(parts[0]).get("type", "text"))
+    keys = _keys_to_text(block)
+    held = _at(block, keys)
+    if isinstance(held, str):
+        return _replaced(block, keys, text)
+    part_type = str(fields_of(held[0]).get("type", "text"))
+    return _replaced(block, keys, [{"type": part_type, "text": text}])
 
 
 def frame_of(block: Block) -> Block | None:
     """What is billed beside the text, such as a title. A custom tool's output has nothing of the kind."""
-    path = _path(block)
-    return None if path[-1] == "output" else _replaced(block, path, "")
+    keys = _keys_to_text(block)
+    return None if keys[-1] == "output" else _replaced(block, keys, "")
 
 
-def _path(block: Block) -> Path:
+def _keys_to_text(block: Block) -> _Keys:
     """The keys that lead to the text."""
     match block.get("type"):
         case "non_standard":
-            inner = _path(block["value"])
+            inner = _keys_to_text(block["value"])
             return inner and ("value", *inner)
         case "document":
             source = fields_of(block.get("source")).get("type")
@@ -54,12 +51,12 @@ def _path(block: Block) -> Path:
     return ()
 
 
-def _at(value: Any, path: Path) -> Any:
-    for key in path:
+def _at(value: Any, keys: _Keys) -> Any:
+    for key in keys:
         value = fields_of(value).get(key)
     return value
 
 
-def _replaced(block: Any, path: Path, value: Any) -> Block:
+def _replaced(block: object, keys: _Keys, value: object) -> Block:
     fields = fields_of(block)
-    return {**fields, path[0]: _replaced(fields[path[0]], path[1:], value) if path[1:] else value}
+    return {**fields, keys[0]: _replaced(fields[keys[0]], keys[1:], value) if keys[1:] else value}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from threadview.formats.content.spelling import Block, BlockKind, Spelling
-from threadview.formats.content.texts import share_text
+from threadview.formats.content.texts import TextHolder, share_text
 from threadview.thread.entry import Call, Entry, to_json
 
 
@@ -18,24 +18,7 @@ def edit_content(content: Any, before: Entry, after: Entry, spelling: Spelling) 
 
 def edit_blocks(content: Sequence[Any], before: Entry, after: Entry, spelling: Spelling) -> list[Any]:
     """`after` may keep fewer calls than `before`, but only the first ones. No block is modified."""
-    blocks = [spelling.fields(block) for block in content]
-    editor = _Editor(blocks, before, after, spelling)
-    needs_next = spelling.reasoning_needs_next or before.maker == "openai"
-    kept: list[tuple[BlockKind, Any]] = []
-    for given, block, kind in zip(content, blocks, editor.kinds, strict=True):
-        if (edited := editor.edit(block, kind)) is not None:
-            kept.append((kind, given if edited == block else edited))
-            continue
-        while needs_next and kept and kept[-1][0] is BlockKind.REASONING:
-            kept.pop()
-    result = [block for _, block in kept]
-    if editor.opening:
-        result.insert(0, spelling.new_text(editor.opening))
-    if editor.closing:
-        # Text goes before the calls, unless that would part a reasoning block from its successor.
-        calls = [at for at, (kind, _) in enumerate(kept) if kind is BlockKind.CALL and not needs_next]
-        result.insert(calls[0] if calls else len(result), spelling.new_text(editor.closing))
-    return result
+    return _Editor(content, before, after, spelling).edited()
 
 
 def loses_reasoning(before: Entry, after: Entry) -> bool:
@@ -43,24 +26,49 @@ def loses_reasoning(before: Entry, after: Entry) -> bool:
 
 
 class _Editor:
-    """Is shown each block in turn, and hands out the changed entry's texts, calls and media to them."""
+    """Goes through the blocks in order, and hands out the changed entry's texts, calls and media to them."""
 
-    def __init__(self, blocks: list[Block], before: Entry, after: Entry, spelling: Spelling) -> None:
-        self._before, self._after, self._spelling = before, after, spelling
-        self.kinds = [spelling.kind(block) for block in blocks]
+    def __init__(self, content: Sequence[Any], before: Entry, after: Entry, spelling: Spelling) -> None:
+        self._content, self._before, self._after, self._spelling = content, before, after, spelling
+        self._reasoning_needs_next = spelling.reasoning_needs_next or before.maker == "openai"
+        self._blocks = [spelling.fields(block) for block in content]
+        self._kinds = [spelling.kind(block) for block in self._blocks]
         holders = [
-            (spelling.text(block), kind is BlockKind.DOCUMENT and before.role != "tool")
-            for block, kind in zip(blocks, self.kinds, strict=True)
+            TextHolder(spelling.text(block), kind is BlockKind.DOCUMENT and before.role != "tool")
+            for block, kind in zip(self._blocks, self._kinds, strict=True)
             if kind in (BlockKind.TEXT, BlockKind.DOCUMENT)
         ]
-        self.opening, texts, self.closing = share_text(holders, before.text, after.text)
+        self._opening, texts, self._closing = share_text(holders, before.text, after.text)
         self._texts = deque(texts)
         self._media = deque(after.media)
         self._calls: dict[str, deque[tuple[Call, Call]]] = {}
         for old, new in zip(before.calls, after.calls, strict=False):
             self._calls.setdefault(old.id, deque()).append((old, new))
 
-    def edit(self, block: Block, kind: BlockKind) -> Block | None:
+    def edited(self) -> list[Any]:
+        """The new content. Call this once."""
+        kept: list[Any] = []
+        kinds: list[BlockKind] = []
+        for given, block, kind in zip(self._content, self._blocks, self._kinds, strict=True):
+            if (edited := self._edit(block, kind)) is not None:
+                kept.append(given if edited == block else edited)
+                kinds.append(kind)
+                continue
+            while self._reasoning_needs_next and kinds and kinds[-1] is BlockKind.REASONING:
+                del kept[-1], kinds[-1]
+        if self._closing:
+            kept.insert(self._place_for_closing(kinds), self._spelling.new_text(self._closing))
+        if self._opening:
+            kept.insert(0, self._spelling.new_text(self._opening))
+        return kept
+
+    def _place_for_closing(self, kinds: list[BlockKind]) -> int:
+        """Text goes before the calls, unless that would part a reasoning block from its successor."""
+        if BlockKind.CALL in kinds and not self._reasoning_needs_next:
+            return kinds.index(BlockKind.CALL)
+        return len(kinds)
+
+    def _edit(self, block: Block, kind: BlockKind) -> Block | None:
         """The block as it is to be sent, or `None` if it is left out."""
         unsigned = loses_reasoning(self._before, self._after)
         edited: Block | None

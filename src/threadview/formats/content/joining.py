@@ -3,18 +3,19 @@
 from collections.abc import Sequence
 from typing import Any
 
-from threadview.formats.content.spelling import BlockKind, Spelling
+from threadview.formats.content.spelling import Block, BlockKind, Spelling
 
 
-def join_contents(contents: Sequence[Any], spelling: Spelling) -> Any:
+def join_contents(contents: Sequence[Any], spelling: Spelling) -> str | list[Block]:
     """One string if all are strings. Otherwise every block stays apart, in order, with its cache marker."""
-    contents = [content for content in contents if content]
+    contents = list(filter(None, contents))
     if all(isinstance(content, str) for content in contents):
         return "\n\n".join(contents)
-    lists = [[content] if isinstance(content, str) else content for content in contents]
-    blocks = [spelling.fields(block) for own in lists for block in own]
-    return [
-        block
-        for block in blocks
-        if spelling.kind(block) is not BlockKind.TEXT or spelling.text(block).strip()
-    ]
+    blocks: list[Block] = []
+    for content in contents:
+        blocks += map(spelling.fields, [content] if isinstance(content, str) else content)
+    return [block for block in blocks if not _is_blank(block, spelling)]
+
+
+def _is_blank(block: Block, spelling: Spelling) -> bool:
+    return spelling.kind(block) is BlockKind.TEXT and not spelling.text(block).strip()

@@ -1,14 +1,13 @@
 """Read content blocks into an entry."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from threadview.errors import InvalidInput
 from threadview.formats.content.spelling import Block, BlockKind, Spelling
 from threadview.thread.entry import Entry, Media, Reasoning, to_json
 
 
-def read_content(entry: Entry, content: Any, spelling: Spelling) -> Entry:
+def read_content(entry: Entry, content: object, spelling: Spelling) -> Entry:
     """`entry` with `content`, which is a string, a list of blocks or `None`."""
     if isinstance(content, list | tuple):
         return _read_blocks(entry, content, spelling)
@@ -17,7 +16,7 @@ def read_content(entry: Entry, content: Any, spelling: Spelling) -> Entry:
     return entry._replace(text=content) if content else entry
 
 
-def _read_blocks(entry: Entry, content: Sequence[Any], spelling: Spelling) -> Entry:
+def _read_blocks(entry: Entry, content: Sequence[object], spelling: Spelling) -> Entry:
     texts: list[str] = []
     media: list[Media] = []
     opaque: list[Block] = []
@@ -38,13 +37,14 @@ def _read_blocks(entry: Entry, content: Sequence[Any], spelling: Spelling) -> En
             opaque += filter(None, [spelling.opaque(block, kind)])
         if kind is BlockKind.REASONING or entry.role == "assistant":
             reasoning = _joined(reasoning, spelling.reasoning(block, kind))
+    filled = list(filter(str.strip, texts))
     return entry._replace(
-        text="\n".join(text for text in texts if text.strip()),
+        text="\n".join(filled),
         calls=tuple(calls),
         media=tuple(media),
         reasoning=reasoning,
         opaque=to_json(opaque) if opaque else "",
-        blank_blocks=not all(text.strip() for text in texts),
+        blank_blocks=len(filled) < len(texts),
         empty_blocks="" in texts,
         ends_on_opaque=kind is BlockKind.OTHER,
     )

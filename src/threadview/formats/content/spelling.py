@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from enum import Enum, auto
-from typing import Any
 
 from threadview.formats.objects import Fields
 from threadview.thread.entry import Call, Media, Reasoning
 
 Block = Fields
+
+NO_SIGNATURE = "skip_thought_signature_validator"
+"""Gemini wants a signature on a call, and takes this one in place of a lost one."""
 
 
 class BlockKind(Enum):
@@ -29,7 +31,7 @@ class Spelling(ABC):
     """Whether a reasoning block is refused without the block that followed it."""
 
     @abstractmethod
-    def fields(self, block: Any) -> Block:
+    def fields(self, block: object) -> Block:
         """A block as a mapping, whether it was given as one, as an SDK's object or as a bare string."""
 
     @abstractmethod

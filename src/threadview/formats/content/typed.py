@@ -10,7 +10,7 @@ from threadview.errors import InvalidInput
 from threadview.formats.content import calls, documents
 from threadview.formats.content.spelling import Block, BlockKind, Spelling
 from threadview.formats.markers import MARKERS
-from threadview.formats.objects import JsonObject, fields_of, without
+from threadview.formats.objects import Fields, JsonObject, fields_of, without
 from threadview.thread.entry import Call, Media, Reasoning
 
 MEDIA: dict[str, Literal["image", "audio", "video", "file"]] = {
@@ -21,8 +21,9 @@ MEDIA: dict[str, Literal["image", "audio", "video", "file"]] = {
     **dict.fromkeys(("video", "video_url"), "video"),
     **dict.fromkeys(("file", "input_file", "document", "media"), "file"),
 }
+_TEXT_TYPES = ("text", "input_text", "output_text")
 _KINDS: dict[str, BlockKind] = {
-    **dict.fromkeys(("text", "input_text", "output_text"), BlockKind.TEXT),
+    **dict.fromkeys(_TEXT_TYPES, BlockKind.TEXT),
     **dict.fromkeys(MEDIA, BlockKind.MEDIA),
     **dict.fromkeys(
         ("tool_use", "tool_call", "invalid_tool_call", "function_call", "custom_tool_call"), BlockKind.CALL
@@ -37,7 +38,7 @@ class TypedBlocks(Spelling):
     def __init__(self, text_type: str = "text") -> None:
         self._text_type = text_type
 
-    def fields(self, block: Any) -> Block:
+    def fields(self, block: object) -> Block:
         if isinstance(block, dict):
             return block
         if isinstance(block, str):
@@ -51,7 +52,7 @@ class TypedBlocks(Spelling):
         return BlockKind.DOCUMENT if kind is BlockKind.OTHER and documents.text_of(block) else kind
 
     def text(self, block: Block) -> str:
-        if block.get("type") in ("text", "input_text", "output_text"):
+        if block.get("type") in _TEXT_TYPES:
             return str(block.get("text") or "")
         return documents.text_of(block)
 
@@ -96,6 +97,8 @@ class TypedBlocks(Spelling):
 
 
 TYPED = TypedBlocks()
+INPUT_PARTS = TypedBlocks("input_text")
+"""The Responses API gives the text of users and tools a type of its own."""
 
 
 def plain_kind(block: Block) -> BlockKind:
@@ -117,24 +120,33 @@ def _type_of(block: Block) -> Any:
 
 
 def media_of(block: Block) -> Media:
-    inner = block.get(_type_of(block)) or block.get("source")
-    fields = {**block, **(inner if isinstance(inner, Mapping) else {"url": inner or block.get("url")})}
-    fields |= fields["source"] if isinstance(fields.get("source"), Mapping) else {}
+    fields = _media_fields(block)
 
     def first(*keys: str) -> Any:
-        return next((fields[key] for key in keys if fields.get(key)), "")
+        return next(filter(None, map(fields.get, keys)), "")
 
     data = first("base64", "data", "file_data", "bytes", "result")
     if not isinstance(data, str | bytes):
         raise InvalidInput("an attachment's data is not base64 text")
-    url = first("url", "image_url" if inner is None else "url", "file_url", "file_uri", "file_id")
-    mime = first("mime_type", "media_type", "format")
+    url, mime = first("url", "file_url", "file_uri", "file_id"), first("mime_type", "media_type", "format")
     if isinstance(inline := data or url, str) and inline.startswith("data:"):
         header, _, data = inline.partition(",")
-        url, mime = "", header[5:].partition(";")[0]
+        url, mime = "", header.removeprefix("data:").partition(";")[0]
     kind = MEDIA.get(mime.partition("/")[0], MEDIA[_type_of(block)])
     detail = str(first("detail") or (block.get("extras") or {}).get("detail") or "")
-    return Media(kind, data, mime, str(url), detail, bool(fields_of(block.get("citations")).get("enabled")))
+    cited = bool(fields_of(block.get("citations")).get("enabled"))
+    return Media(kind, data, mime, str(url), detail, cited)
+
+
+def _media_fields(block: Block) -> Fields:
+    """The block's fields on one level. Formats nest them under the block's type, or under `source`."""
+    inner = block.get(_type_of(block)) or block.get("source")
+    if isinstance(inner, Mapping):
+        fields = {**block, **inner}
+    else:
+        fields = {**block, "url": inner or block.get("url") or block.get("image_url")}
+    source = fields.get("source")
+    return {**fields, **source} if isinstance(source, Mapping) else fields
 
 
 def is_thinking(block: Block) -> bool:
@@ -142,7 +154,7 @@ def is_thinking(block: Block) -> bool:
     return bool(block["type"] != "reasoning" or "signature" in (block.get("extras") or block))
 
 
-def reasoning_text(value: Any) -> str:
+def reasoning_text(value: object) -> str:
     if isinstance(value, list):
         return "".join(map(reasoning_text, value))
     if isinstance(value, Mapping):
@@ -151,7 +163,7 @@ def reasoning_text(value: Any) -> str:
     return value if isinstance(value, str) else ""
 
 
-def signature_size(value: Any) -> int:
+def signature_size(value: object) -> int:
     """Characters of signed or encrypted reasoning in a block."""
     if isinstance(value, list):
         return sum(map(signature_size, value))
