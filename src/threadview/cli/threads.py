@@ -217,7 +217,7 @@ def erase(thread: str, messages: tuple[str, ...], db: str | None, yes: bool, as_
     """Erase messages from a thread and all its history. It asks first.
 
     MESSAGE is a number from `threads show`, or id:ID. An id also finds a message that is now only in the
-    history. Wait until no run is under way on the thread.
+    history. Without PagedSaver, first let any run on the thread end.
 
     \b
     Examples:

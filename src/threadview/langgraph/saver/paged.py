@@ -20,6 +20,7 @@ from threadview.errors import InvalidInput
 from threadview.langgraph.saver import erasing, pruning
 from threadview.langgraph.saver.calls import arun, run
 from threadview.langgraph.saver.reader import Reader
+from threadview.langgraph.saver.stamps import StaleRuns, Stamps
 from threadview.langgraph.saver.tables import tables_of
 from threadview.langgraph.saver.thread_caches import ThreadCaches
 from threadview.langgraph.saver.writer import Writer
@@ -67,6 +68,7 @@ class PagedSaver(BaseCheckpointSaver[Any]):
         self.inner = inner
         self._reader = Reader(inner, self._caches)
         self._writer = Writer(inner, self._caches)
+        self._stale_runs = StaleRuns()
         self._with_allowlist: dict[frozenset[tuple[str, ...]], Self] = {}
 
     @property
@@ -134,7 +136,10 @@ class PagedSaver(BaseCheckpointSaver[Any]):
         metadata: CheckpointMetadata,
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
-        return run(self.inner, self._writer.put(config, checkpoint, metadata, new_versions))
+        saved, parent = run(self.inner, self._writer.put(config, checkpoint, metadata, new_versions))
+        if missed := self._stale_runs.missed_by_checkpoint(checkpoint, metadata, parent):
+            self._erase_again(config, missed)
+        return saved
 
     async def aput(
         self,
@@ -143,17 +148,27 @@ class PagedSaver(BaseCheckpointSaver[Any]):
         metadata: CheckpointMetadata,
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
-        return await arun(self.inner, self._writer.put(config, checkpoint, metadata, new_versions))
+        saved, parent = await arun(self.inner, self._writer.put(config, checkpoint, metadata, new_versions))
+        if missed := self._stale_runs.missed_by_checkpoint(checkpoint, metadata, parent):
+            await asyncio.to_thread(self._erase_again, config, missed)
+        return saved
 
     def put_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
     ) -> None:
         run(self.inner, self._writer.put_writes(config, writes, task_id, task_path))
+        if missed := self._stale_runs.missed_by_writes(config):
+            self._erase_again(config, missed)
 
     async def aput_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
     ) -> None:
         await arun(self.inner, self._writer.put_writes(config, writes, task_id, task_path))
+        if missed := self._stale_runs.missed_by_writes(config):
+            await asyncio.to_thread(self._erase_again, config, missed)
+
+    def _erase_again(self, config: RunnableConfig, missed: Stamps) -> None:
+        erasing.erase_again(self.inner, config["configurable"]["thread_id"], missed)
 
     def get_delta_channel_history(
         self, *, config: RunnableConfig, channels: Sequence[str]
@@ -183,8 +198,8 @@ class PagedSaver(BaseCheckpointSaver[Any]):
     def erase_messages(self, thread_id: str, messages: Iterable[Any]) -> erasing.Erased:
         """Remove messages for good: from every checkpoint and write, from caches, and from a SQLite file.
 
-        Give the messages or their ids. The rest of the thread and its history stay. No run may be under way
-        on the thread, because it would save the messages again.
+        Give the messages or their ids. The rest of the thread and its history stay. If a run that is under
+        way saves the messages again, they are erased again before that save returns.
         """
         return erasing.erase_messages(self.inner, thread_id, messages)
 

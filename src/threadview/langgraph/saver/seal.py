@@ -10,6 +10,7 @@ from langgraph.checkpoint.base import Checkpoint, CheckpointTuple
 from langgraph.checkpoint.serde.types import INTERRUPT
 
 from threadview.langgraph.saver.format import NOTE, TAG
+from threadview.langgraph.saver.stamps import STAMPS
 
 
 def seal(checkpoint: Checkpoint, metadata: Any) -> tuple[Checkpoint, Any]:
@@ -38,6 +39,8 @@ def unseal(saved: CheckpointTuple) -> CheckpointTuple:
         for node, channels in saved.checkpoint["versions_seen"].items()
         if not isinstance(channels, list)
     }
+    if STAMPS in seen:  # Without the marks, which a run would copy into every later checkpoint.
+        seen[STAMPS] = dict.fromkeys(seen[STAMPS], "")
     metadata = saved.metadata
     return saved._replace(
         checkpoint={**saved.checkpoint, "channel_versions": versions, "versions_seen": seen},

@@ -8,10 +8,11 @@ import xxhash
 from threadview.langgraph.saver import format
 from threadview.langgraph.saver.copies import NOTE_TOOL
 from threadview.langgraph.saver.raw import RawCodec, RawObject
+from threadview.langgraph.saver.stamps import mark_of
 from threadview.langgraph.saver.stored_pages import StoredPages
 
 Name = str | bytes
-"""A message's id or, if it has none, its `likeness`."""
+"""A message's id, that id's `mark_of` or, if it has no id, its `likeness`."""
 
 
 def is_message(value: Any) -> bool:
@@ -71,9 +72,12 @@ class Survey:
     def is_to_go(self, message: dict[str, Any]) -> bool:
         """A copy with no id is left if another message says the same: it may well be that one's."""
         if name := id_of(message):
-            return name in self.wanted
-        mark = likeness(message)
-        return mark in self.wanted or (mark in self._likenesses and mark not in self._others)
+            return self._is_wanted(name)
+        look = likeness(message)
+        return look in self.wanted or (look in self._likenesses and look not in self._others)
+
+    def _is_wanted(self, name: Name) -> bool:
+        return name in self.wanted or (isinstance(name, str) and mark_of(name) in self.wanted)
 
     def look_at(self, value: Any, key: str) -> bool:
         """Take note of all that is in `value`, which is kept under `key`. Returns whether it is a message."""
@@ -99,7 +103,7 @@ class Survey:
         if message.get("type") == "remove":
             return
         name = name_of(message)
-        if name in self.wanted:
+        if self._is_wanted(name):
             self.found.add(name)
             self.texts.update(texts_of(message))
             self.calls += calls_of(message)

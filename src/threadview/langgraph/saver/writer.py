@@ -16,7 +16,7 @@ import secrets
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from inspect import signature
-from typing import Any
+from typing import Any, NamedTuple
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import (
@@ -47,6 +47,12 @@ _RECENT_CHECKPOINTS = 6
 _REPAIRS = 5
 
 
+class Saved(NamedTuple):
+    config: RunnableConfig
+    parent: CheckpointTuple | None
+    """The checkpoint before it, as stored once the save's last page was written."""
+
+
 class Writer:
     def __init__(self, inner: BaseCheckpointSaver[Any], caches: ThreadCaches) -> None:
         self._inner = inner
@@ -58,7 +64,7 @@ class Writer:
 
     def put(
         self, config: RunnableConfig, checkpoint: Checkpoint, metadata: Any, new_versions: ChannelVersions
-    ) -> Steps[RunnableConfig]:
+    ) -> Steps[Saved]:
         channels, versions = checkpoint["channel_values"], checkpoint["channel_versions"]
         starts_a_run = metadata.get("source") == "input" and START in new_versions
         carried, pages = (yield from self._carried(config, checkpoint)) if starts_a_run else ({}, [])
@@ -76,9 +82,12 @@ class Writer:
         new_versions = {**new_versions, **{name: versions[name] for name in strings}}
         sealed = seal({**checkpoint, "channel_values": packed}, metadata)
         saved: RunnableConfig = yield call("put", config, *sealed, new_versions)
-        if pages and (yield from self._make_whole(config, pages, saved)):
+        if not pages:
+            return Saved(saved, (yield from _stored(config)))
+        is_whole, parent = yield from self._make_whole(config, pages, saved)
+        if is_whole:
             yield call("put_writes", saved, [(format.TAG, None)], format.RECEIPT_TASK)
-        return saved
+        return Saved(saved, parent)
 
     def put_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str
@@ -136,20 +145,24 @@ class Writer:
 
     def _make_whole(
         self, config: RunnableConfig, pages: list[Page], saved: RunnableConfig | None
-    ) -> Steps[bool]:
-        """See that `pages` and all beneath them are stored. False if the checkpoint `saved` has gone."""
+    ) -> Steps[tuple[bool, CheckpointTuple | None]]:
+        """See that `pages` and all beneath them are stored.
+
+        Returns false if the checkpoint `saved` has gone, and the checkpoint at `config` as it now is.
+        """
         thread = _thread(config)
         yield from self._fence(thread)
-        doubtful = yield from self._not_vouched_for(config, pages)
+        parent = yield from _stored(config)
+        doubtful = yield from self._not_vouched_for(config, pages, parent)
         # A job that removes old rows by itself would take the oldest page, and leave the latest checkpoint.
         if not (yield from _missing(thread, [next(walk(pages)), *doubtful])):
-            return True
+            return True, parent
         for _ in range(_REPAIRS):
             missing = yield from _missing(thread, walk(pages))
             if not missing:
-                return True
+                return True, (yield from _stored(config))
             if saved and not (yield call("get_tuple", saved)):
-                return False
+                return False, None
             for page in missing:
                 # Under a new version, because savers never overwrite a value, even a damaged one.
                 yield call("put", *format.row(thread, page.key.hex(), page.data, secrets.token_hex(4)))
@@ -159,8 +172,9 @@ class Writer:
             "back. Stop whatever is deleting them, and check that reads do not go to a replica that lags."
         )
 
-    def _not_vouched_for(self, config: RunnableConfig, pages: list[Page]) -> Steps[list[Page]]:
-        parent = (yield call("get_tuple", config)) if get_checkpoint_id(config) else None
+    def _not_vouched_for(
+        self, config: RunnableConfig, pages: list[Page], parent: CheckpointTuple | None
+    ) -> Steps[list[Page]]:
         vouched = _vouched_for(parent) if parent else set()
         doubtful = list(walk(pages, skip=vouched))
         if len(doubtful) <= _FEW_PAGES:
@@ -176,6 +190,10 @@ class Writer:
 
 def _thread(config: RunnableConfig) -> Any:
     return config["configurable"]["thread_id"]
+
+
+def _stored(config: RunnableConfig) -> Steps[CheckpointTuple | None]:
+    return (yield call("get_tuple", config)) if get_checkpoint_id(config) else None
 
 
 def _refill(cache: PageCache, config: RunnableConfig) -> Steps[None]:
