@@ -7,10 +7,10 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.common import rows, table
-from threadview.insight.baselines import Baselines
-from threadview.insight.billing import Billing, Pricing
 from threadview.insight.calls import call_points
 from threadview.insight.conversation import Conversation
+from threadview.insight.scoring.baselines import Baselines
+from threadview.insight.scoring.billing import Billing, Pricing
 
 SETS = ("coding-sessions", "solo-runs")
 FOR_EVER = 10**9

@@ -14,9 +14,9 @@ from pathlib import Path
 from benchmarks import working_memory_methods as methods
 from benchmarks.common import rows, table
 from tests.support import judge
-from threadview.insight import cache
 from threadview.insight.conversation import Conversation
-from threadview.insight.grounding import Grounding, Held
+from threadview.insight.scoring import cache
+from threadview.insight.scoring.grounding import Coverage, Grounding
 
 CASES = (
     ("coding-sessions", 32_000),
@@ -73,14 +73,14 @@ def _one_system(messages):
 
 @dataclass
 class Result:
-    held: dict[str, Held] = field(default_factory=dict)
+    held: dict[str, Coverage] = field(default_factory=dict)
     """For each run."""
     totals: Counter = field(default_factory=Counter)
     times: list[float] = field(default_factory=list)
 
     @property
     def pooled(self):
-        return sum(self.held.values(), Held())
+        return sum(self.held.values(), Coverage())
 
     @property
     def cost(self):
@@ -90,7 +90,7 @@ class Result:
 def score(method, recordings, budget):
     result = Result()
     for recording in recordings:
-        tools, held = recording.tools, result.held.setdefault(recording.name, Held())
+        tools, held = recording.tools, result.held.setdefault(recording.name, Coverage())
         send, previous = method(budget, tools, result.times), None
         for call, (at, warm) in enumerate(zip(recording.points, recording.warm, strict=True), 1):
             request = send(recording.messages[:at])

@@ -8,7 +8,7 @@ import pytest
 from tests.support import judge
 from tests.support.served import FACT, QUESTION, chat, run, run_json, saved
 from threadview import Memory, count_tokens, plan_budget
-from threadview.cli.common import inert
+from threadview.cli.terminal import inert
 
 HOSTILE = "[bold red]x[/] \x1b]0;title\x07\x1b[2J\x9b31m \u202e \r\ud800"
 TOOLS = [

@@ -24,8 +24,8 @@ from threadview.insight.conversation import Conversation
 from threadview.insight.explain import explain
 from threadview.insight.formats import example, load
 from threadview.insight.outline import outline
+from threadview.insight.pieces import kind_of, with_notes_apart
 from threadview.insight.search import Needle
-from threadview.insight.sent import apart, kind_of
 from threadview.langgraph import MemoryMiddleware
 from threadview.langgraph.database import open_database
 
@@ -169,7 +169,9 @@ def test_a_recording_tells_the_record_from_the_message_that_it_is_joined_to(mode
     *_, taped = served(load(io.BytesIO(data.encode())))
 
     def described(pieces):
-        return [(kind_of(p) if p.position is None else p.position, p.entry.text) for p in apart(pieces)]
+        return [
+            (kind_of(p) if p.position is None else p.position, p.entry.text) for p in with_notes_apart(pieces)
+        ]
 
     assert described(taped.pieces) == described(view.pieces)
     assert "record" in dict(described(taped.pieces))

@@ -15,7 +15,7 @@ from tests.support.served import tool_step
 from threadview.errors import InvalidInput
 from threadview.formats import read
 from threadview.formats.as_chat import to_openai
-from threadview.insight import files
+from threadview.insight.files import json_text
 from threadview.insight.formats import load
 
 THREAD = [
@@ -189,7 +189,7 @@ def test_a_malformed_file_gets_its_name_place_and_cause(data, error):
 
 def test_a_file_over_the_limit_is_refused_unread(tmp_path):
     with (path := tmp_path / "huge.json").open("wb") as file:
-        file.truncate(files.MOST_BYTES + 1)
+        file.truncate(json_text.MOST_BYTES + 1)
     with pytest.raises(InvalidInput, match="over the limit of 256 MB"):
         load(path)
 

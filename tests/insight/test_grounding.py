@@ -1,8 +1,8 @@
 import json
 
-from threadview.insight import cache
-from threadview.insight.grounding import Grounding, Held
-from threadview.insight.needs import Need, NeedKind, Needs
+from threadview.insight.scoring import cache
+from threadview.insight.scoring.copied_values import CopiedValue, CopiedValues, ValueKind
+from threadview.insight.scoring.grounding import Coverage, Grounding
 from threadview.thread.entry import Call, Entry
 
 
@@ -15,7 +15,7 @@ def result(text):
 
 
 def copied(*entries, given=""):
-    return [(need.kind, need.text) for need in Needs(entries, given).of(len(entries) - 1)]
+    return [(need.kind, need.text) for need in CopiedValues(entries, given).of(len(entries) - 1)]
 
 
 def test_a_step_needs_the_ids_and_paths_that_it_copied_and_not_those_it_made_up():
@@ -24,9 +24,9 @@ def test_a_step_needs_the_ids_and_paths_that_it_copied_and_not_those_it_made_up(
         result("Oslo: dev_48213, configured in etc/oslo.yaml. Waits 120000 ms."),
         step("restart", target={"ids": ["dev_48213"]}, run="cat etc/oslo.yaml > new/copy.yaml", wait=120000),
     ]
-    assert Needs(entries).of(2) == (
-        Need(NeedKind.ID, "dev_48213", "restart", 1),
-        Need(NeedKind.PATH, "etc/oslo.yaml", "restart", 1),
+    assert CopiedValues(entries).of(2) == (
+        CopiedValue(ValueKind.ID, "dev_48213", "restart", 1),
+        CopiedValue(ValueKind.PATH, "etc/oslo.yaml", "restart", 1),
     )
 
 
@@ -50,14 +50,14 @@ def test_malformed_arguments_are_read_as_text():
 def test_a_view_is_scored_by_what_it_holds_wherever_it_stands():
     rule = Entry("user", "Never touch the orders table.")
     entries = [rule, step(), result("job_77 and job_78"), rule, step(jobs=["job_77", "job_78"])]
-    grounding, whole, partial = Grounding(entries), Held(), Held()
+    grounding, whole, partial = Grounding(entries), Coverage(), Coverage()
     grounding.score(whole, 2, 4, entries[:4])
     grounding.score(partial, 2, 4, [Entry("user", "A record: job_77")])
     assert (whole.grounded, whole.users_words, whole.said) == (1, 1, 1)
     assert (partial.grounded, partial.users_words) == (0, 0)
     assert [need.text for need in partial.ungrounded[0].missing] == ["job_78"]
     assert (whole + partial).grounded == 0.5
-    assert Held().grounded is None
+    assert Coverage().grounded is None
 
 
 def test_pauses_are_between_calls_and_unknown_without_times():

@@ -6,11 +6,11 @@ from tests.support.served import filler, run, run_json
 from threadview import Memory, count_tokens
 from threadview.errors import InvalidInput
 from threadview.insight.advice import Verdict, advise
-from threadview.insight.billing import Pricing
 from threadview.insight.calls import replayed
 from threadview.insight.comparison import Comparison
 from threadview.insight.conversation import Conversation
 from threadview.insight.replay import replay
+from threadview.insight.scoring.billing import Pricing
 from threadview.providers.prices import Prices, prices_for
 
 CLAUDE = "claude-sonnet-4-5"

@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from langchain_core.messages import convert_to_messages, convert_to_openai_messages, trim_messages
 from langchain_core.messages.utils import count_tokens_approximately
 
@@ -7,12 +9,12 @@ from tests.support.served import FACT, chat, filler, tool_step
 from threadview import Memory, count_tokens
 from threadview.formats import read
 from threadview.insight import page
-from threadview.insight.baselines import Baselines
 from threadview.insight.calls import call_points, replayed
 from threadview.insight.conversation import Conversation
 from threadview.insight.formats import example
 from threadview.insight.replay import replay
-from threadview.insight.validity import Validity
+from threadview.insight.scoring.baselines import Baselines
+from threadview.insight.scoring.validity import Validity
 from threadview.tokens.meter import meter_for
 
 ASK = {"role": "user", "content": "Go on."}
@@ -63,6 +65,30 @@ def test_the_baselines_match_doing_it_the_slow_way(messages, budget):
         assert trim.tokens == pytest.approx(count_tokens(request).estimate, abs=2)
         assert trim.valid == (not judge.problems(convert_to_openai_messages(kept)))
         assert whole.tokens == pytest.approx(count_tokens(messages[:point]).estimate, abs=2)
+
+
+@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@given(
+    st.lists(st.tuples(st.sampled_from(["system", "user", "assistant", "tool"]), st.integers(0, 200))),
+    st.integers(1, 300),
+)
+def test_the_trimming_baseline_keeps_what_langchain_does(shapes, budget):
+    messages = [
+        {"role": role, "content": "x" * size} | ({"tool_call_id": "c"} if role == "tool" else {})
+        for role, size in [*shapes, ("user", 10), *shapes]
+    ]
+    has_system = messages[0]["role"] == "system"
+    kept = trim_messages(
+        convert_to_messages([message | {"id": str(at)} for at, message in enumerate(messages)]),
+        max_tokens=budget - round(meter_for(None).request(has_system=has_system).estimate),
+        token_counter=count_tokens_approximately,
+        strategy="last",
+        include_system=True,
+        start_on="human",
+        end_on=("human", "tool"),
+    )
+    (ours,) = Baselines(Conversation(messages), None).trimmed([len(messages)], [budget])
+    assert list(ours.kept) == [int(message.id) for message in kept[has_system:]]
 
 
 def test_the_scores_show_what_each_method_gets_wrong():

@@ -20,8 +20,9 @@ from threadview.errors import ThreadviewError
 from threadview.insight import stored
 from threadview.insight.calls import served, until
 from threadview.insight.explain import explain
+from threadview.insight.files.own_files import export
 from threadview.insight.formats import load
-from threadview.insight.plain import PlainSerializer
+from threadview.insight.plain_serializer import PlainSerializer
 from threadview.insight.stored import StoredThreads
 from threadview.langgraph import MemoryMiddleware
 from threadview.langgraph.database import open_database
@@ -47,7 +48,7 @@ def received(model):
 
 
 def exported(conversation):
-    return load(io.BytesIO(json.dumps(conversation.export()).encode()))
+    return load(io.BytesIO(json.dumps(export(conversation)).encode()))
 
 
 @pytest.mark.parametrize("opened", [open_database, lambda path: SqliteSaver.from_conn_string(str(path))])

@@ -2,8 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from threadview.insight.cache import pauses
 from threadview.insight.conversation import Conversation
+from threadview.insight.scoring.cache import pauses
 from threadview.recall.dating import NO_ARRIVALS, periods
 from threadview.thread.timestamps import parse_timestamp, unix_seconds
 

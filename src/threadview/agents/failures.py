@@ -1,4 +1,4 @@
-"""One line for each way in which a model or a package can let an agent down."""
+"""One-line messages, each with its fix, for a failed model call, a failed database or a missing package."""
 
 from langchain_core import exceptions
 from langgraph.errors import GraphRecursionError

@@ -26,18 +26,18 @@ _PROVIDERS = {
     "ollama": _Provider("ollama"),
     "openai": _Provider("openai", ("OPENAI_API_KEY",)),
 }
-_ALIASES: dict[str, tuple[str, dict[str, Any]]] = {
-    "gemini": ("google_genai", {}),
+_ALIASES = {"gemini": "google_genai", "openai-responses": "openai"}
+_SETTINGS = {
     # Behind OPENAI_BASE_URL, a streamed reply has no token counts unless they are asked for.
-    "openai": ("openai", {"stream_usage": True}),
-    "openai-responses": ("openai", {"use_responses_api": True}),
+    "openai": {"stream_usage": True},
+    "openai-responses": {"use_responses_api": True},
 }
 
 
 def load_model(name: str | None = None) -> BaseChatModel:
     """The chat model for `provider:name`, `local:1.7b` (the default), `local:135m` or a GGUF file's path."""
     provider, model = split_name(name or DEFAULT_MODEL)
-    provider, settings = _ALIASES.get(provider, (provider, {}))
+    provider, settings = _ALIASES.get(provider, provider), _SETTINGS.get(provider, {})
     known = _PROVIDERS.get(provider)
     if known and known.credentials and not any(map(os.environ.get, known.credentials)):
         raise ThreadviewError(

@@ -4,9 +4,9 @@ from typing import Any
 
 from langchain.agents import create_agent
 from langchain_core.language_models import BaseChatModel
-from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Checkpointer
 
+from threadview.agents.graph import AgentGraph
 from threadview.agents.search import web_search_tool
 from threadview.langgraph import MemoryMiddleware
 
@@ -21,7 +21,7 @@ MOST_CALLS = 25
 
 def research_agent(
     model: BaseChatModel, *, checkpointer: Checkpointer = None, budget: int = BUDGET, **options: Any
-) -> CompiledStateGraph[Any, Any, Any, Any]:
+) -> AgentGraph:
     """The agent on `model`, which also writes the summaries. `options` are those of `MemoryMiddleware`."""
     agent = create_agent(
         model,

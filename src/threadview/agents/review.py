@@ -4,10 +4,10 @@ from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langgraph.graph import START, StateGraph
-from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Checkpointer
 
 from threadview import Memory
+from threadview.agents.graph import AgentGraph
 from threadview.langgraph import ThreadState, model_node
 
 BUDGET = 400
@@ -19,7 +19,7 @@ INSTRUCTIONS = (
 
 def review_agent(
     model: BaseChatModel, *, checkpointer: Checkpointer = None, budget: int = BUDGET, **options: Any
-) -> CompiledStateGraph[Any, Any, Any, Any]:
+) -> AgentGraph:
     """The assistant on `model`. `options` are those of `Memory`."""
     builder = StateGraph(ThreadState)
     builder.add_node("respond", model_node(model, Memory(budget=budget, **options), system=INSTRUCTIONS))

@@ -1,7 +1,7 @@
 """Web search through Tavily."""
 
 import os
-from typing import Any
+from collections.abc import Mapping
 
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 
@@ -43,14 +43,14 @@ def web_search_tool() -> BaseTool:
             raise ToolException(
                 f"The search failed: {summary_of(error)}. Say so, and answer with what you have."
             ) from error
-        return (
-            "\n\n".join(map(_written, results)) or "No results. Try other words, or say that there are none."
-        )
+        if not results:
+            return "No results. Try other words, or say that there are none."
+        return "\n\n".join(map(_written, results))
 
     return StructuredTool.from_function(web_search, handle_tool_error=True)
 
 
-def _written(result: dict[str, Any]) -> str:
+def _written(result: Mapping[str, str | None]) -> str:
     # One line a field, so that a page's text cannot pass for another result.
     return "\n".join(
         f"{field}: {' '.join((result.get(field) or '').split())}" for field in ("title", "url", "content")

@@ -4,11 +4,10 @@ import importlib
 import io
 import os
 import sys
-from typing import Any
 
 import click
 
-from threadview.cli.common import one_line
+from threadview.cli.terminal import one_line
 from threadview.errors import ThreadviewError
 
 COMMANDS = {
@@ -26,7 +25,9 @@ COMMANDS = {
 }
 
 
-class _Commands(click.Group):
+class _LazyGroup(click.Group):
+    """Imports a subcommand only to run it, and turns the library's errors into exit codes."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -40,7 +41,7 @@ class _Commands(click.Group):
         with formatter.section("Commands"):
             formatter.write_dl(list(COMMANDS.items()))
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def invoke(self, ctx: click.Context) -> object:
         if os.environ.get("NO_COLOR"):
             ctx.color = False
         if isinstance(sys.stdout, io.TextIOWrapper):
@@ -55,7 +56,7 @@ class _Commands(click.Group):
 
 
 @click.group(
-    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+    cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
 )
 @click.version_option(package_name="threadview", message="threadview %(version)s")
 def main() -> None:

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import click
 
-from threadview.cli.common import Tokens, whole_number
-from threadview.cli.output import json_option, print_json, say, table
-from threadview.cli.source import model_option, read_tools
+from threadview.cli.options import Tokens, json_option, model_option, whole_number
+from threadview.cli.output import print_json, say
+from threadview.cli.source import read_tools
+from threadview.cli.table import table
 from threadview.errors import InvalidInput
 
 
@@ -42,12 +43,13 @@ def command(
     if window is None and meter_for(model).window is None:
         cause = f"The context window of {model} is not known. Give" if model else "Give --model or"
         raise InvalidInput(f"{cause} --window, in tokens.")
+    tool_tokens = whole_number(tools)
     plan = plan_budget(
         model,
         window=window,
-        system=system if (size := whole_number(system)) is None else size,
-        tools=read_tools(Path(tools)) if (size := whole_number(tools)) is None else size,
-        question=question if (size := whole_number(question)) is None else size,
+        system=_text_or_tokens(system),
+        tools=read_tools(Path(tools)) if tool_tokens is None else tool_tokens,
+        question=_text_or_tokens(question),
         reply=reply,
         margin=margin,
     )
@@ -56,3 +58,8 @@ def command(
         return
     table(["Part", "Tokens"], [[part, f"{tokens:,}"] for part, tokens in plan._asdict().items()], "<>")
     say(f"\nThat leaves {plan.history:,} tokens for history. For the whole input, use budget={plan.budget}.")
+
+
+def _text_or_tokens(given: str) -> str | int:
+    tokens = whole_number(given)
+    return given if tokens is None else tokens

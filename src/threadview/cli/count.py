@@ -1,12 +1,17 @@
 """`threadview count`"""
 
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from threadview.cli.output import counted, json_option, print_json, say
-from threadview.cli.source import Source, source_options
+from threadview.cli.options import json_option
+from threadview.cli.output import print_json, say
+from threadview.cli.source import SourceOptions, source_options
+from threadview.insight.wording import counted
+
+if TYPE_CHECKING:
+    from threadview.insight.conversation import Conversation
 
 
 @click.command("count")
@@ -31,16 +36,21 @@ def command(text: str | None, as_json: bool, **options: Any) -> None:
       threadview count --text - --model openai:gpt-4.1-mini < server.log
     """
     from threadview.insight.conversation import Conversation
-    from threadview.insight.files import read_text
+    from threadview.insight.files.json_text import read_text
 
-    source, given = Source(**options), None
-    if text is not None:
-        if source.source or source.example:
-            raise click.UsageError("Give either SOURCE or --text, not both.")
-        content = read_text(sys.stdin.buffer, "standard input") if text == "-" else text
-        given = Conversation([{"role": "user", "content": content}])
-    with source.open(given) as conversation:
-        tokens, messages = conversation.count(), len(conversation.messages)
+    source = SourceOptions(**options)
+    if text is None:
+        with source.open() as conversation:
+            _show(conversation, as_json=as_json)
+        return
+    if source.source or source.example:
+        raise click.UsageError("Give either SOURCE or --text, not both.")
+    content = read_text(sys.stdin.buffer, "standard input") if text == "-" else text
+    _show(source.laid_over(Conversation([{"role": "user", "content": content}])), as_json=as_json)
+
+
+def _show(conversation: "Conversation", *, as_json: bool) -> None:
+    tokens, messages = conversation.count(), len(conversation.messages)
     if as_json:
         figures = {"estimate": tokens.estimate, "upper": tokens.upper}
         print_json({"model": conversation.model, "messages": messages, **figures})

@@ -1,15 +1,18 @@
 """`threadview explain`"""
 
+from collections import deque
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from threadview.cli.output import FATE_COLOURS, INEXACT, counted, json_option, print_json, progress, say
-from threadview.cli.settings import Settings, budget_option, memory_options, warn_of_unseen
+from threadview.cli.memory_options import MemoryOptions, memory_options, warn_of_unstored
+from threadview.cli.options import budget_option, json_option
+from threadview.cli.output import FATE_COLOURS, INEXACT, print_json, progress, say
+from threadview.insight.wording import counted
 
 if TYPE_CHECKING:
-    from threadview.insight.calls import ViewedCall
     from threadview.insight.explain import Explanation, Finding
+    from threadview.insight.viewed_call import ViewedCall
 
 _MOST_FINDINGS = 10
 
@@ -35,18 +38,16 @@ def command(find: str | None, number: int | None, budget: int | None, as_json: b
       threadview explain --example --budget 1000 --find "port 6543"
       threadview explain my-thread --db app.sqlite --call 12 --find "peanut allergy"
     """
-    from collections import deque
-
     from threadview.insight import calls
     from threadview.insight.explain import explain
 
-    settings = Settings(**options)
-    with settings.open() as conversation:
-        as_served = not settings.alters_calls and budget in (None, conversation.last_served[0])
-        memory = None if as_served and conversation.served else settings.memory(conversation, budget)
-        total = calls.count(conversation, memory)
+    given = MemoryOptions(**options)
+    with given.open() as conversation:
+        as_served = not given.alters_calls and budget in (None, conversation.served_budget)
+        memory = None if as_served and conversation.served else given.memory(conversation, budget)
+        total = calls.count(conversation, as_served=memory is None)
         if memory is not None:
-            warn_of_unseen(conversation)
+            warn_of_unstored(conversation)
         until = progress(calls.until(conversation, memory, number), number or total, "Reading calls")
         explanation = None if find is None else explain(until, find)
         call = explanation.call if explanation else deque(until, maxlen=1)[0]
@@ -55,7 +56,7 @@ def command(find: str | None, number: int | None, budget: int | None, as_json: b
         return
     _show_heading(conversation.name, call, total)
     if explanation:
-        _show(explanation)
+        _show_findings(explanation)
     else:
         _show_fates(call)
 
@@ -73,19 +74,21 @@ def _show_heading(name: str, call: "ViewedCall", total: int) -> None:
 
 
 def _show_fates(call: "ViewedCall") -> None:
-    from threadview.insight.sent import apart, hidden_changes
+    from threadview.insight.pieces import hidden_changes, with_notes_apart
 
     parts = ", ".join(f"{part} {tokens:,}" for part, tokens in call.report.parts.items() if tokens)
     say(f"Tokens by part: {parts}\n")
-    repaired = {piece.position: piece.entry for piece in apart(call.pieces) if piece.fate == "repaired"}
+    repaired = {
+        piece.position: piece.entry for piece in with_notes_apart(call.pieces) if piece.fate == "repaired"
+    }
     for start, stop, fate, reason in call.report.fates:
-        _fate(f"Message {start}" if stop == start + 1 else f"Messages {start}-{stop - 1}", fate, reason)
+        _show_fate(f"Message {start}" if stop == start + 1 else f"Messages {start}-{stop - 1}", fate, reason)
         for at in filter(repaired.__contains__, range(start, stop)):
             for change in hidden_changes(call.entries[at], repaired[at]):
                 say(f"  {change}", dim=True)
 
 
-def _fate(place: str, fate: str, reason: str) -> None:
+def _show_fate(place: str, fate: str, reason: str) -> None:
     say(f"{place}: ", nl=False)
     say(fate, fg=FATE_COLOURS.get(fate), nl=False)
     say(f" ({reason})")
@@ -95,7 +98,7 @@ def _most_telling_first(finding: "Finding") -> tuple[bool, bool]:
     return not finding.seen, finding.message is not None
 
 
-def _verdict(explanation: "Explanation") -> None:
+def _show_verdict(explanation: "Explanation") -> None:
     text, unknown = f'"{explanation.text}"', " and ".join(explanation.call.unknown)
     if explanation.seen:
         say(f"The model saw {text}.", fg="green")
@@ -113,14 +116,14 @@ def _verdict(explanation: "Explanation") -> None:
         say(f"This call's {unknown} are not stored, so they were not searched.")
 
 
-def _show(explanation: "Explanation") -> None:
-    _verdict(explanation)
+def _show_findings(explanation: "Explanation") -> None:
+    _show_verdict(explanation)
     findings = explanation.findings
     shown = sorted(findings, key=_most_telling_first)[:_MOST_FINDINGS]
     for finding in shown:
         say()
         place = finding.role if finding.message is None else f"message {finding.message}, {finding.role}"
-        _fate(place.capitalize(), finding.fate, finding.reason)
+        _show_fate(place.capitalize(), finding.fate, finding.reason)
         say(f"  {finding.context}", dim=True)
     if more := len(findings) - len(shown):
         say(f"\nAnd {counted(more, 'more message')}; --json lists them all.")

@@ -1,11 +1,18 @@
 """`threadview fit`"""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from threadview.cli.output import FATE_COLOURS, Cell, counted, json_option, print_json, say, table
-from threadview.cli.settings import Settings, budget_option, memory_options, warn_of_unseen
+from threadview.cli.memory_options import MemoryOptions, memory_options, warn_of_unstored
+from threadview.cli.options import budget_option, json_option
+from threadview.cli.output import FATE_COLOURS, print_json, say
+from threadview.cli.table import Coloured, table
+from threadview.insight.wording import counted
+
+if TYPE_CHECKING:
+    from threadview.insight.conversation import Conversation
+    from threadview.view.view import View
 
 _BAR = 30
 
@@ -27,27 +34,32 @@ def command(budget: int | None, as_json: bool, **options: Any) -> None:
     """
     from threadview.formats.as_chat import to_openai
     from threadview.formats.objects import without
-    from threadview.insight.outline import outline
 
-    settings = Settings(**options)
-    with settings.open() as conversation:
-        memory = settings.memory(conversation, budget)
+    given = MemoryOptions(**options)
+    with given.open() as conversation:
+        memory = given.memory(conversation, budget)
         # A state from a smaller budget would go on hiding what now has room.
-        is_same = not settings.alters_view and memory.budget == conversation.last_served[0]
+        is_same = not given.alters_view and memory.budget == conversation.served_budget
         view = memory.view(
             conversation.messages, conversation.state if is_same else None, **conversation.request
         )
-    warn_of_unseen(conversation)
+    warn_of_unstored(conversation)
     if as_json:
         # A saved reply's model and bill are for replays. They are no part of a request.
         sent = [without(to_openai(message), ("model", "usage")) for message in view.messages]
         print_json({"messages": sent, "report": view.report.to_dict()})
         return
+    _show(conversation, view)
+
+
+def _show(conversation: "Conversation", view: "View") -> None:
+    from threadview.insight.outline import outline
+
     report, whole = view.report, conversation.count().estimate
     say(f"{conversation.name}: {counted(report.stored, 'message')}, about {whole:,} tokens", bold=True)
     say()
-    rows: list[list[str | Cell]] = [
-        [messages, role, Cell(fate, FATE_COLOURS[fate]), f"{tokens:,}" if tokens else "", text]
+    rows: list[list[str | Coloured]] = [
+        [messages, role, Coloured(fate, FATE_COLOURS[fate]), f"{tokens:,}" if tokens else "", text]
         for messages, role, fate, tokens, text in outline(conversation.entries, view)
     ]
     table(["Message", "Role", "Fate", "Tokens", "Text"], rows, "><<>~")

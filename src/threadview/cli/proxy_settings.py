@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from threadview.cli.common import Tokens
+from threadview.cli.options import Tokens, together
 from threadview.cli.output import say
-from threadview.cli.source import together
 from threadview.errors import InvalidInput, ThreadviewError
 
 if TYPE_CHECKING:

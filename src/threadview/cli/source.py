@@ -2,43 +2,27 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
+from threadview.cli.database import database
+from threadview.cli.options import db_option, model_option, together
 from threadview.cli.output import progress, say
 from threadview.errors import InvalidInput
 
 if TYPE_CHECKING:
+    from threadview.formats.objects import JsonObject
     from threadview.insight.collection import Collection
     from threadview.insight.conversation import Conversation
 
-Decorator = Callable[[Any], Any]
-
-db_option = click.option(
-    "--db",
-    metavar="PATH|URL",
-    help="A SQLite file or a PostgreSQL URL. By default, where `threadview chat` keeps its threads.",
-)
-model_option = click.option(
-    "--model", metavar="NAME", help="Count for this model, as in openai:gpt-4.1-mini."
-)
 _FILE_ENDINGS = (".json", ".jsonl", ".traj", ".zip", ".sqlite", ".db")
 _SQLITE = b"SQLite format 3\0"
-
-
-def together(*decorators: Decorator) -> Decorator:
-    def apply(function: Any) -> Any:
-        for decorator in reversed(decorators):
-            function = decorator(function)
-        return function
-
-    return apply
 
 
 source_options = together(
@@ -64,7 +48,9 @@ source_options = together(
 
 
 @dataclass
-class Source:
+class SourceOptions:
+    """The values of `source_options`."""
+
     source: str | None
     example: str | None
     thread: str | None
@@ -77,28 +63,30 @@ class Source:
     question: str | None
 
     @contextmanager
-    def open(self, given: "Conversation | None" = None) -> Iterator["Conversation"]:
-        """The conversation, read unless it is `given`, with the options laid over it."""
-        with nullcontext([given]) if given else self._read(every=False) as found:
-            yield self._with_options(found[0])
+    def open(self) -> Iterator["Conversation"]:
+        """The conversation that SOURCE names, with the options laid over it."""
+        with self._read(every=False) as found:
+            yield self.laid_over(found[0])
 
     @contextmanager
     def open_all(self) -> Iterator[list["Conversation"]]:
         """`open`, or without --thread, every conversation of a folder or of a file that has several."""
         with self._read(every=self.thread is None) as found:
-            yield list(map(self._with_options, found))
+            yield list(map(self.laid_over, found))
 
-    def _with_options(self, found: "Conversation") -> "Conversation":
+    def laid_over(self, found: "Conversation") -> "Conversation":
+        """`found`, with the model, the instructions, the pins and whatever else the options give."""
         from threadview.thread.pins import merge_pins
 
         question = [{"role": "user", "content": self.question}] if self.question else []
         if not found.messages and not question:
             raise InvalidInput(f"The thread {found.name!r} has no messages in its `messages` channel.")
+        own_model = found.model or (found.last_served and found.last_served.model)
         return replace(
             found,
             messages=found.messages + question,
-            model=self.model or found.model or found.last_served[1],
-            recorded_model=found.model or found.last_served[1],
+            model=self.model or own_model,
+            recorded_model=own_model,
             system=self.system or found.system,
             tools=self._schemas if self.tools else found.tools,
             pins=merge_pins(found.pins, dict(map(_pin, self.pins))),
@@ -106,7 +94,7 @@ class Source:
         )
 
     @cached_property
-    def _schemas(self) -> list[Any] | None:
+    def _schemas(self) -> list["JsonObject"] | None:
         return read_tools(self.tools) if self.tools else None
 
     @contextmanager
@@ -180,8 +168,8 @@ def _remark(remarks: Sequence[str]) -> None:
         say(f"Note: {remark}", err=True)
 
 
-def read_tools(path: Path) -> list[Any]:
-    from threadview.insight.files import parse, read_text
+def read_tools(path: Path) -> list["JsonObject"]:
+    from threadview.insight.files.json_text import parse, read_text
 
     values = [value.data for value in parse(read_text(path, str(path)), str(path))]
     tools = values[0].get("tools", values) if isinstance(values[0], dict) else values[0]
@@ -191,6 +179,7 @@ def read_tools(path: Path) -> list[Any]:
 
 
 def _pin(given: str) -> tuple[str, str]:
+    """The key and the text of KEY=TEXT. Without a one-word key, the text is its own key."""
     key, _, text = given.partition("=")
     return (key, text) if text and key.split() == [key] else (given, given)
 
@@ -207,22 +196,6 @@ def _is_sqlite(path: Path) -> bool:
             return file.read(len(_SQLITE)) == _SQLITE
     except OSError:
         return False
-
-
-@contextmanager
-def database(db: str | None, *, read_only: bool = True) -> Iterator[Any]:
-    """`open_database`, with a failure after it has opened in one line too."""
-    from threadview.agents.failures import database_failed
-    from threadview.langgraph.database import open_database
-
-    try:
-        with open_database(db, read_only=read_only) as saver:
-            yield saver
-    except Exception as error:
-        # By name, because PostgreSQL's driver need not be installed.
-        if not type(error).__module__.startswith(("sqlite3", "psycopg")):
-            raise
-        raise database_failed(error) from error
 
 
 def _stored(db: str | None, thread: str | None) -> Iterator[list["Conversation"]]:

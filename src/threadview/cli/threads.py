@@ -3,28 +3,23 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from pathlib import Path
 from textwrap import indent
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
-from threadview.cli.output import (
-    as_text,
-    check_target,
-    counted,
-    json_option,
-    print_json,
-    progress,
-    say,
-    table,
-    write,
-)
-from threadview.cli.source import database, db_option
+from threadview.cli.database import database
+from threadview.cli.options import db_option, json_option
+from threadview.cli.output import check_target, json_text, print_json, progress, say, write
+from threadview.cli.table import table
 from threadview.errors import InvalidInput, ThreadviewError
+from threadview.insight.wording import counted
 
 if TYPE_CHECKING:
+    from threadview.formats.as_chat import Message
     from threadview.insight.conversation import Conversation
     from threadview.insight.stored import StoredThreads
 
@@ -80,35 +75,36 @@ def list_threads(db: str | None, limit: int | None, as_json: bool) -> None:
     if db or default_database().exists():
         with database(db) as saver:
             threads, names = StoredThreads(saver), thread_ids(saver)[:limit]
-            found = [_outline(threads, name) for name in progress(names, len(names), "Reading threads")]
+            found = [_listed(threads, name) for name in progress(names, len(names), "Reading threads")]
     if as_json:
-        print_json(found)
+        print_json(list(map(asdict, found)))
     elif found:
         rows = [
-            [each["id"], _when(each["updated"]), f"{each['messages']:,}", each["error"] or each["title"]]
-            for each in found
+            [each.id, _when(each.updated), f"{each.messages:,}", each.error or each.title] for each in found
         ]
         table(["Thread", "Updated", "Messages", "Opens with"], rows, "<<>~")
+    elif db:
+        say("No threads yet.")
     else:
-        say(
-            "No threads yet."
-            + ("" if db else " Start one with `threadview chat`, or name a database with --db.")
-        )
+        say("No threads yet. Start one with `threadview chat`, or name a database with --db.")
 
 
-def _outline(threads: "StoredThreads", name: str) -> dict[str, Any]:
+@dataclass
+class _ListedThread:
+    id: str
+    updated: str | None = None
+    messages: int = 0
+    title: str = ""
+    error: str | None = None
+
+
+def _listed(threads: "StoredThreads", name: str) -> _ListedThread:
     try:
         thread = threads.read(name)
     except ThreadviewError as error:  # One damaged thread must not hide the rest.
-        return {"id": name, "updated": None, "messages": 0, "title": "", "error": str(error)}
+        return _ListedThread(name, error=str(error))
     title = next((entry.text[:_TITLE] for entry in thread.entries if entry.role == "user"), "")
-    return {
-        "id": name,
-        "updated": thread.updated,
-        "messages": len(thread.messages),
-        "title": title,
-        "error": None,
-    }
+    return _ListedThread(name, thread.updated, len(thread.messages), title)
 
 
 def _when(stamp: str | None) -> str:
@@ -126,20 +122,25 @@ def show(thread: str, db: str | None, as_json: bool) -> None:
     Example:
       threadview threads show my-thread | less
     """
+    from threadview.insight.files import own_files
     from threadview.insight.search import readable
 
     with _thread(db, thread) as found:
         if as_json:
-            print_json(found.contents())
+            print_json(own_files.contents(found))
             return
     say(f"{found.name}: {counted(len(found.messages), 'message')}, updated {_when(found.updated)}", bold=True)
-    pins = [("Pin", text if key == text else f"{key}: {text}") for key, text in found.pins.items()]
-    messages = [
-        (f"{at} {entry.role} {entry.name}", readable(entry)) for at, entry in enumerate(found.entries)
-    ]
-    for heading, text in [("Task", found.task)] * bool(found.task) + pins + messages:
-        say("\n" + " ".join(heading.split()), fg="cyan")
-        say(indent(text or "", "  "))  # Indented, so that a message cannot pass for a heading.
+    if found.task:
+        _show_section("Task", found.task)
+    for key, text in found.pins.items():
+        _show_section("Pin", text if key == text else f"{key}: {text}")
+    for position, entry in enumerate(found.entries):
+        _show_section(f"{position} {entry.role} {entry.name}", readable(entry))
+
+
+def _show_section(heading: str, text: str) -> None:
+    say("\n" + " ".join(heading.split()), fg="cyan")
+    say(indent(text, "  "))  # Indented, so that a message cannot pass for a heading.
 
 
 @command.command()
@@ -160,10 +161,12 @@ def export(thread: str, db: str | None, output: Path | None, as_json: bool) -> N
     Example:
       threadview threads export my-thread --output my-thread.json
     """
+    from threadview.insight.files import own_files
+
     if output:
         check_target(output, ".json")
     with _thread(db, thread) as found:
-        text = as_text(found.export())
+        text = json_text(own_files.export(found))
     if not output:
         click.echo(text)
         return
@@ -248,7 +251,7 @@ def erase(thread: str, messages: tuple[str, ...], db: str | None, yes: bool, as_
         say(f"The application's state has the same text under: {', '.join(erased.quoting_keys)}")
 
 
-def _chosen_message(thread: "Conversation", name: str) -> tuple[Any, str]:
+def _chosen_message(thread: "Conversation", name: str) -> tuple["Message | str", str]:
     """The message or its id, and a line that describes it."""
     if name.startswith("id:") and name != "id:":
         return name.removeprefix("id:"), name
@@ -260,9 +263,8 @@ def _chosen_message(thread: "Conversation", name: str) -> tuple[Any, str]:
         )
     entry = thread.entries[int(name)]
     text = " ".join(entry.text.split())
-    return thread.messages[
-        int(name)
-    ], f"{name} {entry.role}: {text[:_PREVIEW]}{'...' * (len(text) > _PREVIEW)}"
+    preview = text if len(text) <= _PREVIEW else f"{text[:_PREVIEW]}..."
+    return thread.messages[int(name)], f"{name} {entry.role}: {preview}"
 
 
 def _confirm(question: str, done: str) -> None:

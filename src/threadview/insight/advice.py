@@ -3,10 +3,11 @@
 import math
 from collections.abc import Sequence
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from threadview.insight.comparison import Trial
-from threadview.insight.score import Score
+from threadview.formats.objects import JsonObject
+from threadview.insight.scoring.score import Score
+from threadview.insight.trial import Trial
 from threadview.providers.prices import show_dollars
 
 GROUNDED, USERS_WORDS = 0.95, 0.9
@@ -49,7 +50,7 @@ class Advice(NamedTuple):
                 "Set a budget only as a limit."
             )
         wanted = f"{USERS_WORDS:.0%} of the user's words"
-        if trial.scores["threadview"].held.steps:  # A chat has no steps that copy anything.
+        if trial.scores["threadview"].coverage.steps:  # A chat has no steps that copy anything.
             wanted = f"{GROUNDED:.0%} of steps grounded and {wanted}"
         if self.verdict == Verdict.RECOMMENDED:
             text = (
@@ -64,7 +65,7 @@ class Advice(NamedTuple):
             text += f" That counts only what the file holds: in the agent, set {self.live_budget:,}."
         return text
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> JsonObject:
         budget = self.trial and self.trial.budget
         return {"verdict": self.verdict, "budget": budget, "live_budget": self.live_budget}
 
@@ -96,5 +97,5 @@ def _cost(trial: Trial) -> float:
 
 def _shortfall(score: Score) -> float:
     """A measure with nothing to count is met."""
-    pairs = ((GROUNDED, score.held.grounded), (USERS_WORDS, score.held.users_words))
+    pairs = ((GROUNDED, score.coverage.grounded), (USERS_WORDS, score.coverage.users_words))
     return sum(max(wanted - share, 0) for wanted, share in pairs if share is not None)

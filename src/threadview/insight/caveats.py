@@ -2,35 +2,37 @@
 
 from collections.abc import Iterator
 
-from threadview.insight.billing import HOUR
-from threadview.insight.comparison import Trial
+from threadview.insight.scoring.billing import HOUR
+from threadview.insight.trial import Trial
 from threadview.providers.caching import why_no_hits
 from threadview.providers.prices import show_dollars
 
 MEASURES = (
     "Grounded is the share of steps whose view held every path, id and edited line that the step copied "
     "from earlier. User's words is the share of earlier user messages that were in view word for word. "
-    "Both are taken over the calls whose thread exceeded the budget."
+    "Both are taken over the calls whose thread exceeded the budget. Over (the budget) and Invalid count "
+    "calls."
 )
 ASSUMPTION = "A replay assumes that the agent takes the same steps. It does not measure task success."
 
 _NOTABLE_TOKENS = 500
 
 
-def caveats(trial: Trial, *, own_prices: bool = False) -> Iterator[str]:
-    yield from _of_prices(trial, own_prices)
+def caveats(trial: Trial) -> Iterator[str]:
+    yield from _of_prices(trial)
     yield from _of_bills(trial)
     yield from _of_cache(trial)
 
 
-def _of_prices(trial: Trial, own_prices: bool) -> Iterator[str]:
+def _of_prices(trial: Trial) -> Iterator[str]:
     unpriced = sum(each.scores["threadview"].dollars is None for each in trial.replays)
     if unpriced == len(trial.replays):
         model = trial.replays[0].billing.model
         cause = "No model is named" if model == "general" else f"The price of {model} is not known"
         yield f"{cause}, so Cost is relative to sending everything. For dollars, give --model or --prices."
         return
-    yield f"Cost is input and output at {'your' if own_prices else 'current list'} prices."
+    whose = "your" if trial.replays[0].billing.pricing.prices else "current list"
+    yield f"Cost is input and output at {whose} prices."
     if unpriced:
         yield f"It leaves out {unpriced:,} of the conversations, whose price is not known. Give --prices."
 

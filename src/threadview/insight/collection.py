@@ -1,16 +1,17 @@
 """Many conversations at once: those under a folder, or those of one export."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from threadview.errors import InvalidInput
+from threadview.formats import Usage
 from threadview.insight.calls import call_points
 from threadview.insight.conversation import Conversation
+from threadview.insight.files.generic import NotAConversation
 from threadview.insight.formats import choose, find, opened
-from threadview.insight.plain_files import NotAConversation
-from threadview.insight.readers.common import Relation, SavedThread, counted
+from threadview.insight.readers.common import Relation, SavedThread
+from threadview.insight.wording import counted
 
 SUFFIXES = (".json", ".jsonl", ".traj")
 
@@ -40,7 +41,7 @@ class Collection:
 
     conversations: list[Conversation] = field(default_factory=list)
     _failures: list[str] = field(default_factory=list)
-    _strangers: list[str] = field(default_factory=list)
+    _unknown_files: list[str] = field(default_factory=list)
     _branches: int = 0
 
     def add_files(self, paths: Iterable[Path]) -> None:
@@ -48,7 +49,7 @@ class Collection:
             try:
                 self.add(find(path, str(path)), str(path))
             except NotAConversation:
-                self._strangers.append(str(path))
+                self._unknown_files.append(str(path))
             except InvalidInput as error:
                 self._failures.append(str(error))
 
@@ -79,9 +80,9 @@ class Collection:
         remarks = [f"Left out: {failure}" for failure in self._failures] + own[:_MOST_REMARKS]
         if rest := own[_MOST_REMARKS:]:
             remarks.append(f"And {counted(len(rest), 'more note')}. Name one file to see its own.")
-        if strangers := self._strangers:
-            named = ", ".join(strangers[:_MOST_REMARKS]) + (", ..." if strangers[_MOST_REMARKS:] else "")
-            remarks.append(f"Left out {counted(len(strangers), 'file')} in no known format: {named}.")
+        if unknown := self._unknown_files:
+            named = ", ".join(unknown[:_MOST_REMARKS]) + (", ..." if unknown[_MOST_REMARKS:] else "")
+            remarks.append(f"Left out {counted(len(unknown), 'file')} in no known format: {named}.")
         if self._branches:
             branches = counted(self._branches, Relation.BRANCH)
             remarks.append(f"Not read: {branches}. Name one file to choose among its own.")
@@ -93,10 +94,12 @@ class Collection:
 
 
 def _repeated_calls(conversations: Sequence[Conversation]) -> int:
-    def billed(one: Conversation) -> set[tuple[object, ...]]:
-        points = (at for at in call_points(one) if at < len(one.entries) and one.entries[at].timestamp)
-        return {(one.entries[at].timestamp, bill) for at in points if (bill := one.usage(at))}
+    """How many calls are copies of one in another conversation, going by their times and bills."""
+    calls = [call for conversation in conversations for call in _billed_calls(conversation)]
+    return len(calls) - len(set(calls))
 
-    return sum(
-        copies - 1 for copies in Counter(call for one in conversations for call in billed(one)).values()
-    )
+
+def _billed_calls(conversation: Conversation) -> set[tuple[str, Usage]]:
+    entries = conversation.entries
+    dated = (at for at in call_points(conversation) if at < len(entries) and entries[at].timestamp)
+    return {(entries[at].timestamp, bill) for at in dated if (bill := conversation.usage(at))}

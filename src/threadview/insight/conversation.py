@@ -6,7 +6,8 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from threadview.formats import Decoder, Usage, read, read_usage
-from threadview.formats.as_chat import Message, to_openai
+from threadview.formats.as_chat import Message
+from threadview.formats.objects import JsonObject
 from threadview.thread.entry import Entry
 from threadview.tokens.count import TokenCount, count_tokens
 from threadview.tokens.meter import meter_for
@@ -15,12 +16,9 @@ from threadview.view.head import Head, build_head
 from threadview.view.report import Report
 from threadview.view.request import Request
 
-EXPORT = "threadview-export"
-VERSION = 1
-
 
 class CheckpointedCall(NamedTuple):
-    """A call that threadview served, known by the state that it left."""
+    """A call that threadview served, as a checkpoint or an export keeps it: the view's state."""
 
     state: Mapping[str, Any]
     pins: Mapping[str, str]
@@ -31,18 +29,28 @@ class CheckpointedCall(NamedTuple):
 
 
 class RecordedCall(NamedTuple):
-    """A call that threadview served, known by a copy of its request."""
+    """A call that threadview served, as the demo's recording keeps it: a copy of the request."""
 
     request: list[Entry]
     report: Report
 
 
+ServedCall = CheckpointedCall | RecordedCall
+
+
+class ServedWith(NamedTuple):
+    budget: int
+    model: str
+
+
 @dataclass
 class Conversation:
+    """A thread, and the rest of its request. From `model` to `notes`, the fields are `Memory.view`'s."""
+
     messages: list[Message]
     """OpenAI chat dicts, or the fields of LangChain messages as dicts.
 
-    Any may have an ISO 8601 `timestamp`, and a reply may have its `model` and its `usage`.
+    Each may have a `timestamp`, and a reply may have its `model` and its `usage`.
     """
     name: str = ""
     model: str | None = None
@@ -54,13 +62,14 @@ class Conversation:
     pins: Mapping[str, str] = field(default_factory=dict)
     task: str | None = None
     notes: Mapping[str, str] = field(default_factory=dict)
-    state: Any = None
-    """What the last call left, if threadview served it."""
+    state: Mapping[str, Any] | None = None
+    """The view's state after the last call, if threadview served it."""
     updated: str | None = None
+    """When a stored thread was last written, in ISO 8601."""
     remarks: Sequence[str] = ()
     """Sentences for the user about what its file holds and `messages` does not."""
-    history: Callable[[], Sequence[CheckpointedCall | RecordedCall]] = tuple
-    """Loads `served`, which takes a walk through every checkpoint."""
+    load_served: Callable[[], Sequence[ServedCall]] = tuple
+    """Called when `served` is first needed, because it may have to read every checkpoint."""
     recorded_model: str | None = None
     """The model that wrote the replies, when `model` is another to try in its place."""
 
@@ -69,22 +78,28 @@ class Conversation:
         return [read(message, position) for position, message in enumerate(self.messages)]
 
     @cached_property
-    def served(self) -> Sequence[CheckpointedCall | RecordedCall]:
+    def served(self) -> Sequence[ServedCall]:
         """The calls that threadview served, oldest first."""
-        return self.history()
+        return self.load_served()
 
     @property
-    def last_served(self) -> tuple[int, str] | tuple[None, None]:
-        """The budget and the model of the last call that threadview served."""
+    def last_served(self) -> ServedWith | None:
+        """The budget and the model of the last call that threadview served, if it served any."""
         if self.state is not None:
             last = self.state.get("last")
-            budget, model = (last.get("budget"), last.get("model")) if isinstance(last, dict) else (0, 0)
-            return (budget, model) if isinstance(budget, int) and isinstance(model, str) else (None, None)
+            if not isinstance(last, dict):
+                return None
+            budget, model = last.get("budget"), last.get("model")
+            return ServedWith(budget, model) if isinstance(budget, int) and isinstance(model, str) else None
         call = self.served[-1] if self.served else None
-        return (call.report.budget, call.report.model) if isinstance(call, RecordedCall) else (None, None)
+        return ServedWith(call.report.budget, call.report.model) if isinstance(call, RecordedCall) else None
 
     @property
-    def schemas(self) -> dict[str, Any]:
+    def served_budget(self) -> int | None:
+        return last.budget if (last := self.last_served) else None
+
+    @property
+    def schemas(self) -> JsonObject:
         return {"tools": self.tools, "response_format": self.response_format, "tool_choice": self.tool_choice}
 
     @property
@@ -112,12 +127,17 @@ class Conversation:
         messages = [*head.messages, *self.messages]
         return count_tokens(messages, model=self.model, thinking=self.thinking, **self.schemas)
 
+    def unstored_tokens(self, parts: Mapping[str, int]) -> int:
+        """Tokens of a served call that the conversation lacks: checkpoints hold no instructions or tools."""
+        has_system = self.system or any(entry.role == "system" for entry in self.entries)
+        return (0 if has_system else parts["instructions"]) + (0 if self.tools else parts["tools"])
+
     def usage(self, position: int) -> Usage | None:
         """The bill of the reply at `position`, in any provider's spelling, where the message has one."""
         reply = self._reply(position)
-        kept = reply.get("langchain")
-        own = kept if isinstance(kept, dict) else reply
-        return read_usage(reply.get("usage")) or read_usage(own.get("usage_metadata"))
+        exported = reply.get("langchain")  # Where an export keeps a LangChain message's own fields.
+        langchain_fields = exported if isinstance(exported, dict) else reply
+        return read_usage(reply.get("usage")) or read_usage(langchain_fields.get("usage_metadata"))
 
     def bill(self, position: int) -> int | None:
         """The input tokens that were billed for the reply at `position`, where the message says."""
@@ -131,27 +151,3 @@ class Conversation:
 
     def _reply(self, position: int) -> Message:
         return self.messages[position] if position < len(self.messages) else {}
-
-    def contents(self) -> dict[str, Any]:
-        """A stored thread as plain JSON."""
-        messages = list(map(_exported, self.messages, self.entries))
-        beside: dict[str, Any] = {"pins": self.pins, "task": self.task, "notes": self.notes}
-        beside |= {key: value for key in ("model", "system", "tools") if (value := getattr(self, key))}
-        return {"name": self.name, "updated": self.updated, **beside, "messages": messages}
-
-    def export(self) -> dict[str, Any]:
-        """`contents`, with what it takes to explain each call once it is read again as a file."""
-        calls = [
-            {"state": call.state, "pins": call.pins, "task": call.task, "notes": call.notes}
-            for call in self.served
-            if isinstance(call, CheckpointedCall)
-        ]
-        return {"format": EXPORT, "version": VERSION, **self.contents(), "calls": calls}
-
-
-def _exported(message: Message, entry: Entry) -> Message:
-    """In OpenAI's form, unless that would change the fingerprint by which a call's state knows it."""
-    kept = {key: message[key] for key in ("id", "usage_metadata", "artifact") if message.get(key)}
-    added = {"timestamp": entry.timestamp, "langchain": kept}
-    converted = to_openai(message) | {key: value for key, value in added.items() if value}
-    return converted if read(converted).digest() == entry.digest() else message

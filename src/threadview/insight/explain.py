@@ -1,22 +1,34 @@
 """Whether a call was sent a piece of text, and why."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from threadview.insight.calls import ViewedCall
+from threadview.formats.objects import JsonObject
+from threadview.insight.pieces import kind_of, with_notes_apart
 from threadview.insight.search import Needle
-from threadview.insight.sent import apart, kind_of
+from threadview.insight.viewed_call import ViewedCall
 from threadview.thread.entry import Entry
 from threadview.thread.piece import Fate, Piece
 
-_ADDED: dict[str, tuple[str, Fate, str]] = {
-    "system": ("the system message", "sent", "instructions, pins and the task are always sent"),
-    "tools": ("the tools", "sent", "their definitions are in every request"),
-    "record": ("the record", "recorded", "it tells of what the compactions took out"),
-    "summary": ("the summary", "summarised", "the summary has it"),
-    "notes": ("the model's notes", "sent", "the model saved it as a note"),
-    "recall": ("the recalled passages", "recalled", "they were brought back for a question"),
-    "repair": ("a placeholder", "repaired", "it was added so that the provider accepts the request"),
+
+class _AddedText(NamedTuple):
+    """How a finding describes a text of the request that is no stored message."""
+
+    place: str
+    fate: Fate
+    reason: str
+
+
+_ADDED = {
+    "system": _AddedText("the system message", "sent", "instructions, pins and the task are always sent"),
+    "tools": _AddedText("the tools", "sent", "their definitions are in every request"),
+    "record": _AddedText("the record", "recorded", "it tells of what the compactions took out"),
+    "summary": _AddedText("the summary", "summarised", "the summary has it"),
+    "notes": _AddedText("the model's notes", "sent", "the model saved it as a note"),
+    "recall": _AddedText("the recalled passages", "recalled", "they were brought back for a question"),
+    "repair": _AddedText(
+        "a placeholder", "repaired", "it was added so that the provider accepts the request"
+    ),
 }
 _WHY_UNSEEN: dict[Fate, str] = {
     "excerpted": "; the text is in a part that was cut",
@@ -31,6 +43,7 @@ class Finding(NamedTuple):
     message: int | None
     """The stored message that holds the text; `None` for the system message, the tools or a note of ours."""
     role: str
+    """That message's role, or else the place, such as "the record"."""
     fate: Fate
     seen: bool
     """Whether the text itself, from this place, was in the request."""
@@ -55,7 +68,7 @@ class Explanation(NamedTuple):
         ranked = sorted(self.findings, key=lambda each: (not each.seen, _BEST_FIRST.index(each.fate)))
         return ranked[0].fate if ranked else None
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> JsonObject:
         return self.call.to_dict() | {
             "text": self.text,
             "seen": self.seen,
@@ -67,7 +80,8 @@ class Explanation(NamedTuple):
 
 
 def holds(call: ViewedCall, needle: Needle) -> bool:
-    in_messages = any(needle.within(piece.entry) for piece in apart(call.pieces))
+    """Whether the text is anywhere in the call's request."""
+    in_messages = any(needle.within(piece.entry) for piece in with_notes_apart(call.pieces))
     return in_messages or needle.within(Entry("system", call.tools))
 
 
@@ -77,8 +91,9 @@ def explain(calls: Iterable[ViewedCall], text: str) -> Explanation:
     for call in calls:
         if holds(call, needle):
             last_seen = call.number
-    pieces = list(apart(call.pieces))
-    in_place, added = {piece.position: piece for piece in pieces}, _in_added(pieces, call.tools, needle)
+    pieces = list(with_notes_apart(call.pieces))
+    in_place = {piece.position: piece for piece in pieces}
+    added = _in_added(pieces, call.tools, needle)
     holding = [at for at, entry in enumerate(call.entries) if needle.within(entry)]
     findings = [
         _finding(call, at, in_place.get(at), added, needle) for at in holding if at < call.report.stored
@@ -100,7 +115,7 @@ def _findings_in_added(added: dict[str, str], in_messages: list[Finding]) -> lis
     for kind, context in added.items():
         if kind not in told:
             place, fate, reason = _ADDED[kind]
-            findings.append(Finding(None, place, fate, True, reason, context))
+            findings.append(Finding(None, place, fate, seen=True, reason=reason, context=context))
     return findings
 
 
@@ -121,7 +136,9 @@ def _finding(
 ) -> Finding:
     entry = call.entries[at]
     span = call.report.fate(at)
-    finding = Finding(at, entry.role, span.fate, False, span.reason, needle.found_in(entry))
+    finding = Finding(
+        at, entry.role, span.fate, seen=False, reason=span.reason, context=needle.found_in(entry)
+    )
     is_instruction = entry.role == "system" and span.fate in ("sent", "repaired")
     if is_instruction or (piece is not None and needle.within(piece.entry)):
         remark = "; the text is in the part that was kept" if span.fate == "excerpted" else ""

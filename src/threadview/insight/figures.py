@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from threadview.insight.advice import GROUNDED, USERS_WORDS
-from threadview.insight.comparison import Trial
-from threadview.insight.score import Score
+from threadview.insight.scoring.score import Method, Score
+from threadview.insight.trial import Trial
 from threadview.providers.prices import show_dollars
 
 COLUMNS = ("", "Budget", "Cost", "Saved", "Grounded", "User's words", "Over", "Invalid")
@@ -27,15 +27,15 @@ def everything_row(trial: Trial) -> list[Figure]:
     return _cost_row("send everything", cost(trial.scores["everything"]))
 
 
-def method_row(trial: Trial, method: str) -> list[Figure]:
+def method_row(trial: Trial, method: Method) -> list[Figure]:
     score = trial.scores[method]
     return [
         Figure(method),
         Figure(f"{trial.budget:,}"),
         Figure(cost(score)),
         Figure(f"{round(100 * trial.saved(method))}%"),
-        _share(score.held.grounded, GROUNDED),
-        _share(score.held.users_words, USERS_WORDS),
+        _share(score.coverage.grounded, GROUNDED),
+        _share(score.coverage.users_words, USERS_WORDS),
         *(Figure(f"{calls:,}", "fault" if calls else None) for calls in (score.over_budget, score.invalid)),
     ]
 

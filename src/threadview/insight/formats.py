@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from threadview.errors import InvalidInput
-from threadview.insight import plain_files
 from threadview.insight.conversation import Conversation
-from threadview.insight.files import BrokenLine, Value, read_json_text, scan, unbroken
-from threadview.insight.readers import Reader, readers
-from threadview.insight.readers.common import Relation, SavedThread, SourceFile, counted, records_in
+from threadview.insight.files import generic
+from threadview.insight.files.json_text import BrokenLine, JsonValue, read_json_text, scan, unbroken
+from threadview.insight.readers import ProgramReader, readers
+from threadview.insight.readers.common import Relation, SavedThread, SourceFile, records_in
+from threadview.insight.wording import counted
 
 EXAMPLES = {"agent": "example-agent.json", "on-call": "example.json"}
 
@@ -49,7 +50,7 @@ def find(source: str | Path | BinaryIO, name: str) -> list[SavedThread]:
     try:
         opening += islice(scanned, _OPENING)
     except InvalidInput:
-        if _reader_for(opening) or plain_files.may_start_with(first.data):
+        if _reader_for(opening) or generic.may_start_with(first.data):
             raise
     if reader := _reader_for(opening):
         file = SourceFile.of(
@@ -57,11 +58,9 @@ def find(source: str | Path | BinaryIO, name: str) -> list[SavedThread]:
         )
         return file.find(reader.read)
     # Before the rest is parsed, which in a large file of something else would take a minute.
-    if not plain_files.may_start_with(first.data):
-        raise plain_files.not_a_conversation(
-            first.data, f"{name}, line {first.line}" if opening[1:] else name
-        )
-    return plain_files.find(list(unbroken(chain(opening, scanned))), name)
+    if not generic.may_start_with(first.data):
+        raise generic.not_a_conversation(first.data, f"{name}, line {first.line}" if opening[1:] else name)
+    return generic.find(list(unbroken(chain(opening, scanned))), name)
 
 
 def pick(found: Sequence[SavedThread], thread: str | None, name: str) -> Conversation:
@@ -79,11 +78,14 @@ def pick(found: Sequence[SavedThread], thread: str | None, name: str) -> Convers
 
 
 def opened(saved: SavedThread, unnamed: str, *, prefix: str | None = None) -> Conversation:
-    """Read `saved`. Given the `prefix` that --thread needs for them, also remark on the threads beside it."""
+    """Read `saved`, and call it `unnamed` if it has no name.
+
+    With a `prefix`, a remark lists the threads beside it, each as --thread takes it: after that prefix.
+    """
     conversation = saved.read()
     conversation.name = saved.name or unnamed
-    others = [] if prefix is None or not saved.beside else [_others(saved, prefix)]
-    conversation.remarks = [*conversation.remarks, *_unpaired(conversation), *others]
+    others = [] if prefix is None or not saved.beside else [_remark_on_others(saved, prefix)]
+    conversation.remarks = [*conversation.remarks, *_remarks_on_orphans(conversation), *others]
     return conversation
 
 
@@ -116,8 +118,8 @@ def _choices(names: Sequence[Sequence[str]]) -> str:
     return f"{by_number}, or a name ({named}{more})"
 
 
-def _reader_for(opening: Sequence[Value | BrokenLine]) -> Reader | None:
-    records = records_in(value for value in opening if isinstance(value, Value))
+def _reader_for(opening: Sequence[JsonValue | BrokenLine]) -> ProgramReader | None:
+    records = records_in(value for value in opening if isinstance(value, JsonValue))
     for record in islice(records, _OPENING):
         for reader in readers():
             if isinstance(record.data, dict) and reader.recognises(record.data):
@@ -125,7 +127,7 @@ def _reader_for(opening: Sequence[Value | BrokenLine]) -> Reader | None:
     return None
 
 
-def _others(saved: SavedThread, prefix: str) -> str:
+def _remark_on_others(saved: SavedThread, prefix: str) -> str:
     names = [prefix + other.name for other in saved.beside]
     listed = ", ".join(names if len(names) <= _MOST_NAMED else [*names[: _MOST_NAMED - 1], "...", names[-1]])
     if saved.beside[0].kind is Relation.VERSION:
@@ -135,7 +137,7 @@ def _others(saved: SavedThread, prefix: str) -> str:
     return f"Not read: {what}. Choose one with --thread: {listed}."
 
 
-def _unpaired(conversation: Conversation) -> list[str]:
+def _remarks_on_orphans(conversation: Conversation) -> list[str]:
     """No provider takes a result without its call, so no view would show it."""
     entries = conversation.entries
     called = {call.id for entry in entries for call in entry.calls}

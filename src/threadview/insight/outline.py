@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from threadview.insight.pieces import kind_of, with_notes_apart
 from threadview.insight.search import readable
-from threadview.insight.sent import apart, kind_of
 from threadview.recall.passages import quotable
 from threadview.thread.entry import Entry
 from threadview.thread.piece import Piece
@@ -26,7 +26,7 @@ class OutlineRow(NamedTuple):
 
 
 def outline(entries: Sequence[Entry], view: View) -> Iterator[OutlineRow]:
-    report, meter, pieces = view.report, meter_for(view.report.model), list(apart(view.pieces))
+    report, meter, pieces = view.report, meter_for(view.report.model), list(with_notes_apart(view.pieces))
     question = max((at for at, entry in enumerate(entries) if entry.role == "user"), default=0)
     notes = [piece for piece in pieces if kind_of(piece) == "recall"]
     current_recall = notes[-1] if notes and report.recalled else None

@@ -10,11 +10,12 @@ from collections.abc import Sequence
 from importlib.resources import files
 from string import Template
 
+from threadview.formats.objects import JsonObject
 from threadview.insight import page_data
 from threadview.insight.advice import Advice
-from threadview.insight.comparison import Trial
 from threadview.insight.conversation import Conversation
 from threadview.insight.replay import Replay
+from threadview.insight.trial import Trial
 
 _SHARED_SCRIPTS = ("dom.js", "tradeoff.js", "overview.js")
 _SCRIPTS = {
@@ -28,7 +29,6 @@ def render(
     replays: Sequence[Replay],
     *,
     advice: Advice | None = None,
-    own_prices: bool = False,
     index: str | None = None,
 ) -> str:
     """The page for `replays` of `conversation`, one a budget and each made with `page=True`.
@@ -37,27 +37,24 @@ def render(
         conversation: What was replayed.
         replays: The budgets to choose between.
         advice: Which of them to use.
-        own_prices: Whether the user gave the prices.
         index: The address of the folder's page, if this is one conversation of many.
     """
     trials = [Trial([replay]) for replay in replays]
     if advice is not None and (chosen := advice.trial) is not None:
         advice = advice._replace(trial=next(trial for trial in trials if trial.budget == chosen.budget))
-    overview = page_data.overview(trials, advice, own_prices=own_prices)
+    overview = page_data.overview(trials, advice)
     data = {"name": conversation.name, "index": index, **overview, **page_data.thread(conversation, replays)}
     return _document("thread", data)
 
 
-def render_folder(
-    trials: Sequence[Trial], links: Sequence[str], *, advice: Advice | None = None, own_prices: bool = False
-) -> str:
+def render_folder(trials: Sequence[Trial], links: Sequence[str], *, advice: Advice | None = None) -> str:
     """The totals of many conversations. `links` has the address of each one's own page."""
-    overview = page_data.overview(trials, advice, own_prices=own_prices)
+    overview = page_data.overview(trials, advice)
     data = {"name": f"{len(links):,} conversations", **overview, **page_data.folder(trials, links)}
     return _document("folder", data)
 
 
-def _document(kind: str, data: page_data.Json) -> str:
+def _document(kind: str, data: JsonObject) -> str:
     style = "\n".join(map(_asset, ("page.css", "thread.css")))
     script = "\n".join(map(_asset, (*_SHARED_SCRIPTS, *_SCRIPTS[kind])))
     return Template(_asset("page.html")).substitute(

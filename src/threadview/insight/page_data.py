@@ -1,23 +1,22 @@
 """What the page's script is given. Amounts and sentences are written here, as the terminal has them."""
 
 from collections.abc import Sequence
-from typing import Any
 
+from threadview.formats.objects import JsonObject
 from threadview.insight import figures
 from threadview.insight.advice import Advice
 from threadview.insight.caveats import ASSUMPTION, MEASURES, caveats
-from threadview.insight.comparison import Trial
 from threadview.insight.conversation import Conversation
 from threadview.insight.figures import Figure
 from threadview.insight.replay import Replay
+from threadview.insight.scoring.score import Method
 from threadview.insight.search import composed, readable
+from threadview.insight.trial import Trial
 from threadview.providers.prices import show_dollars
 from threadview.view.report import PARTS
 
-Json = dict[str, Any]
 
-
-def overview(trials: Sequence[Trial], advice: Advice | None, *, own_prices: bool) -> Json:
+def overview(trials: Sequence[Trial], advice: Advice | None) -> JsonObject:
     """The advice, the table and the plot."""
     first, chosen = trials[0], advice and advice.trial
     has_dollars = first.scores["everything"].dollars is not None
@@ -36,18 +35,18 @@ def overview(trials: Sequence[Trial], advice: Advice | None, *, own_prices: bool
                 "budget": trial.budget,
                 "threadview": _method(trial, "threadview"),
                 "trim_messages": _method(trial, "trim_messages"),
-                "caveats": list(caveats(trial, own_prices=own_prices)),
+                "caveats": list(caveats(trial)),
             }
             for trial in trials
         ],
-        "measures": f"{MEASURES} Over (the budget) and Invalid count calls.",
+        "measures": MEASURES,
         "assumption": ASSUMPTION,
     }
 
 
-def thread(conversation: Conversation, replays: Sequence[Replay]) -> Json:
+def thread(conversation: Conversation, replays: Sequence[Replay]) -> JsonObject:
     """The messages, and what became of them in every call at every budget."""
-    texts: dict[str, int] = {}
+    texts: dict[str, int] = {}  # Each is given once, and the rows refer to it by its number.
     return {
         "parts": PARTS,
         "messages": [[entry.role, entry.name, composed(readable(entry))] for entry in conversation.entries],
@@ -56,7 +55,7 @@ def thread(conversation: Conversation, replays: Sequence[Replay]) -> Json:
     }
 
 
-def folder(trials: Sequence[Trial], links: Sequence[str]) -> Json:
+def folder(trials: Sequence[Trial], links: Sequence[str]) -> JsonObject:
     """A row for each conversation at each budget."""
     return {
         "conversations": [
@@ -67,33 +66,33 @@ def folder(trials: Sequence[Trial], links: Sequence[str]) -> Json:
     }
 
 
-def _folder_row(replay: Replay) -> Json:
+def _folder_row(replay: Replay) -> JsonObject:
     _, _, cost, saved, grounded, words, *_ = figures.method_row(Trial([replay]), "threadview")
     whole, own = replay.scores["everything"], replay.scores["threadview"]
     before = [Figure(_dollars(replay.recorded.dollars) or "-"), Figure(figures.cost(whole))]
-    lacking = Figure(f"{len(replay.ungrounded):,} of {own.held.steps:,}")
+    lacking = Figure(f"{len(replay.ungrounded):,} of {own.coverage.steps:,}")
     return {"size": whole.total, "cells": [*before, cost, saved, grounded, words, lacking]}
 
 
-def _method(trial: Trial, method: str) -> Json:
+def _method(trial: Trial, method: Method) -> JsonObject:
     score = trial.scores[method]
     row = figures.everything_row(trial) if method == "everything" else figures.method_row(trial, method)
     return {
         "cells": [*row, Figure(f"{score.peak:,}"), Figure(f"{score.total:,}")],
         "cost": score.relative_cost if score.dollars is None else score.dollars,
-        "grounded": score.held.grounded,
-        "words": score.held.users_words,
+        "grounded": score.coverage.grounded,
+        "words": score.coverage.users_words,
     }
 
 
-def _run(replay: Replay, texts: dict[str, int]) -> Json:
+def _run(replay: Replay, texts: dict[str, int]) -> JsonObject:
     if (timeline := replay.timeline) is None:
         raise ValueError("The page needs replays that were made with page=True.")
     return {
-        "served": replay.last.served,
+        "served": replay.served,
         "exact": replay.exact,
-        "lost": len(replay.conversation.served) - len(replay.reports) if replay.last.served else 0,
-        "steps": replay.scores["threadview"].held.steps,
+        "lost": replay.lost_calls,
+        "steps": replay.scores["threadview"].coverage.steps,
         "ungrounded": [step.to_dict() for step in replay.ungrounded],
         "rows": timeline.rows(texts),
         "calls": [
@@ -103,7 +102,7 @@ def _run(replay: Replay, texts: dict[str, int]) -> Json:
     }
 
 
-def _call(replay: Replay, at: int) -> Json:
+def _call(replay: Replay, at: int) -> JsonObject:
     report, billing = replay.reports[at], replay.billing
     recorded = billing.recorded(at)
     return {
@@ -114,7 +113,7 @@ def _call(replay: Replay, at: int) -> Json:
         "parts": [report.parts.get(part, 0) for part in PARTS],
         "reused": report.reused,
         "whole": replay.everything[at],
-        "bill": report.billed if replay.last.served else replay.conversation.bill(report.stored),
+        "bill": report.billed if replay.served else replay.conversation.bill(report.stored),
         "compacted": report.compacted,
         "cold": at > 0 and not billing.terms.warm[at],
         "cost": _dollars(billing.charge(at, report.estimate, report.reused).dollars),

@@ -1,20 +1,22 @@
 """Score every call of a conversation, beside sending everything and plain `trim_messages`."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from itertools import chain
 
 from threadview.errors import InvalidInput
-from threadview.insight import cache
-from threadview.insight.baselines import Baselines, SentRequest
-from threadview.insight.billing import Billing, Pricing
-from threadview.insight.calls import ViewedCall
+from threadview.formats.objects import JsonObject
 from threadview.insight.conversation import Conversation
-from threadview.insight.grounding import Grounding, Held, Ungrounded
-from threadview.insight.score import RecordedBill, Score, known_sum
+from threadview.insight.expectations import Expectations, ExpectedText, MissingText
+from threadview.insight.scoring import cache
+from threadview.insight.scoring.baselines import Baselines, SentRequest
+from threadview.insight.scoring.billing import Billing, Charge, Pricing
+from threadview.insight.scoring.grounding import Coverage, Grounding, Ungrounded
+from threadview.insight.scoring.score import Method, RecordedBill, Score, known_sum
+from threadview.insight.scoring.validity import Validity
 from threadview.insight.timeline import Timeline
-from threadview.insight.validity import Validity
+from threadview.insight.viewed_call import ViewedCall
 from threadview.view.report import Report, Span
 
 
@@ -36,33 +38,41 @@ class Replay:
     conversation: Conversation
     reports: list[Report]
     numbers: list[int]
+    """Each call's number, from 1. There are gaps where a served call can no longer be shown."""
     everything: list[int]
     """The tokens that each call would take if it were sent the whole thread."""
-    scores: dict[str, Score]
-    """For `threadview`, `everything` and `trim_messages`."""
+    scores: dict[Method, Score]
     billing: Billing
     recorded: RecordedBill
-    last: ViewedCall
+    served: bool
+    """Whether these are the calls as they were really sent."""
     exact: bool
     """False if the excerpts of some served call could not be cut again just as they were."""
+    missing: list[MissingText]
+    """The expected texts that some view lacked."""
     timeline: Timeline | None
 
     @property
     def budget(self) -> int:
-        return self.last.report.budget
+        return self.reports[-1].budget
+
+    @property
+    def lost_calls(self) -> int:
+        """How many served calls are left out, because their messages have since been changed."""
+        return len(self.conversation.served) - len(self.reports) if self.served else 0
 
     @property
     def ungrounded(self) -> list[Ungrounded]:
         """The recorded steps that used something which threadview's view did not hold."""
-        return self.scores["threadview"].held.ungrounded
+        return self.scores["threadview"].coverage.ungrounded
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> JsonObject:
         figures = ("stored", "sent", "estimate", "billed", "reused", "parts", "strategy", "compacted")
         terms = ("unseen", "scale", "caching", "cache_seconds")
         return {
             "name": self.conversation.name,
             "budget": self.budget,
-            "source": "served" if self.last.served else "replay",
+            "source": "served" if self.served else "replay",
             "methods": {method: score.to_dict() for method, score in self.scores.items()},
             "recorded": asdict(self.recorded),
             "billing": {"model": self.billing.model}
@@ -72,6 +82,7 @@ class Replay:
                 {"call": number, **{name: getattr(report, name) for name in figures}, "everything": whole}
                 for number, report, whole in zip(self.numbers, self.reports, self.everything, strict=True)
             ],
+            "missing": [missing.text for missing in self.missing],
         }
 
 
@@ -81,133 +92,149 @@ def replay(
     *,
     page: bool = False,
     pricing: Pricing | None = None,
+    expectations: Expectations | None = None,
     groundwork: Groundwork | None = None,
 ) -> Replay:
     """Score `calls`, from `replayed` or `served`. With `page`, also keep what the HTML page shows."""
-    log = None
-    for call in calls:
-        if log is None:
-            extra = unseen(conversation, call.report.parts) if call.served else 0
-            log = _CallLog(
-                groundwork or Groundwork(conversation, call.report.model, unseen=extra), call, page
-            )
-        log.add(call)
-    if log is None:
+    calls = iter(calls)
+    if (first := next(calls, None)) is None:
         raise InvalidInput(
             f"{conversation.name} has no call to show: it has no user message, or its messages have been "
             "changed since they were served. To replay it as it is now, give --budget."
         )
-    return _scored(conversation, log, pricing or Pricing())
-
-
-def unseen(conversation: Conversation, parts: Mapping[str, int]) -> int:
-    """Tokens of a served call that the conversation lacks: checkpoints hold no instructions or tools."""
-    has_system = conversation.system or any(entry.role == "system" for entry in conversation.entries)
-    return parts["instructions"] * (not has_system) + parts["tools"] * (not conversation.tools)
+    if groundwork is None:
+        unseen = conversation.unstored_tokens(first.report.parts) if first.served else 0
+        groundwork = Groundwork(conversation, first.report.model, unseen=unseen)
+    texts, every_call = expectations or Expectations()
+    expected = [ExpectedText(text, conversation, every_call=every_call) for text in texts]
+    log, timeline = _CallLog(groundwork, first), Timeline() if page else None
+    for call in chain([first], calls):
+        log.add(call)
+        for each in expected:
+            each.check(call)
+        if timeline is not None:
+            timeline.add(call)
+    everything, trimmed = log.baseline_requests()
+    whole = [request.tokens for request in everything]
+    points = [report.stored for report in log.reports]
+    replies = list(map(groundwork.baselines.size, points))
+    billing = Billing(conversation, points, whole, replies, pricing or Pricing())
+    return Replay(
+        conversation=conversation,
+        reports=log.reports,
+        numbers=log.numbers,
+        everything=whole,
+        scores=_scores(log, everything, trimmed, billing),
+        billing=billing,
+        recorded=_recorded_bill(billing, sum(point < len(conversation.messages) for point in points)),
+        served=first.served,
+        exact=log.exact,
+        missing=list(filter(None, (each.missing(log.last) for each in expected))),
+        timeline=timeline,
+    )
 
 
 class _CallLog:
     """What is kept of each call as it passes, so that no view is held longer than its own call."""
 
-    def __init__(self, groundwork: Groundwork, first: ViewedCall, page: bool) -> None:
-        self.groundwork, self.last, self.exact = groundwork, first, True
-        self.timeline = Timeline() if page else None
+    def __init__(self, groundwork: Groundwork, first: ViewedCall) -> None:
+        self._groundwork = groundwork
+        self.last = first
+        self.exact = True
         self.reports: list[Report] = []
         self.numbers: list[int] = []
-        self.outcomes: list[SentRequest] = []
-        self.scored: list[int] = []
-        """The calls, from 0, whose thread did not fit whole."""
-        self.held = Held()
+        self.requests: list[SentRequest] = []
+        self.coverage = Coverage()
+        self._shortened: list[int] = []
+        """The calls, from 0, whose thread did not fit whole. Only they count towards coverage."""
         self._spans: dict[Span, Span] = {}
 
     def add(self, call: ViewedCall) -> None:
-        report, baselines = call.report, self.groundwork.baselines
+        report, baselines = call.report, self._groundwork.baselines
         view = [piece.entry for piece in call.pieces]
         question = baselines.question(report.stored)
         valid = Validity(lenient=baselines.lenient).extend(view)
-        has_question = question < 0 or any(piece.position == question for piece in reversed(call.pieces))
+        has_question = question is None or any(piece.position == question for piece in reversed(call.pieces))
         if report.strategy != "none" or baselines.whole(report.stored) > report.budget:
-            self.scored.append(len(self.reports))
-            self.groundwork.grounding.score(self.held, call.number, report.stored, view)
-        self.outcomes.append(SentRequest(report.estimate, report.reused, valid, has_question))
+            self._shortened.append(len(self.reports))
+            self._groundwork.grounding.score(self.coverage, call.number, report.stored, view)
+        self.requests.append(SentRequest(report.estimate, report.reused, valid, has_question))
         # Most spans are the same from call to call, so sharing them keeps a folder of sessions small.
-        report.fates = [self._spans.setdefault(span, span) for span in report.fates]
+        report.fates = list(map(self._spans.setdefault, report.fates, report.fates))
         self.reports.append(report)
         self.numbers.append(call.number)
         self.last, self.exact = call, self.exact and call.exact
-        if self.timeline is not None:
-            self.timeline.add(call)
+
+    def baseline_requests(self) -> tuple[list[SentRequest], list[SentRequest]]:
+        """What these calls would have been sent: everything, and what `trim_messages` leaves."""
+        reports, baselines = self.reports, self._groundwork.baselines
+        points = [report.stored for report in reports]
+        everything = list(baselines.everything(points))
+        trimmed = list(baselines.trimmed(points, [report.budget for report in reports]))
+        if self.last.served:
+            trimmed = list(map(_rescaled, trimmed, everything, reports))
+            everything = list(map(_rescaled, everything, everything, reports))
+        return everything, trimmed
+
+    def coverage_of(self, trimmed: Sequence[SentRequest]) -> Coverage:
+        """What `trim_messages` held, over the same calls as `coverage`."""
+        coverage, entries = Coverage(), self.last.entries
+        for call in self._shortened:
+            kept, number, point = trimmed[call].kept, self.numbers[call], self.reports[call].stored
+            self._groundwork.grounding.score(coverage, number, point, entries[kept.start : kept.stop])
+        return coverage
 
 
-def _scored(conversation: Conversation, log: _CallLog, pricing: Pricing) -> Replay:
-    reports, baselines = log.reports, log.groundwork.baselines
-    points, budgets = [report.stored for report in reports], [report.budget for report in reports]
-    everything = list(baselines.everything(points))
-    trimmed = list(baselines.trimmed(points, budgets))
-    trim_held = Held()
-    for at in log.scored:
-        kept = conversation.entries[slice(*trimmed[at].kept)]
-        log.groundwork.grounding.score(trim_held, log.numbers[at], points[at], kept)
-    if log.last.served:
-        trimmed = list(map(_rescaled, trimmed, everything, reports))
-        everything = list(map(_rescaled, everything, everything, reports))
-    whole = [outcome.tokens for outcome in everything]
-    billing = Billing(conversation, points, whole, list(map(baselines.size, points)), pricing)
-    methods = {
-        "threadview": _score(log.outcomes, budgets, billing, log.held),
-        "everything": _score(
-            everything, budgets, billing, replace(log.held, ungrounded=[], kept=log.held.said)
-        ),
-        "trim_messages": _score(trimmed, budgets, billing, trim_held),
+def _scores(
+    log: _CallLog, everything: Sequence[SentRequest], trimmed: Sequence[SentRequest], billing: Billing
+) -> dict[Method, Score]:
+    budgets = [report.budget for report in log.reports]
+    lacking_nothing = replace(log.coverage, ungrounded=[], kept=log.coverage.said)
+    whole = _score(everything, budgets, billing, lacking_nothing)
+    own = _score(log.requests, budgets, billing, log.coverage)
+    trim = _score(trimmed, budgets, billing, log.coverage_of(trimmed))
+    # A served call is also over its budget if its bill was.
+    over_budget = sum(max(report.estimate, report.billed or 0) > report.budget for report in log.reports)
+    return {
+        "threadview": replace(own, whole_cost=whole.cost, over_budget=over_budget),
+        "everything": replace(whole, whole_cost=whole.cost),
+        "trim_messages": replace(trim, whole_cost=whole.cost),
     }
-    scores = {name: replace(score, whole_cost=methods["everything"].cost) for name, score in methods.items()}
-    over = sum(max(report.estimate, report.billed or 0) > report.budget for report in reports)
-    scores["threadview"] = replace(scores["threadview"], over_budget=over)
-    recorded = _recorded(billing, sum(point < len(conversation.messages) for point in points))
-    return Replay(
-        conversation,
-        reports,
-        log.numbers,
-        whole,
-        scores,
-        billing,
-        recorded,
-        log.last,
-        log.exact,
-        log.timeline,
-    )
 
 
-def _rescaled(outcome: SentRequest, everything: SentRequest, report: Report) -> SentRequest:
+def _rescaled(request: SentRequest, everything: SentRequest, report: Report) -> SentRequest:
     """A served estimate was corrected by the bills, so what it is compared with must be on its scale."""
-    if report.strategy == "none" and (outcome.tokens, outcome.reused) == (
-        everything.tokens,
-        everything.reused,
-    ):
-        return outcome._replace(tokens=report.estimate, reused=report.reused)
+    is_whole = request.tokens == everything.tokens and request.reused == everything.reused
+    if is_whole and report.strategy == "none":
+        return request._replace(tokens=report.estimate, reused=report.reused)
     scale = report.whole / everything.tokens
-    return outcome._replace(tokens=round(outcome.tokens * scale), reused=round(outcome.reused * scale))
+    return request._replace(tokens=round(request.tokens * scale), reused=round(request.reused * scale))
 
 
-def _score(outcomes: Sequence[SentRequest], budgets: Sequence[int], billing: Billing, held: Held) -> Score:
-    sent = [(call, each.tokens, each.reused) for call, each in enumerate(outcomes)]
-    with_cache = [billing.charge(*request, caching=True) for request in sent]
-    charges = with_cache if billing.terms.caching else [billing.charge(*request) for request in sent]
+def _score(
+    requests: Sequence[SentRequest], budgets: Sequence[int], billing: Billing, coverage: Coverage
+) -> Score:
+    def charged(*, caching: bool) -> list[Charge]:
+        numbered = enumerate(requests)
+        return [billing.charge(call, each.tokens, each.reused, caching=caching) for call, each in numbered]
+
+    with_cache = charged(caching=True)
+    charges = with_cache if billing.terms.caching else charged(caching=False)
     return Score(
-        peak=max(each.tokens for each in outcomes),
-        total=sum(each.tokens for each in outcomes),
-        reused=sum(each.reused for each in outcomes),
-        over_budget=sum(each.tokens > budget for each, budget in zip(outcomes, budgets, strict=True)),
-        invalid=sum(not each.valid for each in outcomes),
-        no_question=sum(not each.has_question for each in outcomes),
+        peak=max(each.tokens for each in requests),
+        total=sum(each.tokens for each in requests),
+        reused=sum(each.reused for each in requests),
+        over_budget=sum(each.tokens > budget for each, budget in zip(requests, budgets, strict=True)),
+        invalid=sum(not each.valid for each in requests),
+        no_question=sum(not each.has_question for each in requests),
         cost=sum(cache.relative_cost(charge.tokens, charge.cached) for charge in with_cache),
         dollars=known_sum(charge.dollars for charge in charges),
         dollars_with_cache=known_sum(charge.dollars for charge in with_cache),
-        held=held,
+        coverage=coverage,
     )
 
 
-def _recorded(billing: Billing, replies: int) -> RecordedBill:
+def _recorded_bill(billing: Billing, replies: int) -> RecordedBill:
     charges = [charge for call in range(len(billing.bills)) if (charge := billing.recorded(call))]
     return RecordedBill(
         calls=len(charges),

@@ -62,7 +62,7 @@ class Needle:
         self._seen: dict[Entry, bool] = {}
 
     def within(self, entry: Entry) -> bool:
-        """Remembered, because one message is in many calls."""
+        """Whether the message has the text. The answer is kept, because one message is in many calls."""
         if (found := self._seen.get(entry)) is None:
             found = self._seen[entry] = bool(self.found_in(entry))
         return found

@@ -6,25 +6,27 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple, PendingWrite
+
 from threadview.errors import InvalidInput, ThreadviewError
 from threadview.formats.as_chat import Message
 from threadview.formats.chat_messages import ROLES
 from threadview.insight.conversation import CheckpointedCall, Conversation
-from threadview.insight.dialects import is_message, unwrap
-from threadview.insight.plain import PlainSerializer
-from threadview.insight.plain_files import messages_of
+from threadview.insight.files.dialects import is_message, messages_of, unwrap
+from threadview.insight.plain_serializer import PlainSerializer
 from threadview.private_names import OVERWRITE
 from threadview.view.graph_state import OLD_STATE_KEY, PASSED_OVER, REQUEST_KEY, STATE_KEY, state_in
 
 _CALL_CHANNELS = (STATE_KEY, OLD_STATE_KEY, "pins", "task", "model_notes")
 _PAGE = 50
-"""Checkpoints a query. A stock saver's each hold the whole thread, and PostgreSQL's fetches them at once."""
+"""How many checkpoints one query lists. Each may hold the whole thread, and PostgreSQL sends them at once."""
 
 
 class StoredThreads:
     """The threads of a sync checkpointer. It takes over `saver`, which can no longer write."""
 
-    def __init__(self, saver: Any) -> None:
+    def __init__(self, saver: BaseCheckpointSaver[Any]) -> None:
         self._saver = saver
         saver.serde = PlainSerializer()
         # The states of past calls need no messages, so they are read beneath `PagedSaver`.
@@ -55,22 +57,25 @@ class StoredThreads:
             notes=last.notes,
             state=last.state or None,
             updated=saved.checkpoint.get("ts"),
-            history=partial(self._calls, thread, saved.checkpoint["id"]) if last.state else tuple,
+            load_served=partial(self._calls, thread, saved.checkpoint["id"]) if last.state else tuple,
         )
 
     def _request(self, thread: str, checkpoint: str | None) -> Mapping[str, Any]:
         """The model, the instructions and the tools, which only the proxy's recordings have."""
+        if not checkpoint:
+            return {}
         where = {"thread_id": thread, "checkpoint_ns": REQUEST_KEY, "checkpoint_id": checkpoint}
         with _reading(thread):
-            saved = checkpoint and self._saver.get_tuple({"configurable": where})
+            saved = self._saver.get_tuple({"configurable": where})
         return saved.checkpoint["channel_values"] if saved else {}
 
-    def _messages(self, saved: Any, pending: Iterable[Any] = ()) -> list[Message]:
+    def _messages(self, saved: CheckpointTuple, pending: Iterable[PendingWrite] = ()) -> list[Message]:
         channels = saved.checkpoint["channel_values"]
         found = channels.get("messages")
         if found is None and "messages" in saved.checkpoint["channel_versions"]:
             history = self._saver.get_delta_channel_history(config=saved.config, channels=["messages"])
-            found = _folded(history["messages"].get("seed"), (w[2] for w in history["messages"]["writes"]))
+            deltas = history["messages"]
+            found = _folded(deltas.get("seed"), (value for _, _, value in deltas["writes"]))
         if found is None:
             found = max(filter(_is_thread, channels.values()), key=len, default=[])
         if not isinstance(found, list):
@@ -80,9 +85,10 @@ class StoredThreads:
             found = _folded(found, writes)
         return messages_of(map(_as_message, found), "in its checkpoint")
 
-    def _earlier(self, thread: str, checkpoint: str) -> list[Message]:
+    def _messages_at(self, thread: str, checkpoint: str) -> list[Message]:
         with _reading(thread):
-            return self._messages(self._saver.get_tuple(_config(thread, checkpoint)))
+            saved = self._saver.get_tuple(_config(thread, checkpoint))
+            return self._messages(saved) if saved else []
 
     def _calls(self, thread: str, latest: str) -> list[CheckpointedCall]:
         calls: list[CheckpointedCall] = []
@@ -94,10 +100,12 @@ class StoredThreads:
                 # A state stays in later checkpoints. The earliest has the pins that the call was sent.
                 if calls and calls[-1].state == call.state:
                     calls.pop()
-                calls.append(call._replace(messages=partial(self._earlier, thread, saved.checkpoint["id"])))
+                calls.append(
+                    call._replace(messages=partial(self._messages_at, thread, saved.checkpoint["id"]))
+                )
         return calls[::-1]
 
-    def _beside_messages(self, skimmed: Any) -> dict[str, Any]:
+    def _beside_messages(self, skimmed: CheckpointTuple) -> dict[str, Any]:
         """The channels that describe a call. `PagedSaver` keeps the large ones outside the checkpoint."""
         stored = skimmed.checkpoint["channel_values"]
         channels = {name: stored[name] for name in _CALL_CHANNELS if name in stored}
@@ -105,14 +113,15 @@ class StoredThreads:
             return channels
         return dict(zip(channels, self._saver.resolve(skimmed.config, list(channels.values())), strict=True))
 
-    def _ancestors(self, thread: str, wanted: str | None) -> Iterator[Any]:
+    def _ancestors(self, thread: str, wanted: str | None) -> Iterator[CheckpointTuple]:
         """A checkpoint and those that it came from, without the branches of any fork."""
         before = None
         while wanted and (page := list(self._skimming.list(_config(thread), before=before, limit=_PAGE))):
             for saved in page:
                 if saved.checkpoint["id"] == wanted:
                     yield saved
-                    wanted = saved.parent_config and saved.parent_config["configurable"]["checkpoint_id"]
+                    parent = saved.parent_config
+                    wanted = parent["configurable"]["checkpoint_id"] if parent else None
             before = page[-1].config
 
 
@@ -130,15 +139,15 @@ def _reading(thread: str) -> Iterator[None]:
         ) from error
 
 
-def _config(thread: str, checkpoint: str | None = None) -> dict[str, Any]:
+def _config(thread: str, checkpoint: str | None = None) -> RunnableConfig:
     at = {"checkpoint_id": checkpoint} if checkpoint else {}
     return {"configurable": {"thread_id": thread, "checkpoint_ns": "", **at}}
 
 
 def _call(channels: Mapping[str, Any]) -> CheckpointedCall:
-    """Other applications use these channels' names too, for things of other shapes."""
+    """The call that a checkpoint describes. Values of other shapes are another application's, and ignored."""
 
-    def texts(value: Any) -> dict[str, str]:
+    def texts(value: object) -> dict[str, str]:
         pairs = value.items() if isinstance(value, dict) else ()
         return {key: text for key, text in pairs if isinstance(key, str) and isinstance(text, str)}
 
@@ -153,15 +162,15 @@ def _call(channels: Mapping[str, Any]) -> CheckpointedCall:
     )
 
 
-def _is_thread(value: Any) -> bool:
+def _is_thread(value: object) -> bool:
     return isinstance(value, list) and bool(value) and all(is_message(m) and "content" in m for m in value)
 
 
-def _as_message(value: Any) -> Any:
+def _as_message(value: object) -> object:
     return {"role": "user", "content": value} if isinstance(value, str) else value
 
 
-def _items_of(write: Any) -> list[Any]:
+def _items_of(write: object) -> list[object]:
     """A write is one message or a list of them."""
     if not isinstance(write, list):
         return [write] if write else []
@@ -169,9 +178,9 @@ def _items_of(write: Any) -> list[Any]:
     return [write] if is_role_and_text else write
 
 
-def _folded(seed: Any, writes: Iterable[Any]) -> list[Any]:
+def _folded(seed: object, writes: Iterable[object]) -> list[Message]:
     """Apply writes as `add_messages` would. A `DeltaChannel` stores nothing else."""
-    messages: dict[object, Any] = {}
+    messages: dict[object, Message] = {}
     for write in (seed, *writes):
         if isinstance(write, dict) and (OVERWRITE in write or write.get("type") == OVERWRITE):
             messages, write = {}, write.get(OVERWRITE, write.get("value"))

@@ -1,11 +1,11 @@
 """What each call was sent, kept as changes from the call before, so that its size follows the thread's."""
 
 from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-from threadview.insight.calls import ViewedCall
+from threadview.insight.pieces import hidden_changes, kind_of, with_notes_apart
 from threadview.insight.search import readable
-from threadview.insight.sent import apart, hidden_changes, kind_of
+from threadview.insight.viewed_call import Unstored, ViewedCall
 from threadview.recall.passages import quotable
 from threadview.thread.entry import Entry, Quote
 from threadview.thread.piece import Piece
@@ -36,26 +36,31 @@ _BEFORE_ALL = -1
 class Timeline:
     def __init__(self) -> None:
         self._numbers: dict[ViewFact, int] = {}
+        """Every fact of any call so far, with its number."""
         self._shown: set[int] = set()
+        """The facts of the latest call."""
         self._passages: dict[str, list[ViewFact]] = {}
         """By the text of their note. A report lists only the current question's, but a note stays longer."""
         self.changes: list[list[int]] = []
-        """For each call, the rows that came or went."""
-        self.unknown: list[tuple[str, ...]] = []
+        """For each call, the numbers of the facts that came or went."""
+        self.unknown: list[tuple[Unstored, ...]] = []
         """For each call, `ViewedCall.unknown`."""
 
     def add(self, call: ViewedCall) -> None:
-        shown = {self._numbers.setdefault(row, len(self._numbers)) for row in self._rows(call)}
+        shown = {self._numbers.setdefault(fact, len(self._numbers)) for fact in self._facts(call)}
         self.changes.append(sorted(shown ^ self._shown))
         self.unknown.append(call.unknown)
         self._shown = shown
 
-    def rows(self, texts: dict[str, int]) -> list[list[Any]]:
-        """Every row, with its text as a number in `texts`, which is added to."""
-        return [[*row[:4], texts.setdefault(row.text, len(texts))] for row in self._numbers]
+    def rows(self, texts: dict[str, int]) -> list[list[str | int]]:
+        """Every fact, with its text as a number in `texts`, which is added to."""
+        return [
+            [row.type, row.position, row.extent, row.label, texts.setdefault(row.text, len(texts))]
+            for row in self._numbers
+        ]
 
-    def _rows(self, call: ViewedCall) -> Iterator[ViewFact]:
-        pieces = list(apart(call.pieces))
+    def _facts(self, call: ViewedCall) -> Iterator[ViewFact]:
+        pieces = list(with_notes_apart(call.pieces))
         for span in call.report.fates:
             yield ViewFact("fate", *span)
         yield from _added(pieces, call)

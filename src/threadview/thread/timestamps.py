@@ -3,7 +3,9 @@
 import re
 from datetime import UTC, datetime
 
-_UNIX_TIME = re.compile(r"(?P<seconds>\d{9,10}(\.\d+)?)|\d{12,13}(\.\d+)?")
+_UNIX_TIME = re.compile(r"(\d{9,10}|\d{12,13})(\.\d+)?")
+_MILLISECONDS = 1e11
+"""A Unix time above this is in milliseconds: in seconds, it would be the year 5138."""
 _LONGEST_DATE = len("2025-01-31")
 
 
@@ -13,12 +15,19 @@ def parse_timestamp(timestamp: str) -> datetime | None:
     An ISO time keeps the speaker's own clock, with or without a zone. A Unix time is given in UTC.
     """
     # Unix times come first, because `fromisoformat` would read some runs of digits as a date.
-    if unix := _UNIX_TIME.fullmatch(timestamp):
-        return datetime.fromtimestamp(float(timestamp) / (1 if unix["seconds"] else 1_000), UTC)
+    if _UNIX_TIME.fullmatch(timestamp):
+        return from_unix(float(timestamp))
     try:
         return datetime.fromisoformat(timestamp)
     except ValueError:
         return None
+
+
+def from_unix(time: float) -> datetime | None:
+    """The moment `time` seconds or milliseconds after 1970 began, if it is in range."""
+    if not 0 < time < 1_000 * _MILLISECONDS:
+        return None
+    return datetime.fromtimestamp(time / 1_000 if time > _MILLISECONDS else time, UTC)
 
 
 def unix_seconds(timestamp: str) -> float | None:

@@ -4,12 +4,13 @@ import json
 from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 import gguf
 import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm  # type: ignore[import-untyped]
+
+from threadview.formats.objects import Fields
 
 _Q8 = gguf.GGMLQuantizationType.Q8_0
 
@@ -37,7 +38,7 @@ def convert(files: Mapping[str, Path], target: Path) -> None:
             writer.write_tensor_data(gguf.quantize(weights, _kind(tensor)))
 
 
-def _kind(tensor: NDArray[Any]) -> gguf.GGMLQuantizationType:
+def _kind(tensor: NDArray[np.uint16]) -> gguf.GGMLQuantizationType:
     return _Q8 if tensor.ndim > 1 else gguf.GGMLQuantizationType.F32
 
 
@@ -53,13 +54,13 @@ def _tensors(path: Path) -> dict[str, NDArray[np.uint16]]:
     }
 
 
-def _interleaved(weights: NDArray[Any], head_size: int) -> NDArray[Any]:
+def _interleaved(weights: NDArray[np.float32], head_size: int) -> NDArray[np.float32]:
     """Transformers rotates the two halves of a head against each other; llama.cpp rotates adjacent rows."""
     order = np.arange(len(weights)).reshape(-1, 2, head_size // 2).transpose(0, 2, 1)
     return weights[order.ravel()]
 
 
-def _describe_network(writer: gguf.GGUFWriter, config: Mapping[str, Any]) -> None:
+def _describe_network(writer: gguf.GGUFWriter, config: Fields) -> None:
     writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_block_count(config["num_hidden_layers"])
@@ -71,7 +72,7 @@ def _describe_network(writer: gguf.GGUFWriter, config: Mapping[str, Any]) -> Non
     writer.add_rope_freq_base(config["rope_theta"])
 
 
-def _describe_tokenizer(writer: gguf.GGUFWriter, config: Mapping[str, Any], tokenizer: Any) -> None:
+def _describe_tokenizer(writer: gguf.GGUFWriter, config: Fields, tokenizer: Fields) -> None:
     by_id = {number: token for token, number in tokenizer["model"]["vocab"].items()}
     controls = {token["id"] for token in tokenizer["added_tokens"]}
     ids = range(len(by_id))

@@ -5,7 +5,7 @@ import secrets
 import threading
 from importlib import resources
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import httpx2
 import joblib  # type: ignore[import-untyped]
@@ -25,8 +25,8 @@ _NO_IDLE_CONNECTIONS = httpx2.Limits(max_keepalive_connections=0)
 """An idle connection would delay the server's exit, and outlive the event loop that opened it."""
 
 
-class _Running(NamedTuple):
-    server: Any
+class _RunningServer(NamedTuple):
+    server: xllamacpp.Server
     key: str
     window: int
 
@@ -80,7 +80,7 @@ def _gguf_file(name: str) -> Path:
 
 
 @cached({}, condition=threading.Condition())
-def _start(path: Path, template: str) -> _Running:
+def _start(path: Path, template: str) -> _RunningServer:
     """One server for a file, until the process ends."""
     key = secrets.token_urlsafe()
     settings = xllamacpp.CommonParams()
@@ -103,7 +103,7 @@ def _start(path: Path, template: str) -> _Running:
     properties = httpx2.get(
         f"{server.listening_address}/props", headers={"Authorization": f"Bearer {key}"}, trust_env=False
     ).json()
-    return _Running(server, key, properties["default_generation_settings"]["n_ctx"])
+    return _RunningServer(server, key, properties["default_generation_settings"]["n_ctx"])
 
 
 def _threads() -> int:

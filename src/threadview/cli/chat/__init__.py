@@ -1,17 +1,11 @@
 """`threadview chat`."""
 
-import importlib
 import secrets
-import sys
-from typing import TYPE_CHECKING
 
 import click
 
-from threadview.cli.common import Tokens
 from threadview.cli.model_choice import model_name, model_option
-
-if TYPE_CHECKING:
-    from threadview.cli.chat.commands import Commands
+from threadview.cli.options import Tokens
 
 
 @click.command("chat")
@@ -67,53 +61,8 @@ def command(
       git diff | threadview chat --budget 4000 "Review this change."
       threadview chat --agent research --model openai:gpt-4.1-mini
     """
-    from threadview import Memory, Monitor
-    from threadview.agents.models import load_model
-    from threadview.cli.chat.budget import default_budget
-    from threadview.cli.chat.commands import Commands
-    from threadview.cli.chat.conversation import LiveThread
-    from threadview.cli.chat.output import note
-    from threadview.cli.chat.saver import AwaitableSaver
-    from threadview.langgraph.database import open_database
+    from threadview.cli.chat.start import chosen_agent, open_chat, serve
 
     name, thread = model_name(model), thread or secrets.token_hex(4)
-    home = importlib.import_module(f"threadview.agents.{agent}")
-    # What can fail at once comes before the model, which may be a long download.
-    tools = [home.web_search_tool()] if agent == "research" else []
-    with open_database(db) as saver:
-        chat_model = load_model(name)
-        asked = budget or default_budget(name, chat_model, embedded=home.BUDGET)
-        window = (chat_model.profile or {}).get("max_input_tokens") or asked
-        memory = Memory(budget=min(asked, window), model=chat_model)
-        if (budget := memory.budget_for()) < asked:
-            note(f"The budget is lowered to {budget:,} tokens, all that this model's window has room for.")
-        monitor = Monitor()
-        build = getattr(home, f"{agent}_agent")
-        graph = build(
-            chat_model, checkpointer=AwaitableSaver(saver), budget=budget, monitor=monitor, **options
-        )
-        with LiveThread(graph, thread) as conversation:
-            commands = Commands(conversation, monitor, memory, home.INSTRUCTIONS, tools)
-            conversation.check_ours()
-            stored = len(conversation.state().get("messages", ()))
-            note(f"{agent.capitalize()} agent on {name}, with a budget of {budget:,} tokens.")
-            note(
-                f"Resumed thread {thread}: {stored:,} messages."
-                if stored
-                else f"Thread {thread}. Resume it with --thread {thread}."
-            )
-            _serve(commands, message)
-
-
-def _serve(commands: "Commands", message: str | None) -> None:
-    """Take input from MESSAGE, a terminal or a pipe. Without a terminal, a failure sets the exit code."""
-    from threadview.cli.chat import inputs
-    from threadview.cli.chat.output import note
-
-    if message is None and sys.stdin.isatty():
-        note("/help lists the commands. Ctrl-D leaves.")
-        commands.serve(inputs.typed(), interactive=True)
-        return
-    source = inputs.piped() if message is None else inputs.single(message)
-    if not commands.serve(source, interactive=False):
-        sys.exit(1)
+    with open_chat(chosen_agent(agent), name, thread, db, budget, options) as commands:
+        serve(commands, message)

@@ -1,9 +1,10 @@
-"""The chat's budget when `--budget` is not given."""
+"""The chat's budget."""
 
 from langchain_core.language_models import BaseChatModel
 
 from threadview import Memory
 from threadview.agents.models import split_name
+from threadview.cli.chat.output import note
 from threadview.errors import InvalidInput
 
 BUDGET = 32_000
@@ -19,3 +20,12 @@ def default_budget(name: str, model: BaseChatModel, *, embedded: int) -> int:
         return min(BUDGET, Memory(model=model).budget_for())
     except InvalidInput:  # Its window is not known.
         return BUDGET
+
+
+def within_window(asked: int, model: BaseChatModel) -> int:
+    """`asked`, or with a note to the user, as much of it as the model can take."""
+    window = (model.profile or {}).get("max_input_tokens") or asked
+    budget = Memory(budget=min(asked, window), model=model).budget_for()
+    if budget < asked:
+        note(f"The budget is lowered to {budget:,} tokens, all that this model's window has room for.")
+    return budget

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+
+from langchain_core.tools import BaseTool
 
 from threadview import ContextTooLarge, Memory, Monitor, ThreadviewError
-from threadview.cli.chat.conversation import LiveThread
-from threadview.cli.chat.inputs import Input
-from threadview.cli.chat.output import complain, note, say
+from threadview.cli.chat.inputs import UserInput
+from threadview.cli.chat.live_thread import LiveThread
+from threadview.cli.chat.output import complain, note
+from threadview.cli.output import say
 from threadview.errors import InvalidInput
 
 HELP = """\
@@ -28,13 +30,16 @@ _FIXED_SHARE = 0.75
 """Instructions, tools, pins and the task may take this much of the budget."""
 
 
-class Commands:
-    """`memory`, `system` and `tools` are like the agent's own, to try a pin's size before it is stored."""
+class SlashCommands:
+    """Carries out each command, and sends all other input to the agent.
+
+    `memory`, `system` and `tools` are like the agent's own, to try a pin's size before it is stored.
+    """
 
     def __init__(
-        self, conversation: LiveThread, monitor: Monitor, memory: Memory, system: str, tools: Sequence[Any]
+        self, thread: LiveThread, monitor: Monitor, memory: Memory, system: str, tools: Sequence[BaseTool]
     ) -> None:
-        self._conversation, self._memory, self._system, self._tools = conversation, memory, system, tools
+        self._thread, self._memory, self._system, self._tools = thread, memory, system, tools
         self._table: dict[str, Callable[[str], None]] = {
             "pin": self._pin,
             "pins": self._pins,
@@ -45,7 +50,7 @@ class Commands:
             "help": lambda _: say(HELP),
         }
 
-    def serve(self, inputs: Iterable[Input], *, interactive: bool) -> bool:
+    def serve(self, inputs: Iterable[UserInput], *, interactive: bool) -> bool:
         """Act on each input, going on after errors. Returns whether there were none."""
         clean = True
         for given in inputs:
@@ -62,7 +67,7 @@ class Commands:
                 note("Stopped. The thread keeps what was said.")
         return clean
 
-    def _act(self, given: Input) -> None:
+    def _act(self, given: UserInput) -> None:
         text = given.text.rstrip()
         if _UNDECODED.search(text):  # Once stored, it would fail every later turn too.
             raise InvalidInput("The message is not UTF-8 text. Convert it, or check the terminal's encoding.")
@@ -74,46 +79,47 @@ class Commands:
                 f"/{command[1]} is not a command. See /help, or start with a space to send it."
             )
         elif text:
-            self._conversation.send(text)
+            self._thread.send(text)
 
     def _pin(self, text: str) -> None:
         if not text:
             raise InvalidInput("There is nothing to pin. Write /pin TEXT, or /pin KEY = TEXT.")
-        key, text = keyed.groups() if (keyed := _KEYED.fullmatch(text)) else (text, text)
-        state = self._conversation.state()
+        keyed = _KEYED.fullmatch(text)
+        key, text = keyed.groups() if keyed else (text, text)
+        state = self._thread.state()
         pins = state.get("pins", {})
         self._check_room("pin", pins | {key: text}, state.get("task"))
-        self._conversation.update(pins={key: text})
+        self._thread.update(pins={key: text})
         note(f"Pinned, in place of: {pins[key]}" if pins.get(key, text) != text else "Pinned.")
 
     def _pins(self, _: str) -> None:
-        pins = self._conversation.state().get("pins", {})
+        pins = self._thread.state().get("pins", {})
         lines = [text if key == text else f"{key} = {text}" for key, text in pins.items()]
         say("\n".join(f"{number}. {line}" for number, line in enumerate(lines, 1)) or "No pins.")
 
     def _unpin(self, which: str) -> None:
-        pins = self._conversation.state().get("pins", {})
+        pins = self._thread.state().get("pins", {})
         numbered = {str(number): key for number, key in enumerate(pins, 1)}
         key = which if which in pins else numbered.get(which)
         if key is None:
             raise InvalidInput(f"There is no pin {which!r}. Give a number or a key that /pins lists.")
-        self._conversation.update(pins={key: None})
+        self._thread.update(pins={key: None})
         note(f"Unpinned: {pins[key]}")
 
     def _task(self, text: str) -> None:
-        state = self._conversation.state()
+        state = self._thread.state()
         if not text:
             say(state.get("task") or "No task.")
         elif text == "-":
-            self._conversation.update(task=None)
+            self._thread.update(task=None)
             note("Task cleared.")
         else:
             self._check_room("task", state.get("pins", {}), text)
-            self._conversation.update(task=text)
+            self._thread.update(task=text)
             note("Task set.")
 
     def _compact(self, _: str) -> None:
-        self._conversation.compact_next = True
+        self._thread.compact_next = True
         note("The next call will compact.")
 
     def _check_room(self, what: str, pins: dict[str, str], task: str | None) -> None:

@@ -12,13 +12,13 @@ from threadview.errors import InvalidInput
 _FENCE = '"""'
 
 
-class Input(NamedTuple):
+class UserInput(NamedTuple):
     text: str
     literal: bool = False
     """Whether it is a message even if it looks like a command."""
 
 
-def typed() -> Iterator[Input]:
+def typed() -> Iterator[UserInput]:
     """A paste stays in the prompt, newlines and all, until Enter is pressed."""
     from prompt_toolkit import PromptSession
     from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
@@ -40,7 +40,7 @@ def typed() -> Iterator[Input]:
     session = PromptSession[str]("> ", key_bindings=keys, output=create_output(always_prefer_tty=True))
     while True:
         try:
-            yield Input(session.prompt())
+            yield UserInput(session.prompt())
         except KeyboardInterrupt:
             if not session.default_buffer.text:
                 raise
@@ -48,18 +48,23 @@ def typed() -> Iterator[Input]:
             return
 
 
-def piped() -> Iterator[Input]:
+def piped() -> Iterator[UserInput]:
+    """Each line, but the lines between two fences as one message."""
     lines = _lines()
     for line in lines:
         if _outside_fence(line):
-            yield Input(line)
+            yield UserInput(line)
         else:
-            yield Input("\n".join(itertools.takewhile(_outside_fence, lines)), literal=True)
+            yield UserInput("\n".join(itertools.takewhile(_outside_fence, lines)), literal=True)
 
 
-def single(message: str) -> Iterator[Input]:
+def single(message: str) -> Iterator[UserInput]:
+    """`message`, followed by anything that was piped in."""
     attached = "" if sys.stdin.isatty() else "\n".join(_lines())
-    yield Input(f"{message}\n\n{attached}".lstrip("\n"), literal=True) if attached.strip() else Input(message)
+    if attached.strip():
+        yield UserInput(f"{message}\n\n{attached}".lstrip("\n"), literal=True)
+    else:
+        yield UserInput(message)
 
 
 def _outside_fence(line: str) -> bool:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 
 
@@ -12,10 +13,10 @@ class AwaitableSaver(BaseCheckpointSaver[Any]):
         super().__init__(serde=inner.serde)
         self._inner = inner
 
-    async def aget_tuple(self, config: Any) -> CheckpointTuple | None:
+    async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         return self._inner.get_tuple(config)
 
-    async def aput(self, *args: Any, **options: Any) -> Any:
+    async def aput(self, *args: Any, **options: Any) -> RunnableConfig:
         return self._inner.put(*args, **options)
 
     async def aput_writes(self, *args: Any, **options: Any) -> None:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from threadview.cli.common import inert
 from threadview.cli.model_choice import model_name, model_option
+from threadview.cli.terminal import inert
 from threadview.errors import InvalidInput, ThreadviewError
 
 _LONGEST_LOCAL_REPLY = 60
@@ -35,13 +35,14 @@ def command(model: str | None, record: Path | None) -> None:
     from threadview.agents.models import load_model, split_name
     from threadview.agents.review import BUDGET
     from threadview.cli.demo.play import play_paste, play_review
-    from threadview.cli.demo.recorded import SameRequests
+    from threadview.cli.demo.recorded import ReplyCache
+    from threadview.insight.files.own_files import RECORDING, VERSION
 
     if record and not record.parent.is_dir():
         raise InvalidInput(f"There is no folder {record.parent} to record in. Make it, or name another file.")
     name = model_name(model)
     # The threads start alike, and a model on a processor takes seconds over each call.
-    settings: dict[str, object] = {"cache": SameRequests()}
+    settings: dict[str, object] = {"cache": ReplyCache()}
     if split_name(name)[0] == "local":
         settings["max_tokens"] = _LONGEST_LOCAL_REPLY
     chat_model = load_model(name).model_copy(update=settings)
@@ -51,12 +52,12 @@ def command(model: str | None, record: Path | None) -> None:
     )
     console.print(f"A code review on {inert(name)}, with a budget of {BUDGET} tokens a call.", style="bold")
     threads = [*play_review(console, chat_model), play_paste(console, chat_model)]
-    bills = [call["report"]["billed"] for thread in threads for call in thread.calls]
-    highest = "unknown" if None in bills else max(bills)
+    bills = [call.report.billed for thread in threads for call in thread.calls]
+    highest = "unknown" if None in bills else max(bill or 0 for bill in bills)
     console.print(f"\nHighest bill: {highest} of {BUDGET} tokens.", style="bold")
     console.print("Where two threads made the same request, the model was asked once.", style="dim")
     if record:
-        recording = {"format": "threadview-recording", "version": 1, "model": name}
+        recording = {"format": RECORDING, "version": VERSION, "model": name}
         text = json.dumps(recording | {"threads": [thread.to_dict() for thread in threads]}, indent=1)
         try:
             record.write_text(text + "\n", "utf-8")

@@ -10,9 +10,9 @@ from rich.table import Table
 from rich.text import Text
 
 from threadview import ContextTooLarge, Report
-from threadview.cli.common import inert
 from threadview.cli.demo import script
 from threadview.cli.demo.recorded import RecordedThread
+from threadview.cli.terminal import inert
 
 
 def play_review(console: Console, model: BaseChatModel) -> list[RecordedThread]:
@@ -36,7 +36,7 @@ def play_review(console: Console, model: BaseChatModel) -> list[RecordedThread]:
         _row(console, [_figures_of(report) for report in reports])
     console.print("\nThe model's answers to the last question:\n")
     _row(console, headings, "bold")
-    _row(console, [thread.calls[-1]["reply"].strip() for thread in threads], "green")
+    _row(console, [thread.calls[-1].reply.strip() for thread in threads], "green")
     _row(console, [f"(decision {_whereabouts(thread)})" for thread in threads], "dim")
     return threads
 
@@ -49,8 +49,8 @@ def play_paste(console: Console, model: BaseChatModel) -> RecordedThread:
     with console.status("The model is answering"):
         report = thread.send(paste)
     call = thread.calls[-1]
-    _indented(console, call["request"][-1]["content"], "cyan")
-    _indented(console, f"\n{call['reply'].strip()}", "green")
+    _indented(console, call.request[-1]["content"], "cyan")
+    _indented(console, f"\n{call.reply.strip()}", "green")
     _indented(console, f"[{report}]", "dim")
     console.print('\nWith oversize="refuse", the same paste costs no model call:\n')
     try:
@@ -62,12 +62,12 @@ def play_paste(console: Console, model: BaseChatModel) -> RecordedThread:
 
 def _whereabouts(thread: RecordedThread) -> str:
     """Where the last request held the decision, read from the request itself."""
-    system, *others = (message["content"] for message in thread.calls[-1]["request"])
+    system, *others = (message["content"] for message in thread.calls[-1].request)
     if script.DECISION in system:
         return "sent as a pin"
     if not any(script.DECISION in text for text in others):
         return "not sent"
-    return "recalled" if Report.from_dict(thread.calls[-1]["report"]).recalled else "still in view"
+    return "recalled" if thread.calls[-1].report.recalled else "still in view"
 
 
 def _figures_of(report: Report) -> str:

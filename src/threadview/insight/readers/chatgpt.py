@@ -7,10 +7,10 @@ several nodes: thoughts, text, and a message to a tool.
 from collections import defaultdict, deque
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from threadview.errors import InvalidInput
 from threadview.formats.as_chat import Message
+from threadview.formats.objects import JsonObject
 from threadview.insight.conversation import Conversation
 from threadview.insight.readers.common import (
     JsonRecord,
@@ -18,16 +18,15 @@ from threadview.insight.readers.common import (
     SourceFile,
     Tree,
     attach,
-    counted,
     last_model,
     stamped,
     tool_call,
 )
+from threadview.insight.wording import counted
 from threadview.thread.entry import to_json
 
 NAME = "ChatGPT"
 
-Node = dict[str, Any]
 
 _INSTRUCTIONS = ("user_editable_context", "model_editable_context")
 _THOUGHTS = ("thoughts", "reasoning_recap")
@@ -37,7 +36,7 @@ _TEXT_FIELDS = (
 )
 
 
-def recognises(record: Node) -> bool:
+def recognises(record: JsonObject) -> bool:
     mapping = record.get("mapping")
     return isinstance(mapping, dict) and any(
         isinstance(node, dict) and "message" in node for node in mapping.values()
@@ -64,12 +63,12 @@ def _saved(file: SourceFile, record: JsonRecord) -> SavedThread:
         )
 
 
-def _tree_of(mapping: dict[str, Node]) -> tuple[Tree[Node], dict[str | None, int | None]]:
+def _tree_of(mapping: dict[str, JsonObject]) -> tuple[Tree[JsonObject], dict[str | None, int | None]]:
     """The tree of messages, and each id's place in it. A node without a message has its parent's."""
     children = defaultdict(list)
     for id, node in mapping.items():
         children[node.get("parent") if node.get("parent") in mapping else None].append(id)
-    tree: Tree[Node] = Tree()
+    tree: Tree[JsonObject] = Tree()
     places: dict[str | None, int | None] = {None: None}
     waiting: deque[str | None] = deque([None])
     while waiting:
@@ -83,7 +82,7 @@ def _tree_of(mapping: dict[str, Node]) -> tuple[Tree[Node], dict[str | None, int
     return tree, places
 
 
-def _conversation(chat: Node, path: list[Node]) -> Conversation:
+def _conversation(chat: JsonObject, path: list[JsonObject]) -> Conversation:
     messages: list[Message] = []
     is_reply_open = False
     for node in path:
@@ -112,7 +111,7 @@ def _conversation(chat: Node, path: list[Node]) -> Conversation:
     )
 
 
-def _add_to_reply(reply: Message, node: Node, blocks: list[Node], call_id: str) -> None:
+def _add_to_reply(reply: Message, node: JsonObject, blocks: list[JsonObject], call_id: str) -> None:
     text = "\n".join(block.get("text", "") for block in blocks)
     if node["content"].get("content_type") in _THOUGHTS:
         reply["reasoning_content"] = "\n".join(filter(None, [reply.get("reasoning_content"), text]))
@@ -124,7 +123,7 @@ def _add_to_reply(reply: Message, node: Node, blocks: list[Node], call_id: str) 
         reply["model"] = model
 
 
-def _add_result(messages: list[Message], node: Node, blocks: list[Node]) -> None:
+def _add_result(messages: list[Message], node: JsonObject, blocks: list[JsonObject]) -> None:
     """A tool may answer in several nodes, or speak unasked, as it does to show an uploaded file."""
     last = messages[-1] if messages else {}
     if "tool_calls" in last:
@@ -144,7 +143,7 @@ def _add_result(messages: list[Message], node: Node, blocks: list[Node]) -> None
         messages[-1]["status"] = "error"
 
 
-def _blocks(node: Node) -> list[Node]:
+def _blocks(node: JsonObject) -> list[JsonObject]:
     content, metadata = node["content"], _metadata(node)
     parts = [*(content.get("parts") or ()), *(content.get("thoughts") or ())]
     blocks = [block for part in [*parts, content] for block in _part(part)]
@@ -155,7 +154,7 @@ def _blocks(node: Node) -> list[Node]:
     return _blocks_in_metadata(metadata, node["author"]["role"])
 
 
-def _blocks_in_metadata(metadata: Node, role: str) -> list[Node]:
+def _blocks_in_metadata(metadata: JsonObject, role: str) -> list[JsonObject]:
     """Older exports keep custom instructions, and newer ones search results, only in the metadata."""
     if instructions := metadata.get("user_context_message_data"):
         return [_text(text) for text in instructions.values() if text and isinstance(text, str)]
@@ -164,7 +163,7 @@ def _blocks_in_metadata(metadata: Node, role: str) -> list[Node]:
     return []
 
 
-def _part(part: str | Node | None) -> list[Node]:
+def _part(part: str | JsonObject | None) -> list[JsonObject]:
     if not isinstance(part, dict):
         return [_text(part)] if part else []
     if part.get("content_type") == "image_asset_pointer":
@@ -172,21 +171,19 @@ def _part(part: str | Node | None) -> list[Node]:
     return [_text(part[key]) for key in _TEXT_FIELDS if part.get(key) and isinstance(part[key], str)]
 
 
-def _text(text: str) -> Node:
+def _text(text: str) -> JsonObject:
     return {"type": "text", "text": text}
 
 
-def _metadata(node: Node) -> Node:
+def _metadata(node: JsonObject) -> JsonObject:
     return node.get("metadata") or {}
 
 
-def _uploads(path: list[Node]) -> list[str]:
+def _uploads(path: list[JsonObject]) -> list[str]:
     uploads = (upload for node in path for upload in _metadata(node).get("attachments") or ())
     number = sum(
         not str(upload.get("mime_type") or upload.get("mimeType")).startswith("image") for upload in uploads
     )
-    return (
-        [f"Of {counted(number, 'uploaded file')}, only what the conversation quotes is read."]
-        if number
-        else []
-    )
+    if not number:
+        return []
+    return [f"Of {counted(number, 'uploaded file')}, only what the conversation quotes is read."]

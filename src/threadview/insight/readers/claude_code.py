@@ -9,12 +9,13 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from threadview.formats import FORMATS
 from threadview.formats.as_chat import Message
+from threadview.formats.objects import JsonObject
 from threadview.insight.conversation import Conversation
-from threadview.insight.dialects import read_native
+from threadview.insight.files.dialects import read_native
 from threadview.insight.readers.common import (
     JsonRecord,
     Relation,
@@ -30,21 +31,17 @@ from threadview.insight.readers.common import (
 
 NAME = "Claude Code"
 
-Line = dict[str, Any]
 Step = list[JsonRecord]
 
 _MAIN = ""
 _SPOKEN = ("user", "assistant")
 
 
-def recognises(record: Line) -> bool:
+def recognises(record: JsonObject) -> bool:
     kind = record.get("type")
     is_spoken = kind in _SPOKEN and isinstance(record.get("message"), dict)
-    return (
-        is_spoken
-        or kind == "file-history-snapshot"
-        or bool(kind and {"leafUuid", "parentUuid"} & record.keys())
-    )
+    is_linked = bool(kind) and not record.keys().isdisjoint(("leafUuid", "parentUuid"))
+    return is_spoken or is_linked or kind == "file-history-snapshot"
 
 
 def read(file: SourceFile) -> list[SavedThread]:
@@ -94,15 +91,20 @@ def _in_own_files(file: SourceFile) -> list[SavedThread]:
 
 
 def _thread(file: SourceFile, name: str, records: list[JsonRecord]) -> SavedThread:
-    steps = _Steps(is_linked=any(record.data.get("parentUuid") for record in records))
+    steps = _StepTree(is_linked=any(record.data.get("parentUuid") for record in records))
     for record in records:
         with file.at(record):
             steps.add(record)
-    saved = steps.tree.saved(steps.current, lambda path: _Thread(file).read(path, records))
+    saved = steps.tree.saved(steps.current, lambda path: _MessageBuilder(file).read(path, records))
     return replace(saved, name=name)
 
 
-class _Steps:
+class _SeenLine(NamedTuple):
+    step: int | None
+    line: JsonObject
+
+
+class _StepTree:
     """Builds the tree of steps from one agent's lines."""
 
     def __init__(self, *, is_linked: bool) -> None:
@@ -110,9 +112,10 @@ class _Steps:
         self.current: int | None = None
         """The step of the latest message."""
         self._is_linked = is_linked
-        self._seen: dict[str | None, tuple[int | None, Line]] = {}
-        """The step of each line, and the line, by its uuid."""
-        self._by_moment: dict[tuple[int | None, str], tuple[int | None, Line]] = {}
+        self._seen: dict[str | None, _SeenLine] = {}
+        """By uuid."""
+        self._by_moment: dict[tuple[int | None, str], _SeenLine] = {}
+        """By the parent's step and the time, because a copy of a line may have a new uuid."""
 
     def add(self, record: JsonRecord) -> None:
         line = record.data
@@ -122,7 +125,7 @@ class _Steps:
         uuid = line.get("uuid") or record.place
         moment = (step, line.get("timestamp") or uuid)
         for earlier in (self._seen.get(uuid), self._by_moment.get(moment)):
-            if earlier and _is_copy(line, earlier[1]):  # Compacting and resuming write lines again.
+            if earlier and _is_copy(line, earlier.line):  # Compacting and resuming write lines again.
                 self._seen[uuid] = earlier
                 return
         if self._starts_step(line, step):
@@ -131,42 +134,43 @@ class _Steps:
             self.tree.nodes[step].append(record)
         if line.get("type") in _SPOKEN:
             self.current = step
-        self._seen[uuid] = self._by_moment[moment] = (step, line)
+        self._seen[uuid] = self._by_moment[moment] = _SeenLine(step, line)
 
-    def _parent_step(self, line: Line) -> int | None:
+    def _parent_step(self, line: JsonObject) -> int | None:
         """Where a link is missing, or leads to a hook's progress report, the line follows the latest."""
         link = line.get("parentUuid") or line.get("logicalParentUuid")
         if link is None and self._is_linked and _is_prompt(line):
             return None
-        step, parent = self._seen.get(link, (self.current, {}))
+        step, parent = self._seen.get(link, _SeenLine(self.current, {}))
         return self.current if parent.get("type") == "progress" and step is not None else step
 
-    def _starts_step(self, line: Line, step: int | None) -> bool:
+    def _starts_step(self, line: JsonObject, step: int | None) -> bool:
         if line.get("type") != "assistant":
             return _is_prompt(line) or (step is None and (line.get("type") == "user" or "rendered" in line))
         if step is None:
             return True
-        continues = self._seen.get(line.get("parentUuid"), (None, {}))[1].get("type") == "assistant"
+        parent = self._seen.get(line.get("parentUuid"))
+        continues = parent is not None and parent.line.get("type") == "assistant"
         first = self.tree.nodes[step][0].data
         return not continues and not (first["type"] == "assistant" and _is_same_reply(first, line))
 
 
-def _is_copy(line: Line, earlier: Line) -> bool:
+def _is_copy(line: JsonObject, earlier: JsonObject) -> bool:
     return all(line.get(key) == earlier.get(key) for key in ("type", "message", "attachment", "subtype"))
 
 
-def _is_prompt(line: Line) -> bool:
+def _is_prompt(line: JsonObject) -> bool:
     if line.get("type") != "user" or line.get("isMeta") or line.get("isCompactSummary"):
         return False
     return not FORMATS["anthropic"].recognises_message(line["message"])
 
 
-def _is_same_reply(first: Line, line: Line) -> bool:
+def _is_same_reply(first: JsonObject, line: JsonObject) -> bool:
     ids = [(one["message"].get("id"), one.get("requestId")) for one in (first, line)]
     return ids[0] == ids[1] and any(ids[0])
 
 
-class _Thread:
+class _MessageBuilder:
     """Turns one path of steps into messages."""
 
     def __init__(self, file: SourceFile) -> None:
@@ -174,7 +178,7 @@ class _Thread:
         self._messages: list[Message] = []
         self._compactions = 0
         self._skipped: Counter[str] = Counter()
-        self._reply: tuple[Line, Message] | None = None
+        self._reply: tuple[JsonObject, Message] | None = None
         """The first line of the latest reply, and its message."""
 
     def read(self, path: list[Step], records: list[JsonRecord]) -> Conversation:
@@ -191,7 +195,7 @@ class _Thread:
             self._messages, model=last_model(self._messages), remarks=remarks, **_sent_beside(records)
         )
 
-    def _add(self, line: Line) -> None:
+    def _add(self, line: JsonObject) -> None:
         if line.get("isCompactSummary") and self._messages:
             self._compactions += 1
         elif line["type"] == "user":
@@ -206,7 +210,7 @@ class _Thread:
         elif "message" in line and line["type"] != "system":
             self._skipped[line["type"]] += 1
 
-    def _add_reply(self, line: Line) -> None:
+    def _add_reply(self, line: JsonObject) -> None:
         given = line["message"]
         if given.get("model") == "<synthetic>" or line.get("isApiErrorMessage"):
             return  # Claude Code's own words. No model was called.
@@ -214,16 +218,15 @@ class _Thread:
             self._messages.append(stamped({"role": "assistant", "content": []}, line.get("timestamp")))
             self._reply = (line, self._messages[-1])
         reply, content = self._reply[1], given["content"]
-        attach(
-            reply,
-            content if isinstance(content, str) else [one for one in content if one not in reply["content"]],
-        )
+        if not isinstance(content, str):  # A later line may repeat the blocks of an earlier one.
+            content = [block for block in content if block not in reply["content"]]
+        attach(reply, content)
         if given.get("model"):
             reply["model"] = given["model"]
         if usage := given.get("usage"):  # Every line repeats the bill, and only the last has all the output.
             reply["usage"] = _as_billed(usage, reply)
 
-    def _add_attachment(self, line: Line) -> None:
+    def _add_attachment(self, line: JsonObject) -> None:
         attachment = line["attachment"]
         if attachment.get("type") == "queued_command":  # Typed while the agent was at work.
             self._messages.append(
@@ -241,29 +244,29 @@ class _Thread:
             attach(self._messages[-1], content)
 
 
-def _as_billed(usage: dict[str, Any], reply: Message) -> dict[str, Any]:
+def _as_billed(usage: JsonObject, reply: Message) -> JsonObject:
     """Claude Code writes `server_tool_use` on every bill, where the API does only when it ran a tool."""
     ran_tool = any(block["type"] == "server_tool_use" for block in reply["content"])
     return {key: value for key, value in usage.items() if ran_tool or key != "server_tool_use"}
 
 
-def _is_exchange(line: Line) -> bool:
+def _is_exchange(line: JsonObject) -> bool:
     """Whether the line is a prompt, part of a reply, or a result."""
     return line.get("type") in _SPOKEN and not line.get("isMeta") and not line.get("isCompactSummary")
 
 
-def _sent_beside(records: list[JsonRecord]) -> dict[str, Any]:
+def _sent_beside(records: list[JsonRecord]) -> JsonObject:
     """The instructions and tools, which only newer versions store."""
     return _from_request_shapes(records) or _from_prompt_snapshots(records)
 
 
-def _from_request_shapes(records: list[JsonRecord]) -> dict[str, Any]:
+def _from_request_shapes(records: list[JsonRecord]) -> JsonObject:
     shapes = [record.data["shape"] for record in records if record.data.get("type") == "api-request-shape"]
     shape = _with_most_tools(shapes)
     return {"system": shape.get("system"), "tools": shape.get("tools")} if shape else {}
 
 
-def _from_prompt_snapshots(records: list[JsonRecord]) -> dict[str, Any]:
+def _from_prompt_snapshots(records: list[JsonRecord]) -> JsonObject:
     attachments = (record.data.get("attachment") or {} for record in reversed(records))
     snapshot = _with_most_tools([one for one in attachments if one.get("type") == "prompt_snapshot"])
     if not snapshot:
@@ -272,6 +275,6 @@ def _from_prompt_snapshots(records: list[JsonRecord]) -> dict[str, Any]:
     return {"system": "\n\n".join(snapshot.get("systemPrompt") or ()), "tools": tools or None}
 
 
-def _with_most_tools(requests: list[dict[str, Any]]) -> dict[str, Any] | None:
+def _with_most_tools(requests: list[JsonObject]) -> JsonObject | None:
     """Requests for a title or a summary are stored too, with fewer tools than the agent's own."""
     return max(requests, key=lambda request: len(request.get("tools") or ()), default=None)

@@ -9,28 +9,27 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from threadview.formats import FORMATS
 from threadview.formats.as_chat import Message
+from threadview.formats.objects import JsonObject
 from threadview.formats.responses_items import is_output
 from threadview.insight.conversation import Conversation
-from threadview.insight.dialects import read_native
+from threadview.insight.files.dialects import read_native
 from threadview.insight.readers.common import (
     JsonRecord,
     SavedThread,
     SourceFile,
     Tree,
     compactions,
-    counted,
     last_model,
     skipped,
     stamped,
 )
+from threadview.insight.wording import counted
 
 NAME = "Codex"
 
-Item = dict[str, Any]
 
 _RESPONSES = FORMATS["openai-responses"]
 _NOT_SENT = ("ghost_snapshot", "other", "compaction_trigger")
@@ -44,7 +43,7 @@ _FAILED = re.compile(
 _FAILED_AS_JSON = re.compile(r'"metadata": ?\{"exit_code": ?-?[1-9][^{}]*\}\}\Z')
 
 
-def recognises(record: Item) -> bool:
+def recognises(record: JsonObject) -> bool:
     if "payload" in record:
         return record.get("type") in ("session_meta", "response_item", "turn_context", "event_msg")
     is_first_version = isinstance(record.get("session"), dict) and "items" in record
@@ -104,20 +103,24 @@ class _Node:
     """One message, or the items of one reply."""
 
     record: JsonRecord
-    items: list[Item]
+    items: list[JsonObject]
     model: str | None = None
-    bill: Item | None = None
+    bill: JsonObject | None = None
     is_billed_ahead: bool = False
+    """Whether its bill was written before its items."""
     is_summary: bool = False
+    """Whether it is the reply in which Codex summarised the thread, and so no part of it."""
 
 
 @dataclass
 class _Rollout:
+    """Builds the tree of messages from a rollout's lines, and gives each reply its bill."""
+
     file: SourceFile
     tree: Tree[_Node] = field(default_factory=Tree)
     current: int | None = None
     remarks: list[str] = field(default_factory=list)
-    _session: Item | None = None
+    _session: JsonObject | None = None
     _model: str | None = None
     _compactions: int = 0
     _unknown: Counter[str] = field(default_factory=Counter)
@@ -126,8 +129,10 @@ class _Rollout:
     _reply: _Node | None = None
     """The reply of the model call that is under way."""
     _is_reply_open: bool = False
-    _early_bill: Item | None = None
-    _last_count: Any = None
+    """Whether the next item from the model belongs to `_reply`."""
+    _early_bill: JsonObject | None = None
+    """A bill that is waiting for its reply."""
+    _last_count: object = None
     _has_usage_records: bool = False
 
     def add(self, record: JsonRecord) -> None:
@@ -154,7 +159,7 @@ class _Rollout:
             case _ if kind != "event_msg" and "content" in payload:
                 self._unknown[kind] += 1
 
-    def _add_item(self, record: JsonRecord, given: Item) -> None:
+    def _add_item(self, record: JsonRecord, given: JsonObject) -> None:
         if given.get("type") in _NOT_SENT:
             return
         item = _as_sent(given)
@@ -170,31 +175,33 @@ class _Rollout:
             self._is_reply_open = False
         self.current = self.tree.add(_Node(record, [item]), self.current)
 
-    def _add_to_reply(self, record: JsonRecord, item: Item) -> None:
+    def _add_to_reply(self, record: JsonRecord, item: JsonObject) -> None:
         # The versions that write a bill ahead of its reply also write each result straight after its call.
         reply = self._reply
         if reply and (self._is_reply_open or (reply.is_billed_ahead and not self._early_bill)):
             reply.items.append(item)
             return
-        self._reply = _Node(record, [item], self._model, self._early_bill, bool(self._early_bill))
+        self._reply = _Node(
+            record, [item], self._model, self._early_bill, is_billed_ahead=bool(self._early_bill)
+        )
         self._is_reply_open, self._early_bill = True, None
         self.current = self.tree.add(self._reply, self.current)
 
-    def _add_count(self, count: Item) -> None:
+    def _add_count(self, count: JsonObject) -> None:
         """The latest count is written again whenever the rate limits are."""
         usage = count.get("last_token_usage", count)
         if usage.get("input_tokens") and (count.get("total_token_usage"), usage) != self._last_count:
             self._last_count = (count.get("total_token_usage"), usage)
             self._add_bill(usage)
 
-    def _add_bill(self, usage: Item) -> None:
+    def _add_bill(self, usage: JsonObject) -> None:
         if self._reply and not self._reply.bill:
             self._reply.bill = usage
             self._is_reply_open &= self._reply.items[-1].get("type") == "reasoning"
         else:
             self._early_bill, self._is_reply_open = usage, False
 
-    def _add_compaction(self, record: JsonRecord, payload: Item) -> None:
+    def _add_compaction(self, record: JsonRecord, payload: JsonObject) -> None:
         summary = payload.get("message") or ""
         if not self._turns:  # The file starts here, so this is all that it has of the earlier thread.
             for item in payload.get("replacement_history") or [{"role": "user", "content": summary}]:
@@ -226,7 +233,7 @@ class _Rollout:
         )
 
 
-def _as_sent(given: Item) -> Item:
+def _as_sent(given: JsonObject) -> JsonObject:
     item = {key: value for key, value in given.items() if key not in _OWN_FIELDS}
     if item.get("type") == "agent_message":  # From another agent.
         return {"role": "user", "content": item["content"]}
@@ -236,7 +243,7 @@ def _as_sent(given: Item) -> Item:
     return item
 
 
-def _text(item: Item) -> str:
+def _text(item: JsonObject) -> str:
     content = item.get("content") or item.get("output") or ""
     return content if isinstance(content, str) else "\n".join(part.get("text") or "" for part in content)
 
@@ -268,7 +275,7 @@ def _named(model: str | None) -> str | None:
     return model and str(_RESPONSES.model(None, model))
 
 
-def _instructions(session: Item, path: list[_Node]) -> str | None:
+def _instructions(session: JsonObject, path: list[_Node]) -> str | None:
     """Older versions store only the user's instructions, and most of those also send them as a message."""
     if base := session.get("base_instructions"):
         return str(base if isinstance(base, str) else base["text"])
@@ -276,7 +283,7 @@ def _instructions(session: Item, path: list[_Node]) -> str | None:
     return own if own and not any(own in _text(node.items[0]) for node in path[:3]) else None
 
 
-def _tools(given: Item | list[Item]) -> Iterator[Item]:
+def _tools(given: JsonObject | list[JsonObject]) -> Iterator[JsonObject]:
     """Only the tools that an application added are stored, some of them in groups."""
     for tool in given if isinstance(given, list) else [given]:
         if "tools" in tool:

@@ -4,17 +4,17 @@ Its messages are a provider's own. Each has its time, and a reply has its bill, 
 """
 
 from functools import partial
-from typing import Any
 
 from threadview.formats.as_chat import Message
+from threadview.formats.objects import JsonObject
 from threadview.insight.conversation import Conversation
-from threadview.insight.dialects import read_saved
+from threadview.insight.files.dialects import messages_of
 from threadview.insight.readers.common import SavedThread, SourceFile, last_model, stamped
 
 NAME = "mini-swe-agent"
 
 
-def recognises(record: dict[str, Any]) -> bool:
+def recognises(record: JsonObject) -> bool:
     return str(record.get("trajectory_format")).startswith(NAME)
 
 
@@ -25,9 +25,9 @@ def read(file: SourceFile) -> list[SavedThread]:
     ]
 
 
-def _conversation(run: dict[str, Any]) -> Conversation:
+def _conversation(run: JsonObject) -> Conversation:
     items = [item for saved in run["messages"] if saved.get("role") != "exit" for item in _items(saved)]
-    messages = read_saved(items, [f"message {position}" for position in range(len(items))])
+    messages = messages_of(items)
     configured = run.get("info", {}).get("config", {}).get("model", {}).get("model_name")
     return Conversation(
         messages, model=last_model(messages) or (configured and configured.replace("/", ":", 1))
@@ -47,7 +47,7 @@ def _items(saved: Message) -> list[Message]:
     return [stamped(item | beside, extra.get("timestamp") or saved.get("timestamp")) for item in items]
 
 
-def _model_and_bill(response: Any) -> dict[str, Any]:
+def _model_and_bill(response: object) -> JsonObject:
     if not isinstance(response, dict):
         return {}
     return {key: response[key] for key in ("model", "usage") if response.get(key)}

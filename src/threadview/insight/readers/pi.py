@@ -7,9 +7,9 @@ import json
 from collections import Counter
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from threadview.formats.as_chat import Message
+from threadview.formats.objects import JsonObject
 from threadview.insight.conversation import Conversation
 from threadview.insight.readers.common import (
     JsonRecord,
@@ -25,26 +25,23 @@ from threadview.insight.readers.common import (
 
 NAME = "pi"
 
-Entry = dict[str, Any]
 
 _IN_THREAD = ("message", "message_end", "custom_message", "branch_summary", "compaction")
 """`message_end` is what `pi --mode json` prints. Other entries are settings and bookmarks."""
 
 
-def recognises(record: Entry) -> bool:
+def recognises(record: JsonObject) -> bool:
     is_message = record.get("type") == "message" and isinstance(record.get("message"), dict)
-    return (record.get("type") == "session" and "id" in record) or (
-        is_message and "role" in record["message"]
-    )
+    is_header = record.get("type") == "session" and "id" in record
+    return is_header or (is_message and "role" in record["message"])
 
 
 def read(file: SourceFile) -> list[SavedThread]:
     """Sessions that were joined into one file are told apart by their headers."""
     sessions: list[list[JsonRecord]] = []
     for record in file.records:
-        if not sessions or (
-            record.data.get("type") == "session" and sessions[-1][0].data["type"] == "session"
-        ):
+        is_header = record.data.get("type") == "session"
+        if not sessions or (is_header and sessions[-1][0].data["type"] == "session"):
             sessions.append([])
         sessions[-1].append(record)
     return [replace(_session(file, records), id=str(records[0].data.get("id", ""))) for records in sessions]
@@ -68,7 +65,7 @@ def _session(file: SourceFile, records: list[JsonRecord]) -> SavedThread:
 
 def _conversation(file: SourceFile, path: list[JsonRecord]) -> Conversation:
     messages: list[Message] = []
-    tools: dict[str, Any] = {}
+    tools: JsonObject = {}
     unknown: Counter[str] = Counter()
     compacted = 0
     for record in path:
@@ -90,30 +87,30 @@ def _conversation(file: SourceFile, path: list[JsonRecord]) -> Conversation:
     )
 
 
-def _content(given: str | list[Entry]) -> str | list[Entry]:
+def _content(given: str | list[JsonObject]) -> str | list[JsonObject]:
     if isinstance(given, str):
         return given
     return list(map(_block, given)) or ""
 
 
-def _block(block: Entry) -> Entry:
+def _block(block: JsonObject) -> JsonObject:
     if block["type"] == "image":
         return {"type": "image_url", "image_url": {"url": f"data:{block['mimeType']};base64,{block['data']}"}}
     return {"type": "text", "text": block["text"]} if block["type"] == "text" else block
 
 
-def _user(given: Entry) -> Message:
+def _user(given: JsonObject) -> Message:
     return {"role": "user", "content": _content(given["content"])}
 
 
-def _system(given: Entry) -> Message | None:
+def _system(given: JsonObject) -> Message | None:
     content = given.get("content") or ""
     texts = [content] if isinstance(content, str) else [block["text"] for block in content]
     text = "\n\n".join(filter(None, [*texts, *(given.get("sections") or {}).values()]))
     return {"role": "system", "content": text} if text else None
 
 
-def _result(given: Entry) -> Message:
+def _result(given: JsonObject) -> Message:
     failed = {"status": "error"} if given.get("isError") else {}
     return {
         "role": "tool",
@@ -123,11 +120,11 @@ def _result(given: Entry) -> Message:
     }
 
 
-def _summary(given: Entry) -> Message:
+def _summary(given: JsonObject) -> Message:
     return {"role": "user", "content": f"<summary>\n{given['summary']}\n</summary>"}
 
 
-def _shell_command(given: Entry) -> Message | None:
+def _shell_command(given: JsonObject) -> Message | None:
     """The user ran it with `!`, or with `!!` to keep it from the model."""
     if given.get("excludeFromContext"):
         return None
@@ -135,7 +132,7 @@ def _shell_command(given: Entry) -> Message | None:
     return {"role": "user", "content": f"```\n$ {given['command']}\n{given.get('output', '')}{ending}\n```"}
 
 
-def _reply(given: Entry) -> Message | None:
+def _reply(given: JsonObject) -> Message | None:
     content = given["content"]
     if not content:  # The request failed or was stopped.
         return None
@@ -147,12 +144,11 @@ def _reply(given: Entry) -> Message | None:
     thoughts = [block for block in blocks if block["type"] == "thinking"]
     optional = {"tool_calls": calls, "model": _model(given), "usage": _usage(given.get("usage"))}
     optional |= _reasoning(thoughts, str(given.get("api")))
-    return {"role": "assistant", "content": _content(said)} | {
-        key: value for key, value in optional.items() if value
-    }
+    present = {key: value for key, value in optional.items() if value}
+    return {"role": "assistant", "content": _content(said), **present}
 
 
-def _reasoning(thoughts: list[Entry], api: str) -> Message:
+def _reasoning(thoughts: list[JsonObject], api: str) -> Message:
     """In the form in which each provider is sent it back."""
     signed = [
         (one.get("thinking", ""), one["thinkingSignature"])
@@ -160,17 +156,14 @@ def _reasoning(thoughts: list[Entry], api: str) -> Message:
         if one.get("thinkingSignature")
     ]
     if signed and api.startswith(("anthropic", "bedrock")):
-        return {
-            "thinking_blocks": [
-                {"type": "thinking", "thinking": text, "signature": mark} for text, mark in signed
-            ]
-        }
+        blocks = [{"type": "thinking", "thinking": text, "signature": mark} for text, mark in signed]
+        return {"thinking_blocks": blocks}
     if signed and api.endswith("responses") and all(item.startswith("{") for _, item in signed):
         return {"reasoning_details": [json.loads(item) for _, item in signed]}
     return {"reasoning_content": "\n".join(one.get("thinking", "") for one in thoughts)}
 
 
-def _model(given: Entry) -> str | None:
+def _model(given: JsonObject) -> str | None:
     """A subscription or a gateway is priced as the model's maker is, so its name is left off."""
     provider, model = str(given.get("provider")), given.get("model")
     if model and provider.startswith("openai") and str(given.get("api")).endswith("responses"):
@@ -178,7 +171,7 @@ def _model(given: Entry) -> str | None:
     return f"{provider}:{model}" if model and provider in _PRICED_APART else model
 
 
-def _usage(usage: Entry | None) -> Entry | None:
+def _usage(usage: JsonObject | None) -> JsonObject | None:
     """pi counts as Anthropic does: `input` leaves out the cached tokens."""
     return usage and {
         "input_tokens": usage.get("input"),

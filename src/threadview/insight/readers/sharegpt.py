@@ -11,23 +11,25 @@ from typing import Any
 
 from threadview.errors import InvalidInput
 from threadview.formats.as_chat import Message
+from threadview.formats.objects import JsonObject
 from threadview.insight.conversation import Conversation
-from threadview.insight.dialects import read_saved
+from threadview.insight.files.dialects import read_saved
 from threadview.insight.readers.common import (
     JsonRecord,
     Relation,
     SavedThread,
     SourceFile,
-    counted,
     tool_call,
 )
+from threadview.insight.wording import counted
 from threadview.thread.entry import to_json
 
 NAME = "ShareGPT"
 
-Row = dict[str, Any]
 
-_TURNS = ("conversations", "conversation", "items", "messages")
+_OWN_KEYS = ("conversations", "conversation")
+_TURNS = (*_OWN_KEYS, "items", "messages")
+"""Where a row may keep its turns. Other formats use the last two as well."""
 _ROLES = {
     "system": "system",
     **dict.fromkeys(("human", "user"), "user"),
@@ -39,21 +41,18 @@ _CALL = re.compile(r"<tool_call>((?>(?:[^<]++|<(?!/?tool_call>))*))</tool_call>"
 _RESULT = re.compile(r"<tool_response>((?>(?:[^<]++|<(?!/?tool_response>))*))</tool_response>")
 
 
-def recognises(record: Row) -> bool:
+def recognises(record: JsonObject) -> bool:
     if "messages" in record:
         return isinstance(turns := record["messages"], list) and any(map(_is_turn, turns[:1]))
-    return (
-        _is_turn(record)
-        or any(isinstance(record.get(key), list) for key in _TURNS[:2])
-        or any(map(_is_turn, _turns(record)[:1]))
-    )
+    has_own_key = any(isinstance(record.get(key), list) for key in _OWN_KEYS)
+    return _is_turn(record) or has_own_key or any(map(_is_turn, _turns(record)[:1]))
 
 
-def _is_turn(value: Any) -> bool:
+def _is_turn(value: object) -> bool:
     return isinstance(value, dict) and "from" in value and "value" in value
 
 
-def _turns(row: Row) -> list[Row]:
+def _turns(row: JsonObject) -> list[JsonObject]:
     return next((row[key] for key in _TURNS if isinstance(row.get(key), list)), [])
 
 
@@ -78,7 +77,7 @@ def _saved(file: SourceFile, record: JsonRecord) -> SavedThread:
         return SavedThread(partial(ending_in, "chosen"), str(record.data.get("id") or ""), beside=beside)
 
 
-def _conversation(row: Row, turns: list[Row]) -> Conversation:
+def _conversation(row: JsonObject, turns: list[JsonObject]) -> Conversation:
     if all("role" in turn for turn in turns):
         messages = read_saved(turns, [f"turn {number}" for number in range(1, len(turns) + 1)])
     else:
@@ -96,19 +95,19 @@ def _conversation(row: Row, turns: list[Row]) -> Conversation:
     )
 
 
-def _tools(row: Row) -> list[Any] | None:
+def _tools(row: JsonObject) -> list[JsonObject] | None:
     """The row's tool schemas, which may be written as JSON text. `None` if it has no list of them."""
     tools = _json(row["tools"]) if isinstance(row.get("tools"), str) else row.get("tools")
     return tools if isinstance(tools, list) and all(isinstance(tool, dict) for tool in tools) else None
 
 
-def _media_remarks(row: Row) -> list[str]:
+def _media_remarks(row: JsonObject) -> list[str]:
     media = [row[key] for key in ("image", "images", "video", "videos", "audios") if row.get(key)]
     number = sum(len(one) if isinstance(one, list) else 1 for one in media)
     return [f"Not counted: {counted(number, 'picture or recording')} outside the turns."] if number else []
 
 
-def _messages(turns: list[Row]) -> list[Message]:
+def _messages(turns: list[JsonObject]) -> list[Message]:
     messages: list[Message] = []
     waiting: list[str] = []
     for number, turn in enumerate(turns, 1):
@@ -135,7 +134,8 @@ def _reply(text: str, number: int, *, is_call: bool) -> Message:
     given, prose = list(map(_json, _CALL.findall(text))), _CALL.sub("", text).strip()
     if is_call and not given:
         thoughts, end, rest = text.rpartition("</think>")
-        given, prose = found if isinstance(found := _json(rest), list) else [found], thoughts + end
+        found, prose = _json(rest), thoughts + end
+        given = found if isinstance(found, list) else [found]
     if not given or not all(isinstance(call, dict) and "name" in call for call in given):
         return {"role": "assistant", "content": text}
     calls = [

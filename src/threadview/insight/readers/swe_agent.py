@@ -9,17 +9,17 @@ import math
 from collections import defaultdict
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from threadview.errors import InvalidInput
 from threadview.formats.as_chat import Message
+from threadview.formats.objects import JsonObject
 from threadview.insight.conversation import Conversation
-from threadview.insight.dialects import read_saved
-from threadview.insight.readers.common import Relation, SavedThread, SourceFile, counted
+from threadview.insight.files.dialects import messages_of
+from threadview.insight.readers.common import Relation, SavedThread, SourceFile
+from threadview.insight.wording import counted
 
 NAME = "SWE-agent"
 
-Run = dict[str, Any]
 
 _SENT = (
     "role",
@@ -33,7 +33,7 @@ _SENT = (
 _NOT_MODELS = ("replay", "human", "human_thought", "instant_empty_submit")
 
 
-def recognises(record: Run) -> bool:
+def recognises(record: JsonObject) -> bool:
     if isinstance(attempts := record.get("attempts"), list):
         return any(isinstance(attempt, dict) and "history" in attempt for attempt in attempts)
     if "messages" in record:
@@ -54,7 +54,7 @@ def read(file: SourceFile) -> list[SavedThread]:
     return found
 
 
-def _saved(run: Run) -> SavedThread:
+def _saved(run: JsonObject) -> SavedThread:
     last_step = (run.get("trajectory") or [{}])[-1]
     history = run.get("history") or last_step.get("messages") or last_step.get("query")
     if not history:
@@ -73,20 +73,19 @@ def _saved(run: Run) -> SavedThread:
     return SavedThread(partial(_conversation, run, by_agent[main], _totals(run)), beside=sub_agents)
 
 
-def _conversation(run: Run, history: list[Message], remarks: list[str]) -> Conversation:
-    history = [{"content": ""} | message for message in history]
-    messages = read_saved(history, [f"message {position}" for position in range(len(history))])
+def _conversation(run: JsonObject, history: list[Message], remarks: list[str]) -> Conversation:
+    messages = messages_of({"content": ""} | message for message in history)
     return Conversation(messages, model=_model(run), remarks=remarks)
 
 
-def _model(run: Run) -> str | None:
+def _model(run: JsonObject) -> str | None:
     config = run.get("replay_config") or {}
     config = json.loads(config) if isinstance(config, str) else config
     name = ((config.get("agent") or {}).get("model") or {}).get("name")
     return None if not name or name in _NOT_MODELS else str(name).replace("/", ":", 1)  # LiteLLM's spelling.
 
 
-def _totals(run: Run) -> list[str]:
+def _totals(run: JsonObject) -> list[str]:
     stats = (run.get("info") or {}).get("model_stats") or {}
     cost, calls = stats.get("instance_cost"), stats.get("api_calls")
     if not (isinstance(cost, int | float) and 0 < cost < math.inf and isinstance(calls, int)):

@@ -4,7 +4,6 @@ from threadview.insight.readers.common.file import JsonRecord, Relation, SavedTh
 from threadview.insight.readers.common.messages import (
     attach,
     compactions,
-    counted,
     last_model,
     skipped,
     stamped,
@@ -20,7 +19,6 @@ __all__ = [
     "Tree",
     "attach",
     "compactions",
-    "counted",
     "last_model",
     "records_in",
     "skipped",

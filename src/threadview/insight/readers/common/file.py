@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from threadview.errors import InvalidInput
 from threadview.insight.conversation import Conversation
-from threadview.insight.files import BrokenLine, Value, read_json_text, scan
+from threadview.insight.files.json_text import BrokenLine, JsonValue, read_json_text, scan
 
 
 class Relation(StrEnum):
@@ -46,7 +46,7 @@ class JsonRecord(NamedTuple):
     data: Any
 
 
-def records_in(values: Iterable[Value]) -> Iterator[JsonRecord]:
+def records_in(values: Iterable[JsonValue]) -> Iterator[JsonRecord]:
     for line, data in values:
         if isinstance(data, list):
             yield from (JsonRecord(f"item {number}", item) for number, item in enumerate(data, 1))
@@ -66,9 +66,9 @@ class SourceFile:
 
     @classmethod
     def of(
-        cls, scanned: Sequence[Value | BrokenLine], name: str, path: Path | None, program: str
+        cls, scanned: Sequence[JsonValue | BrokenLine], name: str, path: Path | None, program: str
     ) -> "SourceFile":
-        records = list(records_in(value for value in scanned if isinstance(value, Value)))
+        records = list(records_in(value for value in scanned if isinstance(value, JsonValue)))
         broken = [value.line for value in scanned if isinstance(value, BrokenLine)]
         return cls(name, path, program, records, broken)
 

@@ -2,21 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from typing import Any
 
 from threadview.formats.as_chat import Message
+from threadview.insight.wording import counted
 from threadview.thread.entry import to_json
-
-_MILLISECONDS = 1e11
-"""A Unix time above this is in milliseconds: in seconds, it would be the year 5138."""
+from threadview.thread.timestamps import from_unix
 
 
 def stamped(message: Message, time: object) -> Message:
-    """`message` with the `timestamp` for an ISO 8601 or Unix time, if `time` is one."""
-    if isinstance(time, int | float) and 0 < time < 1_000 * _MILLISECONDS:
-        seconds = time / 1_000 if time > _MILLISECONDS else time
-        time = datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")
+    """`message` with `time` as its `timestamp`. A Unix time is written as ISO 8601."""
+    if isinstance(time, int | float) and (moment := from_unix(time)):
+        time = moment.isoformat(timespec="milliseconds")
     return message | {"timestamp": time} if time and isinstance(time, str) else message
 
 
@@ -36,11 +33,6 @@ def _blocks(content: str | list[Any]) -> list[Any]:
 
 def last_model(messages: Sequence[Message]) -> str | None:
     return next((str(message["model"]) for message in reversed(messages) if message.get("model")), None)
-
-
-def counted(number: int, noun: str) -> str:
-    plural = noun + ("es" if noun.endswith("ch") else "s")
-    return f"{number:,} {noun if number == 1 else plural}"
 
 
 def compactions(number: int) -> list[str]:

@@ -1,30 +1,28 @@
 """Files that belong to no agent: lists of messages, request bodies, and our own exports and recordings."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from types import UnionType
 
 from threadview.errors import InvalidInput
 from threadview.formats import FORMATS, format_of, read
-from threadview.formats.as_chat import Message
-from threadview.insight.conversation import EXPORT, VERSION, CheckpointedCall, Conversation, RecordedCall
-from threadview.insight.dialects import EXAMPLE, is_message, read_saved
-from threadview.insight.files import Value
+from threadview.formats.objects import JsonObject
+from threadview.insight.conversation import Conversation
+from threadview.insight.files import own_files
+from threadview.insight.files.dialects import EXAMPLE, is_message, messages_of, read_saved
+from threadview.insight.files.json_text import JsonValue
+from threadview.insight.files.own_files import RECORDING
 from threadview.insight.readers import readers
-from threadview.insight.readers.common import Relation, SavedThread
+from threadview.insight.readers.common import JsonRecord, Relation, SavedThread
 from threadview.thread.pins import merge_pins
-from threadview.view.report import PARTS, Report
-from threadview.view.view import RECORDED
-
-RECORDING = "threadview-recording"
 
 _WRAPPERS = ("body", "request", "values")
 """Where a batch file, a request log and a LangGraph server's thread state keep theirs."""
 _REPLIES = ("response", "output", "completion", "choices", "chosen")
 """Where logs and data sets keep the reply to a request."""
 _TRACED = ("observations", "output", "outputs", "spans", "child_runs")
-_FIELDS: dict[str, tuple[Any, str]] = {
+_FIELDS: dict[str, tuple[type | UnionType, str]] = {
     "model": (str, "text"),
     "system": (str | list, "text or a list of blocks"),
     "tools": (list, "a list"),
@@ -35,6 +33,7 @@ _FIELDS: dict[str, tuple[Any, str]] = {
     "task": (str, "text"),
     "notes": (dict, "an object"),
 }
+"""What a conversation may hold beside its messages: the types of each field, and those in words."""
 _EXAMPLE = f"[{EXAMPLE}]"
 
 
@@ -42,11 +41,12 @@ class NotAConversation(InvalidInput):
     """The file is sound JSON, but of something else."""
 
 
-def may_start_with(data: Any) -> bool:
+def may_start_with(data: object) -> bool:
+    """Whether a file whose first JSON value is `data` may be one that `find` reads."""
     return isinstance(data, list) or is_message(data) or _body(data) is not None
 
 
-def find(values: Sequence[Value], name: str) -> list[SavedThread]:
+def find(values: Sequence[JsonValue], name: str) -> list[SavedThread]:
     """The conversations among the JSON `values` of the file called `name`."""
     if _is_a_message_a_line(values):
         return [SavedThread(partial(_of_lines, values, name))]
@@ -59,7 +59,7 @@ def find(values: Sequence[Value], name: str) -> list[SavedThread]:
     return saved
 
 
-def _is_a_message_a_line(values: Sequence[Value]) -> bool:
+def _is_a_message_a_line(values: Sequence[JsonValue]) -> bool:
     if len(values) == 1 and isinstance(values[0].data, list):
         return False
     return all(_body(value.data) is None for value in values) and any(
@@ -67,33 +67,31 @@ def _is_a_message_a_line(values: Sequence[Value]) -> bool:
     )
 
 
-def _candidates(values: Sequence[Value], name: str) -> list[tuple[str, Any]]:
-    """Each value that should be a whole conversation, after the words by which errors point to it."""
+def _candidates(values: Sequence[JsonValue], name: str) -> list[JsonRecord]:
+    """Each value that should be a whole conversation, with the place that errors give for it."""
     if len(values) != 1:
-        return [(f"{name}, line {value.line}", value.data) for value in values]
+        return [JsonRecord(f"{name}, line {value.line}", value.data) for value in values]
     data = values[0].data
-    if (
-        isinstance(data, list)
-        and data
-        and (_is_trace(data[0]) or all(_body(item) is not None for item in data))
-    ):
-        return [(f"{name}, conversation {number}", item) for number, item in enumerate(data, 1)]
-    return [(name, data)]
+    if _is_list_of_conversations(data):
+        return [JsonRecord(f"{name}, conversation {number}", item) for number, item in enumerate(data, 1)]
+    return [JsonRecord(name, data)]
 
 
-def messages_of(saved: Iterable[Any], place: str) -> list[Message]:
-    items = list(saved)
-    return read_saved(items, [f"{place}, message {position}" for position in range(len(items))])
+def _is_list_of_conversations(data: object) -> bool:
+    """Traces count too, so that the error for one can say what it is."""
+    if not isinstance(data, list) or not data:
+        return False
+    return _is_trace(data[0]) or all(_body(item) is not None for item in data)
 
 
-def _of_lines(values: Sequence[Value], name: str) -> Conversation:
+def _of_lines(values: Sequence[JsonValue], name: str) -> Conversation:
     messages = read_saved(
         [value.data for value in values], [f"{name}, line {value.line}" for value in values]
     )
     return Conversation(messages)
 
 
-def _body(data: Any) -> dict[str, Any] | None:
+def _body(data: object) -> JsonObject | None:
     """`data` as an object with `messages`, if it is a whole conversation."""
     if isinstance(data, list):
         return None if data and isinstance(data[0], str) else {"messages": data}
@@ -107,7 +105,7 @@ def _body(data: Any) -> dict[str, Any] | None:
     return _wrapped_body(data)
 
 
-def _wrapped_body(data: dict[str, Any]) -> dict[str, Any] | None:
+def _wrapped_body(data: JsonObject) -> JsonObject | None:
     """The conversation that `data` wraps, with the name and any reply that stand beside it."""
     inner = next((data[key] for key in _WRAPPERS if isinstance(data.get(key), dict)), None)
     if (body := _body(inner)) is None:
@@ -116,38 +114,27 @@ def _wrapped_body(data: dict[str, Any]) -> dict[str, Any] | None:
     return {"name": _name(data)} | replies | body
 
 
-def _is_trace(data: Any) -> bool:
+def _is_trace(data: object) -> bool:
     return isinstance(data, dict) and "observations" in data
 
 
-def _is_request(data: dict[str, Any]) -> bool:
+def _is_request(data: JsonObject) -> bool:
     """Traces and data sets have an "input" too, which is only a small part of what they hold."""
     if any(data.get(key) for key in _TRACED):
         return False
-    is_vague = isinstance(data.get("input"), str) and data.keys().isdisjoint(
-        ("model", "instructions", "tools")
-    )
-    return not (is_vague and len(data) > 1) and any(one.recognises(data) for one in FORMATS.values())
+    has_request_fields = not data.keys().isdisjoint(("model", "instructions", "tools"))
+    is_data_row = isinstance(data.get("input"), str) and len(data) > 1 and not has_request_fields
+    return not is_data_row and any(one.recognises(data) for one in FORMATS.values())
 
 
-def _bodies(data: Any, place: str) -> list[dict[str, Any]]:
+def _bodies(data: object, place: str) -> list[JsonObject]:
     body = _body(data)
     if body is None:
         raise not_a_conversation(data, place)
-    if _is_ours(body) and body.get("version") not in (VERSION, str(VERSION)):
-        raise InvalidInput(
-            f"{place} is in version {body.get('version')!r} of its format, and this release reads version "
-            f"{VERSION}. Upgrade threadview."
-        )
-    if body.get("format") != RECORDING:
-        return [body]
-    threads = body.get("threads")
-    if not isinstance(threads, list) or not all(isinstance(thread, dict) for thread in threads):
-        raise InvalidInput(f'{place}: the recording\'s "threads" is not a list of objects. Record it again.')
-    return [{"format": RECORDING, "model": body.get("model")} | thread for thread in threads]
+    return own_files.threads_in(body, place) if own_files.is_ours(body) else [body]
 
 
-def not_a_conversation(data: Any, place: str) -> InvalidInput:
+def not_a_conversation(data: object, place: str) -> InvalidInput:
     fields = data if isinstance(data, dict) else {}
     has = f" Its fields are {', '.join(list(fields)[:8])[:120]}." if fields else ""
     if any(key in fields for key in _TRACED):
@@ -158,12 +145,12 @@ def not_a_conversation(data: Any, place: str) -> InvalidInput:
     )
 
 
-def _name(body: dict[str, Any]) -> str:
+def _name(body: JsonObject) -> str:
     names = (body.get(key) for key in ("name", "thread_id", "id", "custom_id"))
     return next((str(name) for name in names if isinstance(name, str | int) and name != ""), "")
 
 
-def _from_request(place: str, body: dict[str, Any]) -> dict[str, Any]:
+def _from_request(place: str, body: JsonObject) -> JsonObject:
     """A provider's request body, with its parts under the names that a saved conversation uses."""
     try:
         format = format_of(body, "anthropic" if "messages" in body else None)
@@ -178,15 +165,15 @@ def _from_request(place: str, body: dict[str, Any]) -> dict[str, Any]:
     return body | request.schemas | {"messages": messages, "system": system, "model": model}
 
 
-def _conversation(place: str, body: dict[str, Any]) -> Conversation:
+def _conversation(place: str, body: JsonObject) -> Conversation:
     if "output_config" in body or ("messages" not in body and body.get("format") != RECORDING):
         body = _from_request(place, body)
     if not isinstance(saved := body.get("messages"), list) or not saved:
         raise InvalidInput(f"{place} has no list of messages, or an empty one. Give one like {_EXAMPLE}.")
     fields = _fields(place, body)
     conversation = Conversation(messages_of(saved, place), **fields)
-    if _is_ours(body):
-        return _with_calls(conversation, body.get("calls") or (), place)
+    if own_files.is_ours(body):
+        return own_files.with_calls(conversation, body.get("calls") or (), place)
     conversation.remarks = [
         f'Its "{key}" is not read. If that is a reply, add it to the messages.'
         for key in _REPLIES
@@ -195,15 +182,11 @@ def _conversation(place: str, body: dict[str, Any]) -> Conversation:
     return conversation
 
 
-def _is_ours(body: dict[str, Any]) -> bool:
-    return body.get("format") in (EXPORT, RECORDING)
-
-
-def _fields(place: str, body: dict[str, Any]) -> dict[str, Any]:
+def _fields(place: str, body: JsonObject) -> JsonObject:
     """What `body` holds beside its messages, as arguments for `Conversation`."""
     body = body | {"tools": body.get("tools") or body.get("functions")}  # OpenAI's older name.
     fields = {key: body[key] for key in _FIELDS if body.get(key)}
-    if not _is_ours(body):  # Data sets use these names too, for things that no model was sent.
+    if not own_files.is_ours(body):  # Data sets use these names too, for things that no model was sent.
         fields.pop("notes", None)
         if not isinstance(fields.get("task"), str):
             fields.pop("task", None)
@@ -218,54 +201,10 @@ def _fields(place: str, body: dict[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def _check_types(place: str, fields: dict[str, Any]) -> None:
+def _check_types(place: str, fields: JsonObject) -> None:
     for key, value in fields.items():
         types, in_words = _FIELDS[key]
         if not isinstance(value, types):
             raise InvalidInput(f'{place}: "{key}" should be {in_words}. Correct it or remove it.')
     if not all(isinstance(tool, dict) for tool in fields.get("tools", ())):
         raise InvalidInput(f'{place}: "tools" should be a list of schemas. Correct it or remove it.')
-
-
-def _with_calls(conversation: Conversation, calls: Iterable[Any], place: str) -> Conversation:
-    """`conversation` with the calls that an export or a recording says were served."""
-    try:
-        served = [
-            _exported_call(call) if "state" in call else _recorded_call(call, len(conversation.messages))
-            for call in calls
-        ]
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
-        raise InvalidInput(
-            f'{place}: "calls" is damaged ({cause}). Remove it, or save the file again.'
-        ) from None
-    state = served[-1].state if served and isinstance(served[-1], CheckpointedCall) else None
-    return replace(conversation, state=state, history=lambda: served)
-
-
-def _exported_call(call: dict[str, Any]) -> CheckpointedCall:
-    _check_figures(call["state"]["last"], "room")
-    pins, notes = (merge_pins(None, call[key]) for key in ("pins", "notes"))
-    return CheckpointedCall(call["state"], pins, call["task"] and str(call["task"]), notes)
-
-
-def _recorded_call(call: dict[str, Any], stored: int) -> RecordedCall:
-    _check_figures(call["report"])
-    report = Report.from_dict(call["report"])
-    edges = [0, *(span.stop for span in report.fates)]
-    has_no_gaps = all(span.start == edge < span.stop for span, edge in zip(report.fates, edges, strict=False))
-    is_worded = all(isinstance(word, str) for span in report.fates for word in (span.fate, span.reason))
-    if not (has_no_gaps and is_worded and edges[-1] == report.stored <= stored):
-        raise ValueError("a report is of other messages")
-    return RecordedCall(list(map(read, messages_of(call["request"], "in a request"))), report)
-
-
-def _check_figures(figures: dict[str, Any], *more_names: str) -> None:
-    numbers = [figures[name] for name in ("budget", "estimate", "reused", "whole")]
-    numbers.append(figures["billed"] or 0)
-    parts = figures["parts"]
-    # Files that 0.1.0 saved have no part called "record".
-    numbers += [parts[part] for part in PARTS if part != "record" or part in parts]
-    numbers += [figures[name] for name in more_names]
-    if not all(type(number) is int for number in numbers) or not figures.keys() >= set(RECORDED):
-        raise ValueError("a figure is missing or is not a number")

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from threadview.formats import Usage
-from threadview.insight import cache
 from threadview.insight.conversation import Conversation
+from threadview.insight.scoring import cache
 from threadview.providers.caching import LONGEST_MINIMUM, shortest_cached
 from threadview.providers.prices import Prices, prices_for
 from threadview.tokens.meter import meter_for
@@ -29,7 +29,7 @@ _LEAST_CHANCES = 3
 
 @dataclass(frozen=True)
 class Pricing:
-    """What the user says, in place of what the table and the conversation do."""
+    """The user's own settings, which override the table of prices and what the conversation shows."""
 
     prices: Prices | None = None
     model: str | None = None
@@ -53,6 +53,7 @@ class Terms(NamedTuple):
     scale: float
     """The billed tokens to an estimated one."""
     caching: bool
+    """Whether the prompt cache is in use."""
     cache_seconds: int
     warm: list[bool]
     """For each call, whether the cache still held the call before."""
@@ -70,7 +71,7 @@ class Billing:
         pricing: Pricing,
     ) -> None:
         """`whole` is the estimate of all that each call could see, and `replies` that of its reply."""
-        self._pricing = pricing
+        self.pricing = pricing
         meter = meter_for(pricing.model or conversation.model)
         recorded_meter = meter_for(conversation.recorded_model or conversation.model)
         self.model = meter.name
@@ -86,18 +87,21 @@ class Billing:
         ends_unanswered = points[-1] >= len(conversation.messages) and any(self.bills)
         self._unanswered_call = len(points) - 1 if ends_unanswered else None
         pauses = cache.pauses(conversation.entries, points)
-        self._real = self._real_terms(
+        self._recorded_terms = self._terms_from_bills(
             whole, pauses, recorded_meter.cache_seconds, served=bool(conversation.served)
         )
-        self.terms = self._real
+        self.terms = self._recorded_terms
         if meter.family.fit != recorded_meter.family.fit:
             # Another provider counts and caches in its own way.
             seconds = pricing.cache_seconds or meter.cache_seconds
-            self.terms = Terms(self._real.unseen, 1.0, True, seconds, [pause <= seconds for pause in pauses])
+            warm = [pause <= seconds for pause in pauses]
+            self.terms = self._recorded_terms._replace(
+                scale=1.0, caching=True, cache_seconds=seconds, warm=warm
+            )
 
     def charge(self, call: int, tokens: int, reused: int, *, caching: bool | None = None) -> Charge:
         """For call number `call`, from 0, had it sent `tokens` and repeated the first `reused` of them."""
-        terms, model = self.terms, self.model if self._pricing.model else self._models[call]
+        terms, model = self.terms, self.model if self.pricing.model else self._models[call]
         billed = terms.unseen + terms.scale * tokens
         shared = terms.unseen + terms.scale * reused if call else 0
         caches = (terms.caching if caching is None else caching) and billed >= shortest_cached(model)
@@ -113,27 +117,28 @@ class Billing:
         if (bill := self.bills[call]) is None:
             return None
         model, billed, cached = self._models[call], bill.input, min(bill.cached, bill.input)
-        if (prices := self._prices(model, billed, self._real)) is None:
+        if (prices := self._prices(model, billed, self._recorded_terms)) is None:
             return Charge(billed, cached, None)
         # Many logs keep no count of writes. With the cache in use, all that was not read was written.
-        caches = self._real.caching and bill.tells_cache and billed >= shortest_cached(model)
+        caches = self._recorded_terms.caching and bill.tells_cache and billed >= shortest_cached(model)
         written = bill.cache_write or (billed - cached if caches else 0)
         dollars = prices.dollars(billed, cached=cached, written=written, output=self._outputs[call])
         return Charge(billed, cached, dollars)
 
     def _prices(self, model: str, tokens: float, terms: Terms) -> Prices | None:
-        return self._pricing.prices or prices_for(model, tokens, hour_cache=terms.cache_seconds >= HOUR)
+        return self.pricing.prices or prices_for(model, tokens, hour_cache=terms.cache_seconds >= HOUR)
 
-    def _real_terms(
-        self, whole: Sequence[int], pauses: Sequence[float], usual: int, *, served: bool
+    def _terms_from_bills(
+        self, whole: Sequence[int], pauses: Sequence[float], usual_seconds: int, *, served: bool
     ) -> Terms:
-        """The bills of a thread that threadview `served` are of its views, so they say less."""
+        """If threadview `served` the thread, its bills are of views, and give neither the scale nor hits."""
         unseen, scale = _unseen_and_scale([] if served else self.bills[: self.uncompacted], whole)
         caching = _had_caching(self.bills)
         unknown: list[bool | None] = [None] * len(pauses)
         hits = _observed_hits(self.bills, unseen) if caching else unknown
-        given = self._pricing.cache_seconds
-        seconds = given or (max(usual, HOUR) if _cache_outlived(usual, hits, pauses) else usual)
+        given = self.pricing.cache_seconds
+        is_long_lived = _cache_outlived(usual_seconds, hits, pauses)
+        seconds = given or (max(usual_seconds, HOUR) if is_long_lived else usual_seconds)
         warm = []
         for call, hit in enumerate(unknown if served or given else hits):
             is_same_model = self._models[call] == self._models[max(call - 1, 0)]
@@ -183,9 +188,9 @@ def _had_caching(bills: Sequence[Usage | None]) -> bool:
     return chances < _LEAST_CHANCES or any(bill.cached or bill.cache_write for bill in telling)
 
 
-def _cache_outlived(usual: int, hits: Sequence[bool | None], pauses: Sequence[float]) -> bool:
-    """Whether the cache lasted well past its `usual` seconds. A single hit may be luck."""
-    late = [hit for hit, pause in zip(hits, pauses, strict=True) if 1.5 * usual < pause < HOUR]
+def _cache_outlived(usual_seconds: int, hits: Sequence[bool | None], pauses: Sequence[float]) -> bool:
+    """Whether the cache lasted well past its `usual_seconds`. A single hit may be luck."""
+    late = [hit for hit, pause in zip(hits, pauses, strict=True) if 1.5 * usual_seconds < pause < HOUR]
     return late.count(True) > late.count(False) + 1
 
 

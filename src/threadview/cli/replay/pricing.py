@@ -1,10 +1,8 @@
 """The options by which the user gives their own prices."""
 
-from typing import Any
-
 import click
 
-from threadview.cli.source import together
+from threadview.cli.options import together
 from threadview.providers.prices import Prices
 
 _EXAMPLE = "input=3,output=15,cache_read=0.3,cache_write=3.75"
@@ -13,7 +11,7 @@ _EXAMPLE = "input=3,output=15,cache_read=0.3,cache_write=3.75"
 class _PriceList(click.ParamType[Prices]):
     name = "prices"
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Prices:
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> Prices:
         pairs = [pair.partition("=") for pair in value.replace("$", "").split(",")]
         try:
             return Prices(**{name.strip().replace("-", "_"): float(price) for name, _, price in pairs})

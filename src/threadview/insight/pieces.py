@@ -9,30 +9,37 @@ from threadview.thread.piece import Note, Piece, note
 Added = Note | Literal["system"]
 
 
-def apart(pieces: Iterable[Piece]) -> Iterator[Piece]:
+def with_notes_apart(pieces: Iterable[Piece]) -> Iterator[Piece]:
     """`pieces`, with each of our notes as a piece of its own.
 
     Where roles must alternate, notes are joined to the start or the end of a user's message. Their words
     must not be taken for that message's.
     """
     for piece in pieces:
-        if not piece.notes:
+        if piece.notes:
+            yield from _split(piece)
+        else:
             yield piece
-            continue
-        text, waiting = piece.entry.text, list(piece.notes)
-        while waiting and text.startswith(waiting[0][1]):
-            first = waiting.pop(0)
-            text = text.removeprefix(first[1]).removeprefix("\n").removeprefix("\n")
-            yield note(first)
-        for _, written in reversed(waiting):
-            text = text.removesuffix(written).removesuffix("\n").removesuffix("\n")
-        if text or piece.position is not None:
-            yield piece._replace(entry=piece.entry._replace(text=text), notes=())
-        yield from map(note, waiting)
+
+
+def _split(piece: Piece) -> Iterator[Piece]:
+    """The notes that start the piece's text, what is left of the message, and the notes that end it."""
+    text, trailing = piece.entry.text, list(piece.notes)
+    for kind, written in piece.notes:
+        if not text.startswith(written):
+            break
+        text = text.removeprefix(written).removeprefix("\n").removeprefix("\n")
+        trailing.pop(0)
+        yield note((kind, written))
+    for _, written in reversed(trailing):
+        text = text.removesuffix(written).removesuffix("\n").removesuffix("\n")
+    if text or piece.position is not None:
+        yield piece._replace(entry=piece.entry._replace(text=text), notes=())
+    yield from map(note, trailing)
 
 
 def kind_of(piece: Piece) -> Added:
-    """What a piece from `apart` that is no stored message is there for."""
+    """Why threadview added this piece, which is from `with_notes_apart` and is no stored message."""
     if piece.notes:
         return piece.notes[0][0]
     return "system" if piece.entry.role == "system" else "repair"

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
-from threadview.cli.common import Tokens
+from threadview.cli.options import together
 from threadview.cli.output import say
-from threadview.cli.source import Source, source_options, together
+from threadview.cli.source import SourceOptions, source_options
 from threadview.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from threadview.memory import Memory
 
 _FRAMING = 20
-"""What a request with no tools is counted for them, at most."""
+"""A request with no instructions or tools still counts up to this many tokens for its framing."""
 
 memory_options = together(
     source_options,
@@ -43,11 +43,12 @@ memory_options = together(
     ),
     click.option("--recall/--no-recall", default=True, help="Bring back old passages, as is the default."),
 )
-budget_option = click.option("--budget", metavar="N", type=Tokens(min=1), help="Input tokens for one call.")
 
 
 @dataclass
-class Settings(Source):
+class MemoryOptions(SourceOptions):
+    """The values of `memory_options`."""
+
     max_messages: int | None
     keep: float | None
     oversize: Literal["excerpt", "refuse"] | None
@@ -56,6 +57,7 @@ class Settings(Source):
 
     @property
     def alters_view(self) -> bool:
+        """Whether these options ask for another `Memory` than the default one."""
         switched_off = not self.recall or self.working_memory is False
         return switched_off or any((self.model, self.max_messages, self.keep, self.oversize))
 
@@ -69,7 +71,7 @@ class Settings(Source):
         from threadview.memory import Memory
         from threadview.tokens.meter import meter_for
 
-        budget = budget or conversation.last_served[0]
+        budget = budget or conversation.served_budget
         if budget is None and meter_for(conversation.model).window is None:
             raise InvalidInput(
                 "Give --budget, the input tokens for one call, or a --model whose window is known."
@@ -85,14 +87,12 @@ class Settings(Source):
         )
 
 
-def warn_of_unseen(conversation: "Conversation") -> None:
+def warn_of_unstored(conversation: "Conversation") -> None:
     """A checkpoint holds no instructions or tools, so a view made here has room that the real ones lacked."""
-    from threadview.insight.replay import unseen
-
-    if (
-        conversation.state
-        and (tokens := unseen(conversation, conversation.state["last"]["parts"])) > _FRAMING
-    ):
+    if not conversation.state:
+        return
+    tokens = conversation.unstored_tokens(conversation.state["last"]["parts"])
+    if tokens > _FRAMING:
         say(
             f"Note: the real calls also had about {tokens:,} tokens of instructions and tools, which are not "
             "stored. Add them with --system and --tools.",

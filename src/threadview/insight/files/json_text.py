@@ -28,7 +28,9 @@ _CUT_SHORT = "the JSON stops before it is complete. It may have been cut short; 
 _TOO_DEEP = f"it is nested more than {MOST_DEPTH} levels deep. Flatten or remove that part."
 
 
-class Value(NamedTuple):
+class JsonValue(NamedTuple):
+    """One value in a file, and the line on which it starts."""
+
     line: int
     data: Any
 
@@ -101,19 +103,19 @@ def _unzipped(source: Path | BinaryIO, name: str) -> str:
     return "\n".join(texts)
 
 
-def parse(text: str, name: str) -> Iterator[Value]:
+def parse(text: str, name: str) -> Iterator[JsonValue]:
     """Each JSON value in `text`: the only one, or one a line."""
     return unbroken(scan(text, name))
 
 
-def unbroken(scanned: Iterable[Value | BrokenLine]) -> Iterator[Value]:
+def unbroken(scanned: Iterable[JsonValue | BrokenLine]) -> Iterator[JsonValue]:
     for value in scanned:
         if isinstance(value, BrokenLine):
             raise value.error
         yield value
 
 
-def scan(text: str, name: str) -> Iterator[Value | BrokenLine]:
+def scan(text: str, name: str) -> Iterator[JsonValue | BrokenLine]:
     """`parse`, but going on after a broken line, which a program that is stopped leaves in its log."""
     start, end, line, broken = 0, 0, 1, 0
     while found := _NOT_BLANK.search(text, end):
@@ -128,7 +130,7 @@ def scan(text: str, name: str) -> Iterator[Value | BrokenLine]:
             end = record.end()
             yield BrokenLine(line, explained)
         else:
-            yield Value(line, data)
+            yield JsonValue(line, data)
     if not end:
         raise InvalidInput(f"{name} is empty. It should hold JSON or JSON Lines.")
 
@@ -172,7 +174,7 @@ def _fault(error: json.JSONDecodeError) -> str:
     return f"not valid JSON: {cause[0].lower()}{cause[1:]} at {rest!r}. Correct it there."
 
 
-def _is_too_deep(data: Any) -> bool:
+def _is_too_deep(data: object) -> bool:
     level = [data] if isinstance(data, dict | list) else []
     for _ in range(MOST_DEPTH):
         if not level:

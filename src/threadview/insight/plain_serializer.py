@@ -33,7 +33,7 @@ class PlainSerializer:
     def __init__(self, *, skim: bool = False) -> None:
         self._skim = skim
 
-    def dumps_typed(self, obj: Any) -> NoReturn:
+    def dumps_typed(self, obj: object) -> NoReturn:
         raise TypeError("This serialiser only reads.")
 
     def loads_typed(self, data: tuple[str, bytes]) -> Any:
@@ -42,7 +42,9 @@ class PlainSerializer:
             return self._unpack(body)
         if kind == "json":
             return json.loads(body)
-        return None if kind == "null" else body if kind in ("bytes", "bytearray") else _Sealed(kind)
+        if kind in ("bytes", "bytearray"):
+            return body
+        return None if kind == "null" else _Sealed(kind)
 
     def _unpack(self, body: bytes) -> Any:
         return ormsgpack.unpackb(body, ext_hook=self._fields, option=ormsgpack.OPT_NON_STR_KEYS)
@@ -50,6 +52,7 @@ class PlainSerializer:
     def _fields(self, code: int, body: bytes) -> Any:
         if code == jsonplus.EXT_DELTA_SNAPSHOT:
             return self._unpack(body)
+        # The codes above Pydantic's are for values, such as arrays, that no message is made of.
         if code > jsonplus.EXT_PYDANTIC_V2 or (self._skim and code == jsonplus.EXT_PYDANTIC_V2):
             return None
         _, name, fields, *_ = self._unpack(body)

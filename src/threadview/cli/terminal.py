@@ -1,27 +1,11 @@
-"""What every command needs to read from and write to a terminal."""
+"""Making text safe to write to a terminal."""
 
 import re
-from typing import Any
-
-import click
 
 # Control codes, the overrides that reorder a line, and lone surrogates, which cannot be encoded.
 _ACTIVE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
-_WHOLE = re.compile(r"\d{1,12}|\d{1,3}([,_]\d{3}){1,3}")
 _OPTIONS = {"`budget`": "--budget", 'oversize="excerpt"': "--oversize excerpt"}
-
-
-def whole_number(text: str) -> int | None:
-    """Also as the commands print one, with commas."""
-    return int(text.replace(",", "")) if _WHOLE.fullmatch(text) else None
-
-
-class Tokens(click.IntRange):
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        if (number := whole_number(str(value))) is None:
-            self.fail(f"{value!r} is not a number of tokens, such as 8000.", param, ctx)
-        return super().convert(number, param, ctx)
 
 
 def one_line(error: Exception) -> str:

@@ -1,11 +1,10 @@
 """Messages as people and libraries save them in files, turned into the chat dicts that `Memory.view` reads.
 
-What a provider's format means is left to `formats`. This only takes off wrappers and forgives spellings.
+What a provider's format means is left to `formats`. This only takes off wrappers and corrects spellings.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 from threadview.errors import InvalidInput
 from threadview.formats import FORMATS, BodyFormat
@@ -27,16 +26,16 @@ _CALL_IDS = ("tool_call_ids", "toolCallId", "tool_use_id", "call_id")
 _UNREAD_CALLS = ("toolCalls", "toolInvocations", "toolUses", "tool_uses", "toolResults", "tool_results")
 
 
-def is_message(value: Any) -> bool:
+def is_message(value: object) -> bool:
     return isinstance(value, dict) and not value.keys().isdisjoint(("role", "type", "lc", "content", "parts"))
 
 
-def read_saved(saved: Sequence[Any], places: Sequence[str]) -> list[Message]:
+def read_saved(saved: Sequence[object], places: Sequence[str]) -> list[Message]:
     """One chat dict for each entry. `places` says where each of `saved` is, for errors."""
     items = []
     for place, item in zip(places, saved, strict=True):
         with _blamed_on(place):
-            items.append(_forgiven(unwrap(item)))
+            items.append(_normalised(unwrap(item)))
     native = _native_format(items)
     messages: list[Message] = []
     start = 0
@@ -54,12 +53,18 @@ def read_saved(saved: Sequence[Any], places: Sequence[str]) -> list[Message]:
     return messages
 
 
+def messages_of(saved: Iterable[object], place: str = "") -> list[Message]:
+    """`read_saved`, for messages that errors point to by their number, after any `place`."""
+    items, prefix = list(saved), f"{place}, " if place else ""
+    return read_saved(items, [f"{prefix}message {position}" for position in range(len(items))])
+
+
 def read_native(format: BodyFormat, run: Sequence[Message]) -> list[Message]:
     """The chat dicts for one message of `format`, or for the items that make up one reply."""
     return [format.as_chat(run, source) for source in format.decode(run, 0, len(run))]
 
 
-def unwrap(saved: Any) -> Message:
+def unwrap(saved: object) -> Message:
     """A message's fields, without what LangChain's `dumpd` or `messages_to_dict` puts round them."""
     if isinstance(saved, list | tuple) and len(saved) == 2 and isinstance(saved[0], str):
         return {"role": saved[0], "content": saved[1]}
@@ -74,6 +79,7 @@ def unwrap(saved: Any) -> Message:
 
 @contextmanager
 def _blamed_on(place: str) -> Iterator[None]:
+    """Turn a failure to read a message into an error that names its `place`."""
     try:
         yield
     except (AttributeError, LookupError, TypeError, ValueError) as error:
@@ -90,7 +96,7 @@ def _native_format(items: Sequence[Message]) -> BodyFormat | None:
     return next((format for format in FORMATS.values() if any(map(format.recognises_message, items))), None)
 
 
-def _forgiven(message: Message) -> Message:
+def _normalised(message: Message) -> Message:
     """A chat message in its usual spelling. Anything else is left for its provider's format to read."""
     is_chat = "role" in message and not message.keys().isdisjoint(_BODIES)
     if not is_chat and _native_format([message]):

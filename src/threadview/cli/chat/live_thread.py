@@ -4,19 +4,22 @@ import asyncio
 from collections.abc import Coroutine
 from contextlib import aclosing
 from datetime import datetime
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langgraph.graph import START
 
 from threadview import Report, ThreadviewError
 from threadview.agents.failures import database_failed, failed_turn
-from threadview.cli.chat.output import note, say
+from threadview.cli.chat.output import note
+from threadview.cli.output import say
 from threadview.errors import InvalidInput
+
+T = TypeVar("T")
 
 
 class LiveThread:
-    """Runs the graph on an event loop: a sync run would go on with the reply after Ctrl-C."""
+    """Runs the graph on an event loop, because a sync run would go on with the reply after Ctrl-C."""
 
     def __init__(self, graph: Any, thread: str) -> None:
         self._graph = graph
@@ -32,11 +35,11 @@ class LiveThread:
         self._runner.close()
 
     def state(self) -> dict[str, Any]:
-        return dict(self._stored(self._graph.aget_state(self._config)).values)
+        return dict(self._run_on_database(self._graph.aget_state(self._config)).values)
 
     def check_ours(self) -> None:
-        """A new checkpoint would leave out whatever state another application keeps in this thread."""
-        checkpoint = self._stored(self._graph.checkpointer.aget(self._config)) or {}
+        """Refuse a thread that has another application's state, which a new checkpoint would leave out."""
+        checkpoint = self._run_on_database(self._graph.checkpointer.aget(self._config)) or {}
         unknown = checkpoint.get("channel_values", {}).keys() - self._graph.channels.keys()
         if foreign := sorted(name for name in unknown if not name.startswith(("__", "branch:"))):
             raise InvalidInput(
@@ -44,9 +47,9 @@ class LiveThread:
                 "drop. Name another --thread."
             )
 
-    def update(self, **values: Any) -> None:
+    def update(self, **values: object) -> None:
         """Store `values` now, with no model call."""
-        self._stored(self._graph.aupdate_state(self._config, values, as_node=START))
+        self._run_on_database(self._graph.aupdate_state(self._config, values, as_node=START))
 
     def send(self, text: str) -> None:
         """Store `text` and print the reply. If the turn does not finish, what was said is kept."""
@@ -59,7 +62,7 @@ class LiveThread:
             if reply := self._end_reply():
                 self._keep(reply)
 
-    def _stored(self, operation: Coroutine[Any, Any, Any]) -> Any:
+    def _run_on_database(self, operation: Coroutine[object, object, T]) -> T:
         try:
             return self._runner.run(operation)
         except ThreadviewError:
@@ -90,7 +93,7 @@ class LiveThread:
 
     def _show_fragment(self, fragment: AIMessage) -> None:
         if fragment.text:
-            say(fragment.text, newline=False)
+            say(fragment.text, nl=False)
             before = self._unfinished.text if self._unfinished else ""
             self._unfinished = AIMessage(before + fragment.text, id=fragment.id)
 

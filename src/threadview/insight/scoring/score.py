@@ -2,9 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Literal
 
-from threadview.insight.grounding import Held
+from threadview.formats.objects import JsonObject
+from threadview.insight.scoring.grounding import Coverage
+
+Method = Literal["threadview", "everything", "trim_messages"]
+"""The ways of sending a thread that a replay compares."""
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,7 @@ class Score:
     reused: int = 0
     """Those of `total` that repeat the front of the call before."""
     over_budget: int = 0
+    """This and the next two count calls."""
     invalid: int = 0
     no_question: int = 0
     cost: float = 0.0
@@ -28,7 +33,7 @@ class Score:
     """Input and output, on the terms of the recorded bills. `None` without prices."""
     dollars_with_cache: float | None = None
     """The same as `dollars`, unless the bills show that the prompt cache was not in use."""
-    held: Held = field(default_factory=Held)
+    coverage: Coverage = field(default_factory=Coverage)
 
     @property
     def prefix_reuse(self) -> float:
@@ -51,18 +56,18 @@ class Score:
             whole_cost=self.whole_cost + other.whole_cost,
             dollars=known_sum([self.dollars, other.dollars]),
             dollars_with_cache=known_sum([self.dollars_with_cache, other.dollars_with_cache]),
-            held=self.held + other.held,
+            coverage=self.coverage + other.coverage,
         )
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> JsonObject:
         names = ("peak", "total", "over_budget", "invalid", "no_question", "prefix_reuse", "relative_cost")
         return {name: getattr(self, name) for name in names} | {
             "dollars": self.dollars,
             "dollars_with_cache": self.dollars_with_cache,
-            "grounded": self.held.grounded,
-            "users_words": self.held.users_words,
-            "steps": self.held.steps,
-            "ungrounded_steps": len(self.held.ungrounded),
+            "grounded": self.coverage.grounded,
+            "users_words": self.coverage.users_words,
+            "steps": self.coverage.steps,
+            "ungrounded_steps": len(self.coverage.ungrounded),
         }
 
 

@@ -5,10 +5,11 @@ Both are stand-ins for "the agent could have done this". Neither measures whethe
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from threadview.insight.needs import Need, Needs, searchable
-from threadview.insight.users_words import UsersWords
+from threadview.formats.objects import JsonObject
+from threadview.insight.scoring.copied_values import CopiedValue, CopiedValues, searchable
+from threadview.insight.scoring.users_words import UsersWords
 from threadview.thread.entry import Entry
 
 
@@ -19,18 +20,18 @@ class Ungrounded(NamedTuple):
     """Counted from 1."""
     position: int
     """Where the step's message is stored."""
-    missing: tuple[Need, ...]
+    missing: tuple[CopiedValue, ...]
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> JsonObject:
         return {
             "call": self.call,
             "message": self.position,
-            "missing": [need._asdict() for need in self.missing],
+            "missing": [value._asdict() for value in self.missing],
         }
 
 
 @dataclass
-class Held:
+class Coverage:
     """What the views of the scored calls held. Add them up with `+`."""
 
     steps: int = 0
@@ -50,8 +51,8 @@ class Held:
     def users_words(self) -> float | None:
         return self.kept / self.said if self.said else None
 
-    def __add__(self, other: "Held") -> "Held":
-        return Held(
+    def __add__(self, other: "Coverage") -> "Coverage":
+        return Coverage(
             self.steps + other.steps,
             self.ungrounded + other.ungrounded,
             self.said + other.said,
@@ -64,19 +65,20 @@ class Grounding:
 
     def __init__(self, entries: Sequence[Entry], given: str = "") -> None:
         """`given` is the text that every call is sent beside the thread: instructions and tools."""
-        self.needs = Needs(entries, given)
+        self._copied = CopiedValues(entries, given)
         self._words = UsersWords(entries)
         self._texts: dict[Entry, str] = {}
+        """The text of each message with calls, so that their arguments are parsed once."""
 
-    def score(self, held: Held, call: int, position: int, view: Iterable[Entry]) -> None:
-        """Add to `held` the `view` that was sent for the reply at `position`."""
-        needs, texts = self.needs.of(position), list(map(self._text, view))
-        held.steps += bool(needs)
-        missing = tuple(need for need in needs if not any(need.text in text for text in reversed(texts)))
+    def score(self, coverage: Coverage, call: int, position: int, view: Iterable[Entry]) -> None:
+        """Add to `coverage` the `view` that was sent for the reply at `position`."""
+        copied, texts = self._copied.of(position), list(map(self._text, view))
+        coverage.steps += bool(copied)
+        missing = tuple(value for value in copied if not any(value.text in text for text in reversed(texts)))
         if missing:
-            held.ungrounded.append(Ungrounded(call, position, missing))
-        held.said += self._words.said(position)
-        held.kept += self._words.kept(position, texts)
+            coverage.ungrounded.append(Ungrounded(call, position, missing))
+        coverage.said += self._words.said(position)
+        coverage.kept += self._words.kept(position, texts)
 
     def _text(self, entry: Entry) -> str:
         if not entry.calls:

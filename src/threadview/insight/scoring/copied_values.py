@@ -26,16 +26,16 @@ _PATCHED_FILE = re.compile(r"^\*\*\* (?:Update|Delete) File: (.+)", re.MULTILINE
 _REMOVED_LINE = re.compile(r"^-(?!--)(.+)", re.MULTILINE)
 
 
-class NeedKind(StrEnum):
+class ValueKind(StrEnum):
     PATH = "path"
     ID = "id"
     EDIT_LINE = "edit line"
 
 
-class Need(NamedTuple):
+class CopiedValue(NamedTuple):
     """One thing that a step copied."""
 
-    kind: NeedKind
+    kind: ValueKind
     text: str
     tool: str
     """The tool that it was passed to."""
@@ -43,8 +43,8 @@ class Need(NamedTuple):
     """The position of the latest earlier message that holds it."""
 
 
-class Needs:
-    """The needs of each step of one thread. They do not depend on a budget, so each is worked out once."""
+class CopiedValues:
+    """What each step of one thread copied. It does not depend on a budget, so it is worked out once."""
 
     def __init__(self, entries: Sequence[Entry], given: str = "") -> None:
         """`given` is the text that every call is sent beside the thread: instructions and tools."""
@@ -55,9 +55,9 @@ class Needs:
         )
         self._text = "\n".join(texts)
         self._starts = list(accumulate((len(text) + 1 for text in texts), initial=0))
-        self._known: dict[int, tuple[Need, ...]] = {}
+        self._known: dict[int, tuple[CopiedValue, ...]] = {}
 
-    def of(self, position: int) -> tuple[Need, ...]:
+    def of(self, position: int) -> tuple[CopiedValue, ...]:
         """What the reply at `position` copied. Past the end of the thread there is no reply."""
         if position >= len(self._entries):
             return ()
@@ -65,7 +65,7 @@ class Needs:
             self._known[position] = tuple(self._copied(position))
         return self._known[position]
 
-    def _copied(self, position: int) -> Iterator[Need]:
+    def _copied(self, position: int) -> Iterator[CopiedValue]:
         seen = set()
         for call in self._entries[position].calls:
             for kind, text in _used(call):
@@ -74,7 +74,7 @@ class Needs:
                 seen.add(text)
                 found = self._text.rfind(text, 0, self._starts[position])
                 if found >= 0:
-                    yield Need(kind, text, call.name, bisect_right(self._starts, found) - 1)
+                    yield CopiedValue(kind, text, call.name, bisect_right(self._starts, found) - 1)
 
 
 def searchable(entry: Entry) -> str:
@@ -85,30 +85,30 @@ def searchable(entry: Entry) -> str:
     return "\n".join([entry.text, *arguments, entry.opaque])
 
 
-def _used(call: Call) -> Iterator[tuple[NeedKind, str]]:
+def _used(call: Call) -> Iterator[tuple[ValueKind, str]]:
     """The values in a call that it may have copied."""
     for name, text in _arguments(call):
         if _REPLACED_TEXT.match(name):
             yield from _lines(text.splitlines())
         elif _HUNK.search(text):
-            yield from ((NeedKind.PATH, path.strip()) for path in _PATCHED_FILE.findall(text))
+            yield from ((ValueKind.PATH, path.strip()) for path in _PATCHED_FILE.findall(text))
             yield from _lines(_REMOVED_LINE.findall(text))
         elif len(text) <= LONGEST_ARGUMENT:
             yield from _identifiers(text)
 
 
-def _lines(lines: list[str]) -> Iterator[tuple[NeedKind, str]]:
+def _lines(lines: list[str]) -> Iterator[tuple[ValueKind, str]]:
     for line in map(str.strip, lines):
         if len(line) >= SHORTEST_LINE:
-            yield NeedKind.EDIT_LINE, line
+            yield ValueKind.EDIT_LINE, line
 
 
-def _identifiers(text: str) -> Iterator[tuple[NeedKind, str]]:
+def _identifiers(text: str) -> Iterator[tuple[ValueKind, str]]:
     """Words that could not be guessed: those with a digit, an underscore, a slash, an @ or a dot."""
     for match in _WORD.findall(text):
         word = match.strip(".-")
         if len(word) >= SHORTEST_IDENTIFIER and _NOT_PLAIN.search(word) and not _ROUND_NUMBER.fullmatch(word):
-            yield NeedKind.PATH if _PATH.search(word) else NeedKind.ID, word
+            yield ValueKind.PATH if _PATH.search(word) else ValueKind.ID, word
 
 
 def _arguments(call: Call) -> list[tuple[str, str]]:

@@ -1,0 +1,1 @@
+"""Reading JSON, saved messages and threadview's own files. `readers` has other programs' sessions."""

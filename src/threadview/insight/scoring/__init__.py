@@ -1,0 +1,1 @@
+"""The measures of a replay: tokens, dollars, validity, and what each view held."""
