@@ -13,6 +13,8 @@ from threadview.langgraph import MemoryMiddleware
 from threadview.summary.answer import read_answer
 from threadview.summary.details import details_in
 from threadview.summary.preferences import is_preference, replaces
+from threadview.summary.prompt import heading
+from threadview.thread.entry import Entry
 
 
 def answering(talk, **fields):
@@ -189,3 +191,8 @@ def test_a_chat_model_summarises_without_reaching_the_stream():
             streamed += chunk.text
     assert streamed == REPLY * 13
     assert "Hidden. FACT: my dog is Biscuit." in model.requests[-1][0].text
+
+
+@pytest.mark.parametrize("timestamp", ["2024-05-03T12:00:00Z", "1714737600", "1714737600000"])
+def test_the_summariser_is_shown_a_date_for_any_timestamp(timestamp):
+    assert heading(Entry("user", "Hello", timestamp=timestamp)) == "<user 2024-05-03>"

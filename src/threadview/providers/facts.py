@@ -5,9 +5,17 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Literal, NamedTuple
 
-Span = Literal["never", "turn", "always"]
+Turns = Literal["never", "turn", "always"]
+"""In which requests something holds: in none, in those of the turn that wrote it, or in all later ones."""
 SchemaStyle = Literal["typescript", "json", "strings"]
 """How a provider writes a schema into the prompt."""
+
+
+class Cost(NamedTuple):
+    """A figure that is known only roughly."""
+
+    estimate: float = 0
+    upper: float = 0
 
 
 class Framing(NamedTuple):
@@ -35,6 +43,7 @@ class Framing(NamedTuple):
     nested: float = 0
     """Each object inside a tool's parameters, times its depth."""
     forced: float = 0
+    """Once for a request that forces a call."""
     deferred: float = 0
     """Once for a request with any deferred tools."""
     thinking: float = 0
@@ -45,11 +54,13 @@ class Framing(NamedTuple):
     schema_text: float = 0
 
 
-class Resent(NamedTuple):
+class ReasoningBilling(NamedTuple):
     """How reasoning that is sent back is billed."""
 
-    billed: Span = "never"
-    may_be_billed: Span = "never"
+    billed: Turns = "never"
+    """What the estimate assumes."""
+    may_be_billed: Turns = "never"
+    """What the bound assumes."""
     envelope: int = 0
     """Characters of a signature that hold no reasoning."""
     characters: float = math.inf
@@ -58,7 +69,7 @@ class Resent(NamedTuple):
     """Visible reasoning is billed as text in every turn, apart from the hidden kind."""
 
 
-class Cut(Enum):
+class Tiling(Enum):
     """How a provider divides an image into the squares that it bills."""
 
     PATCHES = auto()
@@ -71,40 +82,40 @@ class Cut(Enum):
     """Into as many squares as it may have, whatever its size (Gemini 3)."""
 
 
-class Images(NamedTuple):
+class ImageRates(NamedTuple):
     """An image costs `base`, and `each` for every square of `side` pixels up to `most` of them."""
 
     side: int
     each: float
     most: int
     base: int = 0
-    cut: Cut = Cut.PATCHES
+    tiling: Tiling = Tiling.PATCHES
 
 
-class Pages(NamedTuple):
-    """What a PDF costs. Each pair is an estimate and a bound."""
+class PdfRates(NamedTuple):
+    """What a PDF costs."""
 
-    text: tuple[float, float] = (1, 1.25)
+    text: Cost = Cost(1, 1.25)
     """For each token of its text. A provider's extraction keeps more of the layout than ours."""
-    picture: tuple[float, float] | None = None
+    picture: Cost | None = None
     """For the picture of a page, unless that is priced as any other image."""
     always_pictured: bool = True
     """If not, a page that holds only text is billed without its picture."""
-    each: tuple[float, float] = (0, 0)
+    each: Cost = Cost()
     """For every page, beside its text and its picture."""
     in_result: str = "medium"
     """The detail at which the pages of a tool's result are shown."""
-    once: tuple[float, float] = (0, 0)
+    once: Cost = Cost()
     """For the words that the provider puts round the document."""
 
 
-class Rates(NamedTuple):
+class MediaRates(NamedTuple):
     """What media costs."""
 
-    images: Images
-    pages: Pages = Pages()
-    text_file: tuple[float, float] = (0, 0)
-    """The estimate and the bound for the words that the provider puts round a file of text."""
+    images: ImageRates
+    pages: PdfRates = PdfRates()
+    text_file: Cost = Cost()
+    """For the words that the provider puts round a file of text."""
     audio: int = 32
     video: int = 300
     """Like `audio`, for each second."""
@@ -112,14 +123,16 @@ class Rates(NamedTuple):
 
 @dataclass(frozen=True)
 class Family:
+    """Models that are billed alike."""
+
     fit: str
     """Its key in `framing.json`, which `benchmarks/fit_framing.py` writes."""
     vocabulary: str
     schemas: SchemaStyle
     slack: Framing
     """What the bound adds to the framing."""
-    resent: Resent
-    rates: Rates
+    resent: ReasoningBilling
+    rates: MediaRates
     stated: dict[str, float] = field(default_factory=dict, hash=False)
     """Framing that is documented, and so is not fitted."""
     defers_tools: bool = False

@@ -8,7 +8,7 @@ import math
 import sys
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from threadview.errors import InvalidInput
 
@@ -47,8 +47,15 @@ class Prices:
         return total / _MILLION
 
 
+class _Tier(NamedTuple):
+    """The prices for prompts of more than `start` tokens."""
+
+    start: int
+    prices: Prices
+
+
 def show_dollars(amount: float) -> str:
-    """To the cent, or to a hundredth of one for an amount that would otherwise say little."""
+    """To the cent, or to a hundredth of a cent for an amount under ten cents."""
     digits = 4 if 0 < abs(amount) < 0.1 else 2
     return f"{'-' * (amount < 0)}${abs(amount):,.{digits}f}"
 
@@ -59,7 +66,7 @@ def prices_for(model: str, tokens: float = 0, *, hour_cache: bool = False) -> Pr
     Some models charge more for every token of a long prompt, and Claude more for an hour in its cache.
     """
     tiers = _tiers(model, hour_cache)
-    return next((prices for start, prices in tiers if tokens > start or not start), None)
+    return next((tier.prices for tier in tiers if tokens > tier.start or not tier.start), None)
 
 
 def load_table() -> "DataSnapshot":
@@ -74,7 +81,7 @@ def needs_loading(model: str) -> bool:
 
 
 @functools.lru_cache(maxsize=256)
-def _tiers(model: str, hour_cache: bool) -> list[tuple[int, Prices]]:
+def _tiers(model: str, hour_cache: bool) -> list[_Tier]:
     """The prices above each size of prompt, largest first."""
     listed = _listed(model)
     fields = {} if listed is None else vars(listed)
@@ -90,10 +97,11 @@ def _tiers(model: str, hour_cache: bool) -> list[tuple[int, Prices]]:
         return Prices(base or 0.0, output or 0.0, read, written)
 
     starts = sorted({start for steps in columns for start, _ in steps}, reverse=True)
-    return [(start, above(start)) for start in starts]
+    return [_Tier(start, above(start)) for start in starts]
 
 
 def _steps(price: object) -> list[tuple[int, float]]:
+    """One of the table's prices, as the size of prompt above which each of its rates holds."""
     from genai_prices.types import TieredPrices
 
     if isinstance(price, TieredPrices):

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 _MEGABYTE = 1_000_000
 _NO_LIMIT = 2**62
@@ -80,8 +80,8 @@ class Rules:
     """Claude thinking blocks are valid only behind the prefix that they were written for."""
     opens_with_thinking: bool = False
     """In manual mode, Claude's current turn must open with a thinking block."""
-    maker: str = ""
-    """Whose blocks it can read: "openai" (Responses), "openai-chat", "anthropic", "google", or empty."""
+    maker: Literal["openai", "openai-chat", "anthropic", "google", ""] = ""
+    """Whose blocks it can read. "openai" is the Responses API, and empty means that it is not known."""
     caps: Caps = UNCAPPED
 
 
@@ -106,7 +106,13 @@ _CLAUDE = Rules(
     blanks=Blanks.SPACES,
     maker="anthropic",
     caps=Caps(
-        100_000, 32 * _MEGABYTE, images=600, side=8_000, few_images=20, side_of_many=2_000, counts_pages=True
+        messages=100_000,
+        bytes=32 * _MEGABYTE,
+        images=600,
+        side=8_000,
+        few_images=20,
+        side_of_many=2_000,
+        counts_pages=True,
     ),
 )
 _CLAUDE_5 = replace(_CLAUDE, binds_thinking=False)
@@ -139,7 +145,8 @@ _MODELS: tuple[tuple[str, Rules], ...] = (
     (r"^mistralai:|(mi[sx]|code|mini|magi|dev|pix)s?tral", _MISTRAL),
     (r"^deepseek:|^openai:deepseek-(chat|reasoner|v\d)", Rules(alternates=False)),
 )
-_CHAT_COMPLETIONS = ("openai", "azure_openai", "deepseek", "fireworks", "groq", "together", "xai")
+CHAT_COMPLETIONS = ("openai", "azure_openai", "deepseek", "fireworks", "groq", "together", "xai")
+"""The providers that are reached through OpenAI's Chat Completions."""
 
 
 def rules_for(model: str, *, one_system_message: bool = False) -> Rules:
@@ -156,7 +163,7 @@ def rules_for(model: str, *, one_system_message: bool = False) -> Rules:
     # A gateway to Claude may move or refuse later system messages.
     if one_system_message or (rules.maker == "anthropic" and provider != "anthropic"):
         rules = replace(rules, system_place=SystemPlace.FRONT)
-    return replace(rules, result_media=False) if provider in _CHAT_COMPLETIONS else rules
+    return replace(rules, result_media=False) if provider in CHAT_COMPLETIONS else rules
 
 
 def _through_responses(rules: Rules) -> Rules:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from threadview.recall import Measure
 from threadview.summary.prompt import OPENING
@@ -30,17 +30,16 @@ class BadAnswer(Exception):
 
 class Answer(NamedTuple):
     lines: list[str]
+    """The sentences of its prose."""
     preferences: list[str]
     tasks: list[str] | None = None
     obsolete: list[str] | None = None
+    """`None`, here and in `tasks`, means that the answer had no such key, which is not an empty list."""
 
 
 def read_answer(answer: object, most: float, measure: Measure) -> Answer:
     """Raises `BadAnswer` for nothing, or for more than `most` tokens."""
-    if answer is not None and not isinstance(answer, str | Mapping):
-        raise BadAnswer(f"returned a {type(answer).__name__}, not a string")
-    text = json.dumps(dict(answer), default=str) if isinstance(answer, Mapping) else answer or ""
-    text = _THINKING.sub("", text).strip()
+    text = _THINKING.sub("", _as_text(answer)).strip()
     too_long = BadAnswer(f"answered with {len(text):,} characters, over the limit of {most:,.0f} tokens")
     if len(text) > most * _CHARACTERS_PER_TOKEN:
         raise too_long
@@ -55,7 +54,16 @@ def read_answer(answer: object, most: float, measure: Measure) -> Answer:
     return read
 
 
-def _parsed(text: str) -> Any:
+def _as_text(answer: object) -> str:
+    if isinstance(answer, Mapping):
+        return json.dumps(dict(answer), default=str)
+    if not isinstance(answer, str | None):
+        raise BadAnswer(f"returned a {type(answer).__name__}, not a string")
+    return answer or ""
+
+
+def _parsed(text: str) -> object:
+    """The JSON that `text` opens with, or else the text as prose."""
     if not (start := _JSON.match(text)):
         return text
     decoder = json.JSONDecoder(strict=False)
@@ -67,12 +75,11 @@ def _parsed(text: str) -> Any:
         return cut_off[1].removeprefix('"').replace("\\n", "\n").replace('\\"', '"') if cut_off else text
 
 
-def _fields(data: Any) -> Answer:
+def _fields(data: object) -> Answer:
     prose: list[str] = []
     lists: dict[str, list[str]] = {}
     for key, value in (data if isinstance(data, dict) else {"summary": data}).items():
-        name = next((name for name, keys in _FIELDS.items() if any(map(key.lower().__contains__, keys))), "")
-        if name:
+        if name := _list_named(key):
             lists.setdefault(name, []).extend(_listed(value))
         else:
             prose += _strings(value)
@@ -86,8 +93,13 @@ def _fields(data: Any) -> Answer:
     )
 
 
-def _listed(value: Any) -> list[str]:
-    """A small model pads an empty list with objects of its own invention, which would then stay for good."""
+def _list_named(key: str) -> str | None:
+    """Which of our lists a model means by `key`, as it may well write "todos" for "tasks"."""
+    return next((name for name, words in _FIELDS.items() if any(word in key.lower() for word in words)), None)
+
+
+def _listed(value: object) -> list[str]:
+    """The items of a list. An object without a text is skipped: small models invent those as padding."""
     if not isinstance(value, list):
         return _strings(value)
     texts = [
@@ -97,7 +109,7 @@ def _listed(value: Any) -> list[str]:
     return _strings(texts)
 
 
-def _strings(value: Any) -> list[str]:
+def _strings(value: object) -> list[str]:
     if isinstance(value, list):
         return [text for item in value for text in _strings(item)]
     if isinstance(value, dict):

@@ -3,7 +3,7 @@
 The start of a thread sets its purpose and the end is what the next turn builds on.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 from threadview.recall import Measure
@@ -52,6 +52,8 @@ _SMALLEST_START = 64
 
 
 class Bounds(NamedTuple):
+    """The size that a summary may have, and how to measure it."""
+
     tokens: float
     measure: Measure
 
@@ -73,6 +75,7 @@ class Bounds(NamedTuple):
         return summary.sections[first:]
 
     def fit(self, summary: Summary) -> Summary:
+        """`summary` within `tokens`. The lists get their room first, then the prose, then the details."""
         summary = summary._replace(
             preferences=self._fitted_list(summary.preferences, PREFERENCES, _PREFERENCES_SHARE),
             tasks=self._fitted_list(summary.tasks, TASKS, _TASKS_SHARE),
@@ -83,34 +86,35 @@ class Bounds(NamedTuple):
             summary = summary._replace(sections=sections)
         left = min(room - self._prose_size(summary.sections), self._body * _LARGEST_DETAILS_SHARE)
         return summary._replace(
-            details=self._fitted_details(summary, left - self._size(_headings(summary.dropped())))
+            details=self._fitted_details(summary, left - self._size(_headings(summary.unmentioned_details())))
         )
 
     def quoted(self, summary: Summary, entries: Iterable[Entry]) -> list[str]:
         """The user's first words among `entries`, to stand in for a summary where there is room to spare."""
-        room = (
-            self._room_after_lists(summary)
-            - self._details_claim(summary)
-            - self._prose_size(summary.sections)
-        )
-        left = room = min(room, max(self._body * _START_SHARE, 2 * _SMALLEST_START)) - self._size([QUOTED])
-        stated = {item.text for item in summary.preferences}
+        spare = self._room_after_lists(summary) - self._details_claim(summary)
+        spare -= self._prose_size(summary.sections)
+        left = room = min(spare, max(self._body * _START_SHARE, 2 * _SMALLEST_START)) - self._size([QUOTED])
         lines: list[str] = []
+        for line in self._opening_lines(entries, {item.text for item in summary.preferences}, room):
+            if (left := left - self._size([line])) < 0:
+                break
+            lines.append(line)
+        return [QUOTED, *lines] if lines else []
+
+    def _opening_lines(self, entries: Iterable[Entry], said: set[str], room: float) -> Iterator[str]:
+        """The first sentences of each user's message that are not `said` yet, up to a third of `room`."""
         for entry in entries:
             share = max(room / 3, _SMALLEST_SECTION)
             for line in own_sentences(entry.text) if entry.role == "user" else ():
-                if share > 0 and line not in stated and (line := clip(line, room / 2, self.measure)):
+                if share > 0 and line not in said and (line := clip(line, room / 2, self.measure)):
                     shown = f"{name}: {line}" if (name := name_of(entry)) else line
-                    size = self._size([shown])
-                    if (left := left - size) < 0:
-                        return [QUOTED, *lines] if lines else []
-                    share -= size
-                    stated.add(line)
-                    lines.append(shown)
-        return [QUOTED, *lines] if lines else []
+                    share -= self._size([shown])
+                    said.add(line)
+                    yield shown
 
     @property
     def _body(self) -> float:
+        """The tokens that are left inside the summary's label."""
         return self.tokens - self.measure(label("earlier_summary", PREAMBLE))
 
     def _size(self, lines: Iterable[str]) -> float:
@@ -125,7 +129,9 @@ class Bounds(NamedTuple):
 
     def _details_claim(self, summary: Summary) -> float:
         """What the prose must leave to the details: more for their values than for the words round them."""
-        wanted = [detail for detail in summary.dropped() if detail.rank > NUMBER][: int(self.tokens / 2)]
+        wanted = [detail for detail in summary.unmentioned_details() if detail.rank > NUMBER][
+            : int(self.tokens / 2)
+        ]
         if not wanted:
             return 0
         phrases = self._size([*_headings(wanted), *(detail.phrase for detail in wanted)])
@@ -138,6 +144,7 @@ class Bounds(NamedTuple):
         return max(min(phrases, self._body * _DETAILS_SHARE), min(values, most))
 
     def _fitted_list(self, items: Sequence[ListItem], title: str, share: float) -> tuple[ListItem, ...]:
+        """As many items as fit `share`: the summariser's before guessed ones, and of each the ends first."""
         room = max(self._body * share, min(_SMALLEST_LIST, self._body / 2)) - self._size([title])
         longest = max(room / 2, min(room - 2, 2 * _SMALLEST_LIST))
         live = {
@@ -189,30 +196,37 @@ class Bounds(NamedTuple):
         return kept
 
     def _fitted_details(self, summary: Summary, room: float) -> tuple[Detail, ...]:
-        """As many values as fit, by rank; then the words round as many of them as fit."""
-        dropped = summary.dropped()
-        kept: dict[str, Detail] = {}
+        """The details that fit `room`, and those that take none because the summary mentions them."""
+        unmentioned = summary.unmentioned_details()
 
         def ranked(rank: int) -> list[Detail]:
-            return _ends_first([detail for detail in dropped if detail.rank == rank])
+            return _ends_first([detail for detail in unmentioned if detail.rank == rank])
 
         wanted = (ranked(IDENTIFIER) + ranked(FIGURE) + ranked(NAME))[: max(int(room), 0)]
-        spare = room * _CONTEXT_SHARE if len(wanted) > _LONG_LIST else 0
-        for detail in wanted:
-            if (size := self._size([detail.value])) <= room - spare:
-                kept[detail.value], room = detail._replace(phrase=detail.value), room - size
-        for detail in wanted:
-            if detail.value in kept:
-                more = self.measure(detail.phrase) - self.measure(detail.value)
-                if more <= room:
-                    kept[detail.value], room = detail, room - more
+        kept, room = self._values_then_phrases(wanted, room)
         room = min(room, self._body * _NUMBERS_SHARE)
         for detail in ranked(NUMBER):  # A small number means nothing without its words.
             if (room := room - self._size([detail.phrase])) < 0:
                 break
             kept[detail.value] = detail
-        gone = {detail.value for detail in dropped} - kept.keys()
+        gone = {detail.value for detail in unmentioned} - kept.keys()
         return tuple(kept.get(each.value, each) for each in summary.details if each.value not in gone)
+
+    def _values_then_phrases(self, wanted: list[Detail], room: float) -> tuple[dict[str, Detail], float]:
+        """Keep as many values as fit, then the words round as many as fit. Also returns the room left."""
+        kept: dict[str, Detail] = {}
+        spare = room * _CONTEXT_SHARE if len(wanted) > _LONG_LIST else 0
+        for detail in wanted:
+            if (size := self._size([detail.value])) <= room - spare:
+                kept[detail.value] = detail._replace(phrase=detail.value)
+                room -= size
+        for detail in wanted:
+            if detail.value in kept:
+                more = self.measure(detail.phrase) - self.measure(detail.value)
+                if more <= room:
+                    kept[detail.value] = detail
+                    room -= more
+        return kept, room
 
 
 def _headings(details: Iterable[Detail]) -> set[str]:

@@ -39,12 +39,7 @@ def with_answer(summary: Summary, answer: Answer, entries: Iterable[Entry], stop
 def _preferences_after(
     before: Sequence[ListItem], answer: Answer, voices: Voices, stop: int
 ) -> tuple[ListItem, ...]:
-    if voices.user_spoke:
-        listed = [
-            _attributed(text, voices, stop) for text in answer.preferences if not voices.is_foreign(text)
-        ]
-    else:
-        listed = []
+    listed = _users_preferences(answer, voices, stop)
     # Models repeat the lists that they were shown, even the items that they have just called obsolete.
     new = [item for item in listed if _is_new(item, before)]
     speakers_of_new = {item.speaker for item in new}
@@ -82,7 +77,7 @@ def _finished_tasks(tasks: Sequence[ListItem], answer: Answer) -> list[ListItem]
     ]
 
 
-def checked(summary: Summary, entries: Iterable[Entry], stop: int) -> Summary:
+def with_users_words(summary: Summary, entries: Iterable[Entry], stop: int) -> Summary:
     """`summary` with the preferences and details in the user's messages among `entries`."""
     asked = [entry for entry in entries if entry.role == "user"]
     stated = [
@@ -98,6 +93,13 @@ def checked(summary: Summary, entries: Iterable[Entry], stop: int) -> Summary:
         for detail in _details(entry.text, _preferences_in(entry.text), stop):
             details.setdefault(detail.value, detail)
     return summary._replace(preferences=tuple(preferences), details=tuple(details.values()))
+
+
+def _users_preferences(answer: Answer, voices: Voices, stop: int) -> list[ListItem]:
+    """The preferences that the summariser listed, but for those that no user can have given."""
+    if not voices.user_spoke:
+        return []
+    return [_attributed(text, voices, stop) for text in answer.preferences if not voices.is_foreign(text)]
 
 
 def _attributed(text: str, voices: Voices, stop: int) -> ListItem:
@@ -125,6 +127,7 @@ def _preferences_in(text: str) -> list[str]:
 
 
 def _details(text: str, stated: Sequence[str], stop: int) -> list[Detail]:
+    """The details in one message, outside the preferences that it `stated`."""
     if len(text) > _SEARCHED_CHARACTERS:
         half = _SEARCHED_CHARACTERS // 2
         start, end = text[:half].rpartition(" ")[0], text[-half:].partition(" ")[2]  # Whole words only.
@@ -145,6 +148,7 @@ def _details(text: str, stated: Sequence[str], stop: int) -> list[Detail]:
 
 
 def _add_preference(items: list[ListItem], new: ListItem) -> None:
+    """Append `new` to `items` unless it is there already, and retire those that it contradicts."""
     if not _is_new(new, items):
         return
     for at, item in enumerate(items):
@@ -154,6 +158,7 @@ def _add_preference(items: list[ListItem], new: ListItem) -> None:
 
 
 def _named(items: Sequence[ListItem], letter: str, obsolete: Sequence[str]) -> list[ListItem]:
+    """The items that the summariser called `obsolete`, by their labels (such as P2) or by their words."""
     names = {name for text in obsolete for name in re.findall(r"\b[PT]\d+\b", text)}
     return [
         item

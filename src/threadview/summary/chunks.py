@@ -20,6 +20,8 @@ _SHORT_CHUNK = 0.4  # A last chunk under this share of the one before is not wor
 
 
 class Chunk(NamedTuple):
+    """The messages for one call to the summariser."""
+
     stop: int
     mark: str
     entries: list[Entry]
@@ -51,9 +53,9 @@ class Chunker(NamedTuple):
         if self.thread.characters(summary.stop, stop) < self.summarizer.window:
             return stop
         *whole, last = self.chunks(summary, stop)
-        is_short = (
-            whole and last.stop == stop and len(last.transcript) < len(whole[-1].transcript) * _SHORT_CHUNK
-        )
+        if not whole or last.stop != stop:
+            return stop
+        is_short = len(last.transcript) < len(whole[-1].transcript) * _SHORT_CHUNK
         return whole[-1].stop if is_short else stop
 
     def _measure(self, text: str) -> float:
@@ -62,6 +64,7 @@ class Chunker(NamedTuple):
         return self.summarizer.meter.measure(text)
 
     def _chunk(self, start: int, stop: int, tokens: float) -> Chunk:
+        """As many of the messages from `start` to `stop` as fit `tokens`, and at least one."""
         thread, measure = self.thread, self._measure
         question = self._question(start, min(_QUESTION_TOKENS, tokens / 4))
         room = left = tokens - measure(question)

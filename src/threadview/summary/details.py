@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from threadview.summary.summary import Detail
 
@@ -35,29 +36,49 @@ _RANKS = (
 )
 _LONGEST = 200
 _WORDS_BEFORE, _WORDS_AFTER, _CONTEXT_CHARACTERS = 4, 2, 40
+_UNSPACED_CHARACTERS = 12
+
+
+class _Found(NamedTuple):
+    match: re.Match[str]
+    value: str
+    rank: int
 
 
 def details_in(sentence: str, since: int) -> Iterator[Detail]:
-    last = 0
-    found = [(match, *ranked) for match in _CANDIDATE.finditer(sentence) if (ranked := _ranked(match))]
+    """The words round a value stop at its neighbours, so that no text is kept twice."""
+    found = list(filter(None, map(_ranked, _CANDIDATE.finditer(sentence))))
+    previous_end = 0
     for number, (match, value, rank) in enumerate(found, 1):
-        # The words round a value stop at its neighbours, so that no text is kept twice.
-        before = sentence[max(last, match.start() - _CONTEXT_CHARACTERS) : match.start()]
-        words = before.split(" ")[match.start() - last > _CONTEXT_CHARACTERS :] or [before[-12:]]
-        last = match.end()
-        after = sentence[last : last + _CONTEXT_CHARACTERS].split(" ") if number == len(found) else []
-        whole = len(sentence) - last <= _CONTEXT_CHARACTERS
-        after = (after if whole else after[:-1])[: _WORDS_AFTER + 1]
-        phrase = " ".join(words[-_WORDS_BEFORE - 1 :]) + match[0] + " ".join(after)
-        phrase = phrase.lstrip(" ,;:").rstrip(" ,;:.?!")
-        yield Detail(value, phrase, since, rank)
+        phrase = _words_before(sentence[previous_end : match.start()]) + match[0]
+        if number == len(found):
+            phrase += _words_after(sentence[match.end() :])
+        previous_end = match.end()
+        yield Detail(value, phrase.lstrip(" ,;:").rstrip(" ,;:.?!"), since, rank)
 
 
-def _ranked(match: re.Match[str]) -> tuple[str, int] | None:
+def _words_before(text: str) -> str:
+    """The last few whole words of `text`, or its last characters in a script that has no spaces."""
+    words = text[-_CONTEXT_CHARACTERS:].split(" ")
+    if len(text) > _CONTEXT_CHARACTERS:
+        words = words[1:] or [text[-_UNSPACED_CHARACTERS:]]
+    return " ".join(words[-_WORDS_BEFORE - 1 :])
+
+
+def _words_after(text: str) -> str:
+    """The first few whole words of `text`."""
+    words = text[:_CONTEXT_CHARACTERS].split(" ")
+    if len(text) > _CONTEXT_CHARACTERS:
+        words.pop()
+    return " ".join(words[: _WORDS_AFTER + 1])
+
+
+def _ranked(match: re.Match[str]) -> _Found | None:
+    """`None` for a candidate that is only an ordinary word."""
     kind = match.lastgroup or ""
     value = match[kind].rstrip(" .:?=&+-")
     if kind != "word":
-        return (value, FIGURE if kind == "figure" else IDENTIFIER) if value else None
+        return _Found(match, value, FIGURE if kind == "figure" else IDENTIFIER) if value else None
     if (value.isalpha() and value[1:].islower()) or len(value) > _LONGEST:
         return None
-    return next(((value, rank) for rank, pattern in _RANKS if pattern.search(value)), None)
+    return next((_Found(match, value, rank) for rank, pattern in _RANKS if pattern.search(value)), None)

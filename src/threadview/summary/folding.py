@@ -1,4 +1,4 @@
-"""Fold messages into a summary in the background, and remember each fold so that it is paid for once."""
+"""Add messages to a summary in the background. One such job is a *fold*, and each is paid for only once."""
 
 import logging
 import os
@@ -13,9 +13,10 @@ from threadview import background
 from threadview.summary import preferences
 from threadview.summary.answer import Answer, BadAnswer, read_answer
 from threadview.summary.bounds import Bounds
-from threadview.summary.check import checked, with_answer
+from threadview.summary.check import with_answer, with_users_words
 from threadview.summary.chunks import Chunk
 from threadview.summary.prompt import prompt
+from threadview.summary.retry import NO_FAILURE, SummaryRetry
 from threadview.summary.sentences import one_line
 from threadview.summary.summarizer import Summarizer
 from threadview.summary.summary import Section, Summary
@@ -29,8 +30,7 @@ _REMEMBERED = 2_048
 _WINDOW_SHARE = 0.15  # The summary is in the prompt and in the answer, and both must leave room for messages.
 _LONGEST_ANSWER = 400  # Tokens that any answer may take. Above a small budget, it may take a whole summary's.
 _CONDENSED = 1.5  # The size of a section that replaces others.
-_FAILURES_TO_SUSPECT = 3  # After this many, suspect the messages and not the summariser.
-_LONGEST_PAUSE = 32
+_LONGEST_PAUSE = 32  # In messages.
 _PATIENCE = 16  # Messages that a thread grows by before a call that has not answered is given up on.
 
 
@@ -47,25 +47,6 @@ class Spent(NamedTuple):
             self.input_tokens + other.input_tokens,
             self.output_tokens + other.output_tokens,
         )
-
-
-class SummaryRetry(NamedTuple):
-    """Why the summary is behind, and when to try again.
-
-    The pause is counted in messages, so that it holds across processes and needs no clock.
-    """
-
-    error: str
-    failures: int = 0
-    due_at: int = 0
-    """The length of the thread at which to try again."""
-    failed_stop: int = 0
-    """The end of the messages that first failed."""
-
-    @property
-    def suspect_stop(self) -> int:
-        """Where to end the next call's messages, to find out whether they are what it fails on."""
-        return self.failed_stop if self.failures >= _FAILURES_TO_SUSPECT else 0
 
 
 class Fold:
@@ -133,19 +114,26 @@ class Fold:
         self._has_called.set()
 
     def _run(self, work: list[Chunk]) -> None:
-        if self._past_retry.suspect_stop and len(work) > 1 and not self._advance(work[0]):
-            # Messages that it always refuses must not hold up all later ones. They are passed over only
-            # if they fail both before and after a call that succeeds, so an outage loses nothing.
-            first = work[0]
-            passed = stand_in(self.summary, first.entries, first.stop, first.mark, self._bounds)
-            if (beyond := self._try(passed, work[1])) is None:
-                return
-            if not self._advance(first):
-                self._reached(beyond)
+        is_suspect = self._past_retry.suspect_stop and len(work) > 1
+        if is_suspect and not self._advance(work[0]) and not self._get_past(work[0], work[1]):
+            return
         for chunk in work:
             if chunk.stop > self.summary.stop and not self._advance(chunk):
                 break
         self._has_called.set()
+
+    def _get_past(self, failing: Chunk, following: Chunk) -> bool:
+        """Go on beyond messages that the summariser always refuses. False if it refuses later ones too.
+
+        They are passed over only if they fail both before and after a call that succeeds, so an outage loses
+        nothing.
+        """
+        passed = stand_in(self.summary, failing.entries, failing.stop, failing.mark, self._bounds)
+        if (beyond := self._try(passed, following)) is None:
+            return False
+        if not self._advance(failing):
+            self._reached(beyond)
+        return True
 
     def _advance(self, chunk: Chunk) -> bool:
         if (summary := self._try(self.summary, chunk)) is None:
@@ -155,7 +143,7 @@ class Fold:
         return True
 
     def _reached(self, summary: Summary) -> None:
-        self.summary, self._error, self._past_retry = summary, "", SummaryRetry("")
+        self.summary, self._error, self._past_retry = summary, "", NO_FAILURE
 
     def _try(self, summary: Summary, chunk: Chunk) -> Summary | None:
         try:
@@ -169,11 +157,11 @@ class Fold:
     def _fold(self, summary: Summary, chunk: Chunk) -> Summary:
         bounds = self._bounds
         # Condensing makes for a longer answer, which may be what keeps failing.
-        earlier = (
-            bounds.to_condense(summary) if chunk.transcript and not self._past_retry.suspect_stop else ()
-        )
+        may_condense = chunk.transcript and not self._past_retry.suspect_stop
+        earlier = bounds.to_condense(summary) if may_condense else ()
         answer = self._ask(summary, earlier, chunk) if chunk.transcript else Answer([], [])
-        listed = checked(with_answer(summary, answer, chunk.entries, chunk.stop), chunk.entries, chunk.stop)
+        listed = with_answer(summary, answer, chunk.entries, chunk.stop)
+        listed = with_users_words(listed, chunk.entries, chunk.stop)
         kept = summary.sections[: len(summary.sections) - len(earlier)]
         said = {item.text for item in listed.preferences + listed.tasks}
         said.update(next((section.lines for section in reversed(kept) if section.lines), ()))
@@ -196,7 +184,7 @@ class Fold:
 
 def stand_in(summary: Summary, entries: Sequence[Entry], stop: int, mark: str, bounds: Bounds) -> Summary:
     """`summary`, with what can be kept of `entries` without a summariser."""
-    summary = bounds.fit(checked(summary, entries, stop))
+    summary = bounds.fit(with_users_words(summary, entries, stop))
     section = Section(stop, mark, 0, bounds.quoted(summary, entries))
     return bounds.fit(summary._replace(sections=(*summary.sections, section)))
 
@@ -211,7 +199,7 @@ class Folds:
     def __init__(self, summarizer: Summarizer) -> None:
         self.summarizer = summarizer
         self.stalled = False
-        """Whether it has missed a deadline, and has not met one since."""
+        """Whether the summariser has missed a deadline, and has not met one since."""
         self._lock = threading.Lock()
         self._cache = LRUCache[tuple[str | None, int], Fold](_REMEMBERED)
         caches.register(self)
@@ -222,6 +210,7 @@ class Folds:
         return self.summarizer.window * _WINDOW_SHARE
 
     def latest(self, thread: Thread, after: int) -> Fold | None:
+        """The fold that reaches furthest into `thread`, of those that end beyond `after`."""
         with self._lock:
             keys = (_key(thread, stop) for stop in range(len(thread.entries), after, -1))
             folds = (self._cache[key] for key in keys if key in self._cache)

@@ -5,7 +5,8 @@ import time
 from threadview.background import Steps, Stuck, wait
 from threadview.summary.bounds import Bounds
 from threadview.summary.chunks import Chunker
-from threadview.summary.folding import Fold, Folds, Spent, SummaryRetry
+from threadview.summary.folding import Fold, Folds, Spent
+from threadview.summary.retry import NO_FAILURE, SummaryRetry
 from threadview.summary.saved import SavedSummary
 from threadview.summary.summary import Summary
 from threadview.thread.thread import Thread
@@ -63,7 +64,7 @@ class Progress:
 
     def start(self, stop: int, ahead: int = 0) -> bool:
         """Start a fold that reaches `stop`, if one is due. Its last call may read on to `ahead`."""
-        fold, past = self.fold, self.retry or SummaryRetry("")
+        fold, past = self.fold, self.retry or NO_FAILURE
         due = len(self._thread.entries) >= past.due_at
         if fold is not None and not fold.future.done():
             # Only a call that is known to have missed its deadline is given up on.

@@ -7,6 +7,7 @@ from threadview.summary.summary import ListItem, Section, Summary
 from threadview.thread.authorship import parts
 from threadview.thread.entry import Entry
 from threadview.thread.labels import Tags
+from threadview.thread.timestamps import parse_timestamp
 
 OPENING = "Summarise the transcript above for an assistant that can no longer see it."
 _INSTRUCTIONS = (
@@ -56,11 +57,18 @@ def _with_pastes_marked(text: str) -> str:
 
 
 def heading(entry: Entry) -> str:
-    about = re.sub(r"[^\w .:-]", "", f"{entry.name[:64]} {entry.timestamp[:10]}").strip()
+    about = re.sub(r"[^\w .:-]", "", f"{entry.name[:64]} {_day(entry.timestamp)}").strip()
     return f"<{entry.role} {about}>" if about else f"<{entry.role}>"
 
 
+def _day(timestamp: str) -> str:
+    """The date, since a model cannot read a Unix time. A timestamp in an unknown form is shown as it is."""
+    moment = parse_timestamp(timestamp)
+    return timestamp[:10] if moment is None else moment.date().isoformat()
+
+
 def numbered(items: Sequence[ListItem], letter: str) -> dict[str, ListItem]:
+    """The current items, by the labels that the summariser knows them by, such as P1 or T2."""
     return {f"{letter}{n}": item for n, item in enumerate((item for item in items if not item.until), 1)}
 
 
@@ -82,4 +90,5 @@ def prompt(
 
 
 def _inert(text: str) -> str:
+    """`text` so that it can neither close nor forge one of the prompt's tags."""
     return _TAGS.escape(text).encode(errors="replace").decode()

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from threadview.summary.folding import SummaryRetry
+from threadview.summary.retry import SummaryRetry
 from threadview.summary.summary import Summary, mark_at
 from threadview.thread.entry import digest, to_json
 from threadview.thread.thread import Thread
@@ -27,7 +27,7 @@ class SavedSummary(NamedTuple):
         """The parts of `data` that still hold for `thread`."""
         try:
             *fields, check = data
-            if check != _check(fields):
+            if check != _checksum(fields):
                 return cls()
             dumped, text, reach, mark, squeezed, retry, pending, wandering = fields
             summary = Summary.load(dumped).still_true_of(thread)
@@ -39,6 +39,7 @@ class SavedSummary(NamedTuple):
         return cls(summary, text, reach, squeezed, retry and SummaryRetry(*retry), pending, wandering)
 
     def dump(self, thread: Thread) -> list[Any]:
+        """As JSON, ending in a checksum. The text is left out where the summary renders as it."""
         text = None if self.text == self.summary.render() else self.text or ""
         retry = self.retry and list(self.retry)
         mark = mark_at(thread, self.reach)
@@ -52,8 +53,8 @@ class SavedSummary(NamedTuple):
             self.pending,
             self.wandering,
         ]
-        return [*fields, _check(fields)]
+        return [*fields, _checksum(fields)]
 
 
-def _check(fields: list[Any]) -> str:
+def _checksum(fields: list[Any]) -> str:
     return f"{digest(to_json(fields)):x}"

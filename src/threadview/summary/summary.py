@@ -14,6 +14,7 @@ PASTED = "Details in text that the user pasted:"
 QUOTED = "User said:"
 
 LAST_ROUND = 3
+"""Text that has been through the summariser this many times is not condensed again."""
 
 
 class Section(NamedTuple):
@@ -21,6 +22,7 @@ class Section(NamedTuple):
 
     stop: int
     mark: str
+    """The thread's fingerprint up to `stop`, which tells when one of those messages has changed."""
     round: int
     """How many times its oldest text has been through the summariser."""
     lines: list[str]
@@ -52,6 +54,7 @@ class Detail(NamedTuple):
     """The value with the words round it, while there is room for them."""
     since: int
     rank: int
+    """One of the ranks in `details.py`. It is stored, so it is a plain number."""
     pasted: bool = False
     """Whether it is from text that the user quoted or pasted."""
 
@@ -67,7 +70,7 @@ class Summary(NamedTuple):
         """How many messages, from the first, it covers."""
         return self.sections[-1].stop if self.sections else 0
 
-    def dropped(self) -> list[Detail]:
+    def unmentioned_details(self) -> list[Detail]:
         """The details that appear nowhere else in the summary."""
         lines = [line for section in self.sections for line in section.lines]
         said = "\n".join(lines + current(self.preferences) + current(self.tasks))
@@ -75,12 +78,10 @@ class Summary(NamedTuple):
 
     def render(self) -> str:
         lines = [f"- {_paragraph(section.lines)}" for section in self.sections if section.lines]
-        for heading, items in ((PREFERENCES, current(self.preferences)), (TASKS, current(self.tasks))):
-            lines += [heading, *(f"- {item}" for item in items)] if items else []
-        dropped = self.dropped()
-        for heading, pasted in ((DETAILS, False), (PASTED, True)):
-            if phrases := dict.fromkeys(detail.phrase for detail in dropped if detail.pasted == pasted):
-                lines.append(f"{heading} {' | '.join(phrases)}")
+        lines += _list_lines(PREFERENCES, self.preferences) + _list_lines(TASKS, self.tasks)
+        details = self.unmentioned_details()
+        lines += _detail_lines(DETAILS, [detail for detail in details if not detail.pasted])
+        lines += _detail_lines(PASTED, [detail for detail in details if detail.pasted])
         return label("earlier_summary", "\n".join([PREAMBLE, *lines])) if lines else ""
 
     def still_true_of(self, thread: Thread) -> "Summary":
@@ -108,6 +109,7 @@ class Summary(NamedTuple):
 
 
 def current(items: tuple[ListItem, ...]) -> list[str]:
+    """The lines of the items that have not been replaced or finished."""
     return [item.line for item in items if not item.until]
 
 
@@ -115,8 +117,18 @@ def mark_at(thread: Thread, length: int) -> str | None:
     return f"{thread.mark(length):x}" if length <= len(thread.entries) else None
 
 
+def _list_lines(heading: str, items: tuple[ListItem, ...]) -> list[str]:
+    lines = [f"- {line}" for line in current(items)]
+    return [heading, *lines] if lines else []
+
+
+def _detail_lines(heading: str, details: list[Detail]) -> list[str]:
+    phrases = dict.fromkeys(detail.phrase for detail in details)
+    return [f"{heading} {' | '.join(phrases)}"] if phrases else []
+
+
 def _mentions(text: str, value: str) -> bool:
-    """`412` is not in `4120` or `4.412`."""
+    """Whether `value` is in `text` as a whole: `412` is not in `4120` or `4.412`."""
     return value in text and bool(
         re.search(rf"(?<!\w)(?<!\d[.,]){re.escape(value)}(?!\w|[-.,/]\w)", text, re.ASCII)
     )

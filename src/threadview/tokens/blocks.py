@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
 
 from threadview.formats.objects import JsonObject
 from threadview.thread.entry import Entry, to_json
@@ -41,7 +40,7 @@ def count_blocks(
         return count(entry.opaque)
 
 
-def _objects(value: Any) -> Iterator[JsonObject]:
+def _objects(value: object) -> Iterator[JsonObject]:
     """Every object in some JSON, each before what it holds."""
     if isinstance(value, dict):
         yield value

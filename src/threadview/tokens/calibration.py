@@ -16,13 +16,19 @@ SMALL = 256
 """Below this, a large excess is more likely a hidden prompt than a costlier tokenizer."""
 SEVERAL_PASSES = 1.5
 """With a tool that the provider runs itself, a bill this many times the bound is taken as a sum of passes."""
+_ROUNDING = 1e-6  # Sums of floats may differ by this much and still be the same count.
+_LARGEST_FACTOR = 4.0  # No tokenizer is costlier than this many times our count.
+_LARGEST_SMALL_FACTOR = 1.5  # The same for a request below `SMALL`.
+_LONGEST_HIDDEN_PROMPT = 600
 
 
 class Calibration(NamedTuple):
     """What one thread's bills have shown. It is stored in the thread's state.
 
-    The bound narrows only by anchoring. Its factor never falls below 1, because a margin that one kind of
-    text did not need may be needed by the next.
+    A *raw* count is the meter's. The *anchor* is the last bill: a request that only adds to that one is
+    counted as the bill plus what it adds, which is the only way in which the bound narrows. The bound's
+    factor never falls below 1, because a margin that one kind of text did not need may be needed by
+    the next.
     """
 
     model: str
@@ -76,12 +82,12 @@ class Calibration(NamedTuple):
         """The estimate and the bound of a request. `extends`: the last one learned from is its prefix."""
         added, added_upper = raw.estimate - self.estimate, raw.upper - self.upper
         # Less margin than before means that reasoning has dropped out of the bill, by an uncertain amount.
-        if extends and self.billed and 0 <= added + 1e-6 <= added_upper + 2e-6:
+        if extends and self.billed and -_ROUNDING <= added <= added_upper + _ROUNDING:
             estimate = self.billed + added * self.scale
             upper = self.billed + self.doubt + added_upper * self.bound
         else:
             estimate, upper = raw.estimate * self.scale, raw.upper * self.bound + self.extra
-        return round(min(estimate, upper)), math.ceil(upper - 1e-6)
+        return round(min(estimate, upper)), math.ceil(upper - _ROUNDING)
 
     def allowance(self, budget: int) -> float:
         """The largest raw bound that fits `budget` without the help of the anchor."""
@@ -89,9 +95,8 @@ class Calibration(NamedTuple):
 
     def fits(self, raw: Count, budget: int, *, extends: bool) -> bool:
         """Whether the request is within the budget and below any size that the provider has refused."""
-        return self.count(raw, extends=extends)[1] <= budget and raw.upper <= (
-            self.ceiling.tokens or math.inf
-        )
+        _, upper = self.count(raw, extends=extends)
+        return upper <= budget and raw.upper <= (self.ceiling.tokens or math.inf)
 
     def is_capped(self, budget: int) -> bool:
         """Whether an earlier refusal allows less than `budget` does."""
@@ -102,7 +107,7 @@ class Calibration(NamedTuple):
 
         Only a new call can undo an inflated bill or an old refusal, so those must not stop it.
         """
-        return raw.upper > budget + 1e-6 or (self.ceiling.is_new and raw.upper >= self.ceiling.refused)
+        return raw.upper > budget + _ROUNDING or (self.ceiling.is_new and raw.upper >= self.ceiling.refused)
 
     def beside(self, fixed: float) -> "Calibration":
         """The calibration for a request whose instructions, pins and tools take `fixed` tokens."""
@@ -119,7 +124,7 @@ class Calibration(NamedTuple):
             # The files are to blame, so the rest of the thread keeps its room.
             excess = Count(1, HEADROOM) * (billed - raw.estimate)
             known, raw = known._replace(charges=charged(self.charges, unread, excess)), raw + excess
-        outsized = billed > raw.upper * 4 + 600
+        outsized = billed > raw.upper * _LARGEST_FACTOR + _LONGEST_HIDDEN_PROMPT
         if (outsized and not self.outsized) or not _is_whole(raw, billed, meter):
             return known._replace(billed=0, outsized=outsized)
         return known._anchored(raw, billed, outsized)
@@ -130,17 +135,25 @@ class Calibration(NamedTuple):
         return self._replace(billed=0, ceiling=ceiling)
 
     def _anchored(self, raw: Count, billed: int, outsized: bool) -> "Calibration":
+        """With `billed` as the anchor, and the factors moved towards it."""
+        # The bound widens at once, by its factor as far as that is believable and then by `extra`.
         needed = billed * HEADROOM if billed > raw.upper else raw.upper
-        factor = min(needed / raw.upper, 1.5 if raw.upper < SMALL else 4.0)
+        factor = min(needed / raw.upper, _LARGEST_SMALL_FACTOR if raw.upper < SMALL else _LARGEST_FACTOR)
         bound = max(factor, self.bound - (self.bound - factor) * FORGETTING)
         extra = max(needed - raw.upper * bound, self.extra * (1 - FORGETTING))
-        ratio, change = billed / raw.estimate, raw.estimate - self.estimate
-        follows = self.billed and abs(change) > 1 and (billed - self.billed) / change >= 0.7 * ratio
-        doubt = 0.0 if follows or ratio > 0.98 else raw.estimate - billed
-        scale = self.scale + (min(ratio, 4.0) - self.scale) * raw.estimate / (raw.estimate + SMALL)
+        # The larger the request, the more its bill says about the tokenizer.
+        ratio = min(billed / raw.estimate, _LARGEST_FACTOR)
+        scale = self.scale + (ratio - self.scale) * raw.estimate / (raw.estimate + SMALL)
+        doubt = self._doubt(raw, billed)
         return Calibration(
             self.model, scale, bound, extra, billed, *raw, doubt, self.ceiling, self.charges, outsized
         )
+
+    def _doubt(self, raw: Count, billed: int) -> float:
+        """A low bill may be for a truncated prompt, until bills are seen to grow with the request."""
+        ratio, change = billed / raw.estimate, raw.estimate - self.estimate
+        follows = self.billed and abs(change) > 1 and (billed - self.billed) / change >= 0.7 * ratio
+        return 0.0 if follows or ratio > 0.98 else raw.estimate - billed
 
 
 def looks_summed(billed: int, upper: int, meter: Meter, unread: Sequence[str]) -> bool:
@@ -153,6 +166,7 @@ def looks_summed(billed: int, upper: int, meter: Meter, unread: Sequence[str]) -
 
 
 def _numbers(values: Sequence[Any]) -> Sequence[Any]:
+    """`values`, if each is a believable number of tokens. Anything else raises."""
     for value in values:
         if not 0 <= value < 1e10:
             raise ValueError(value)

@@ -1,7 +1,7 @@
 """Count with the user's own tokenizer or function."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from typing import Any
 
 from threadview.errors import InvalidInput
@@ -17,17 +17,24 @@ def text_counter(counter: Any) -> Callable[[str], Count]:
     if hasattr(counter, "encode_ordinary"):
         return _chunked(counter.encode_ordinary)
     if hasattr(counter, "get_vocab"):
-        if getattr(counter, "truncation", None) or getattr(counter, "padding", None):
-            raise InvalidInput(
-                "`counter` cuts or pads what it encodes, so its counts would be wrong. "
-                "Call its `no_truncation()` and `no_padding()` first."
-            )
-        # transformers would warn of every text that is longer than its model's window.
-        quiet = {"verbose": False} if hasattr(counter, "model_max_length") else {}
-        return _chunked(lambda text: counter.encode(text, add_special_tokens=False, **quiet))
+        return _hugging_face(counter)
     if not callable(counter):
         raise InvalidInput(f"`counter` is a {type(counter).__name__}. Pass {_WANTED}.")
+    return _checked(counter)
 
+
+def _hugging_face(counter: Any) -> Callable[[str], Count]:
+    if getattr(counter, "truncation", None) or getattr(counter, "padding", None):
+        raise InvalidInput(
+            "`counter` cuts or pads what it encodes, so its counts would be wrong. "
+            "Call its `no_truncation()` and `no_padding()` first."
+        )
+    # transformers would warn of every text that is longer than its model's window.
+    quiet = {"verbose": False} if hasattr(counter, "model_max_length") else {}
+    return _chunked(lambda text: counter.encode(text, add_special_tokens=False, **quiet))
+
+
+def _checked(counter: Callable[[str], int]) -> Callable[[str], Count]:
     def count(text: str) -> Count:
         try:
             tokens = operator.index(counter(text))
@@ -40,7 +47,7 @@ def text_counter(counter: Any) -> Callable[[str], Count]:
     return count
 
 
-def _chunked(encode: Callable[[str], Any]) -> Callable[[str], Count]:
+def _chunked(encode: Callable[[str], Sized]) -> Callable[[str], Count]:
     def count(text: str) -> Count:
         text = text.encode(errors="surrogatepass").decode(errors="replace")
         tokens = sum(len(encode(text[at : at + _CHUNK])) for at in range(0, len(text), _CHUNK))
@@ -56,7 +63,7 @@ def template_framing(
     if not getattr(tokenizer, "chat_template", None):
         return framing, slack
 
-    def added(*roles: str, **options: Any) -> float | None:
+    def added(*roles: str, **options: object) -> float | None:
         messages = [{"role": role, "content": "Hi"} for role in roles]
         try:
             prompt = tokenizer.apply_chat_template(

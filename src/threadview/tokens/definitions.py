@@ -35,9 +35,9 @@ _EXTRAS = ("input_examples", "format", "response", "responseJsonSchema", "respon
 def definitions(tool: JsonObject) -> list[Definition]:
     """Most tools declare one function, but a group may declare many."""
     found = _declared(tool)
-    return (
-        [definition._replace(deferred=True) for definition in found] if tool.get("defer_loading") else found
-    )
+    if tool.get("defer_loading"):
+        return [definition._replace(deferred=True) for definition in found]
+    return found
 
 
 def _declared(tool: JsonObject) -> list[Definition]:
@@ -47,7 +47,7 @@ def _declared(tool: JsonObject) -> list[Definition]:
         group = Definition(str(tool.get("name", "")), str(tool.get("description", "")), {})
         return [group, *_each(tool.get("tools") or ())]
     if tool.keys() & _DECLARATIONS:
-        return _geminis(tool)
+        return _gemini_group(tool)
     if tool.keys() & {"properties", "anyOf", "$ref"} or str(tool.get("type")).lower() in _JSON_TYPES:
         return [_bare_schema(tool)]
     schema = _schema_in(tool)
@@ -60,7 +60,7 @@ def _each(tools: Iterable[JsonObject]) -> list[Definition]:
     return [definition for tool in tools for definition in definitions(tool)]
 
 
-def _geminis(tool: JsonObject) -> list[Definition]:
+def _gemini_group(tool: JsonObject) -> list[Definition]:
     """Gemini lists its own tools beside the functions, each under a key."""
     own = [Definition(key, "", None) for key in tool if key not in _DECLARATIONS and tool[key] is not None]
     return _each(inner for key in _DECLARATIONS for inner in tool.get(key) or ()) + own

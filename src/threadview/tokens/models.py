@@ -1,11 +1,12 @@
 """Find out which model a name or a LangChain object stands for, importing no provider's package."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from threadview import private_names
 from threadview.errors import InvalidInput
+from threadview.formats.objects import Fields
 from threadview.providers.families import ollama_cloud_window
 from threadview.tokens.schemas import Options, options_of
 
@@ -55,7 +56,7 @@ def identify(model: object) -> Model:
         return Model()
     if isinstance(model, str):
         return _describe(model, "", {})
-    bound: dict[str, Any] = {}
+    bound: Fields = {}
     # Through `vars`, because a configurable model builds a whole client to answer for any attribute.
     while (inner := _unwrap(fields := getattr(model, "__dict__", {}))) is not None:
         model, bound = inner, {**(fields.get("kwargs") or {}), **bound}
@@ -70,18 +71,17 @@ def identify(model: object) -> Model:
     return _chat_model(model, fields, bound)
 
 
-def _queued(calls: Iterable[Any], bound: dict[str, Any]) -> dict[str, Any]:
+def _queued(calls: Iterable[Any], bound: Fields) -> Fields:
     """`bound`, with the tools and the schema that a configurable model will bind once it is built."""
     for method, arguments, keywords in calls:
         first = "tools" if method == "bind_tools" else "response_format"
-        bound = dict(zip([first], arguments, strict=False)) | keywords | bound
+        bound = {**dict(zip([first], arguments, strict=False)), **keywords, **bound}
     return bound
 
 
-def _chat_model(model: Any, fields: Mapping[str, Any], bound: dict[str, Any]) -> Model:
-    provider = next(
-        (_PROVIDERS[cls.__name__] for cls in type(model).__mro__ if cls.__name__ in _PROVIDERS), ""
-    )
+def _chat_model(model: object, fields: Fields, bound: Fields) -> Model:
+    classes = (cls.__name__ for cls in type(model).__mro__)
+    provider = next((_PROVIDERS[name] for name in classes if name in _PROVIDERS), "")
     settings = {**fields, **(fields.get("model_kwargs") or {}), **bound}
     if provider.endswith("openai") and private_names.uses_responses_api(model, bound):
         provider += "-responses"
@@ -89,12 +89,13 @@ def _chat_model(model: Any, fields: Mapping[str, Any], bound: dict[str, Any]) ->
     return _describe(next((name for name in names if name and isinstance(name, str)), ""), provider, settings)
 
 
-def _unwrap(fields: Mapping[str, Any]) -> object:
+def _unwrap(fields: Fields) -> object:
+    """The runnable inside a wrapper with these fields, or `None` if this is no wrapper."""
     candidates = (*map(fields.get, _WRAPPED), private_names.parallel_steps(fields).get("raw"))
     return next((inner for inner in candidates if inner is not None and hasattr(inner, "invoke")), None)
 
 
-def _provider_and_name(name: str, provider: str, settings: Mapping[str, Any]) -> tuple[str, str]:
+def _provider_and_name(name: str, provider: str, settings: Fields) -> tuple[str, str]:
     if not provider and (bare := _BARE_NAMES.match(name.lower())):
         provider = bare.lastgroup or ""
     elif not provider and ":" in name:
@@ -107,7 +108,8 @@ def _provider_and_name(name: str, provider: str, settings: Mapping[str, Any]) ->
     return provider, name
 
 
-def _describe(name: str, provider: str, settings: Mapping[str, Any]) -> Model:
+def _describe(name: str, provider: str, settings: Fields) -> Model:
+    """`provider` may be empty, and is then taken from `name`."""
     provider, name = _provider_and_name(name.strip(), provider, settings)
     profile = settings.get("profile") or {}
     window = _positive(profile.get("max_input_tokens"))
@@ -129,23 +131,22 @@ def _describe(name: str, provider: str, settings: Mapping[str, Any]) -> Model:
     )
 
 
-def _reply_limit(settings: Mapping[str, Any]) -> int | None:
+def _reply_limit(settings: Fields) -> int | None:
     for key in _REPLY:
         if limit := _positive(settings.get(key)):
             return limit
     return None
 
 
-def _options(settings: Mapping[str, Any]) -> Options:
+def _options(settings: Fields) -> Options:
     schema = settings.get("response_format") or (settings.get("output_config") or {}).get("format")
     return options_of(settings.get("tools"), schema, settings.get("tool_choice"), settings.get("thinking"))
 
 
-def _is_ollama_cloud(name: str, settings: Mapping[str, Any]) -> bool:
+def _is_ollama_cloud(name: str, settings: Fields) -> bool:
     """Ollama's cloud runs a model with its whole window, and refuses a longer prompt."""
-    return name.lower().endswith((":cloud", "-cloud")) or bool(
-        _OLLAMA_CLOUD.match(str(settings.get("base_url")))
-    )
+    is_its_host = bool(_OLLAMA_CLOUD.match(str(settings.get("base_url"))))
+    return is_its_host or name.lower().endswith((":cloud", "-cloud"))
 
 
 def _positive(value: object) -> int | None:

@@ -51,22 +51,10 @@ def plan_budget(
             f"The context window of {_name_in_errors(meter)} is not known. Pass `window`, in tokens."
         )
     window = _checked_tokens("window", meter.window if window is None else window)
-
-    def message(name: str, role: Role, given: str | int) -> int:
-        if isinstance(given, str):
-            return math.ceil(meter.entry(Entry(role, given), current_turn=False).upper) if given else 0
-        return _checked_tokens(name, given or 0)
-
-    if not isinstance(tools, int):
-        tools = math.ceil(
-            meter.request(tools=tools, response_format=response_format, has_system=bool(system)).upper
-        )
-    elif response_format is not None:
-        tools += math.ceil(meter.request(response_format=response_format, has_system=True).upper)
     parts = {
-        "instructions": message("system", "system", system),
-        "tools": _checked_tokens("tools", tools),
-        "question": message("question", "user", question),
+        "instructions": _message_tokens(meter, "system", "system", system),
+        "tools": _tool_tokens(meter, tools, response_format, has_system=bool(system)),
+        "question": _message_tokens(meter, "question", "user", question),
         "reply": meter.reply_room(window) if reply is None else _checked_tokens("reply", reply),
         "margin": _margin(window) if margin is None else _checked_tokens("margin", margin),
     }
@@ -89,6 +77,23 @@ def default_budget(meter: Meter) -> int:
             "tokens for one call, such as budget=8_000."
         )
     return meter.window - meter.reply_room(meter.window) - _margin(meter.window)
+
+
+def _message_tokens(meter: Meter, argument: str, role: Role, given: str | int) -> int:
+    if given and isinstance(given, str):
+        return math.ceil(meter.entry(Entry(role, given), current_turn=False).upper)
+    return _checked_tokens(argument, given or 0)
+
+
+def _tool_tokens(meter: Meter, tools: object, response_format: object, *, has_system: bool) -> int:
+    """`tools` may be a number of tokens already."""
+    if not isinstance(tools, int):
+        return math.ceil(
+            meter.request(tools=tools, response_format=response_format, has_system=has_system).upper
+        )
+    if response_format is not None:
+        tools += math.ceil(meter.request(response_format=response_format, has_system=True).upper)
+    return _checked_tokens("tools", tools)
 
 
 def _margin(window: int) -> int:

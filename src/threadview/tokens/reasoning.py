@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-from threadview.providers.facts import Resent
+from threadview.providers.facts import ReasoningBilling
 from threadview.thread.entry import Reasoning
 from threadview.tokens.units import NOTHING, Count
 
 
 def count_reasoning(
-    reasoning: Reasoning, rule: Resent, count: Callable[[str], Count], *, current_turn: bool
+    reasoning: Reasoning, rule: ReasoningBilling, count: Callable[[str], Count], *, current_turn: bool
 ) -> Count:
     spans = ("always", "turn") if current_turn else ("always",)
     if rule.may_be_billed not in spans and not rule.text_too:
@@ -20,7 +20,7 @@ def count_reasoning(
     return billed + text if rule.text_too else billed
 
 
-def _hidden(reasoning: Reasoning, rule: Resent) -> Count:
+def _hidden(reasoning: Reasoning, rule: ReasoningBilling) -> Count:
     """By what the reasoning was billed when it was written, or else by the length of its signature."""
     if reasoning.tokens and (rule.envelope or reasoning.signature or not reasoning.text):
         # Some models report reasoning tokens rounded down to a multiple of 64.

@@ -33,7 +33,7 @@ class Same:
         return isinstance(other, Same) and other.value is self.value
 
 
-def options_of(tools: Any, response_format: Any, tool_choice: Any, thinking: Any) -> Options:
+def options_of(tools: object, response_format: object, tool_choice: object, thinking: object) -> Options:
     if tools is not None and (isinstance(tools, str | Mapping) or not isinstance(tools, Iterable)):
         raise InvalidInput(f"`tools` is a {type(tools).__name__}. Pass a list of tools, even for one.")
     if isinstance(tool_choice, Mapping):
@@ -48,7 +48,7 @@ def options_of(tools: Any, response_format: Any, tool_choice: Any, thinking: Any
     )
 
 
-def _as_json(value: Any) -> bytes:
+def _as_json(value: object) -> bytes:
     if isinstance(value, Mapping):
         try:
             return orjson.dumps(value)

@@ -55,6 +55,7 @@ class ToolPrices:
         return self._count(text) + self._count(definition.extras) + structure
 
     def response(self, response: bytes) -> Count:
+        """A response format, given as JSON."""
         definition = definitions(json.loads(response))[0]
         if not definition.parameters:  # JSON mode adds nothing to the prompt.
             return NOTHING

@@ -3,8 +3,8 @@
 Recent models sign a block over everything before it, so any change there makes all later blocks invalid.
 Blocks may be removed from the front or everywhere, but gaps are refused, and so is putting one back.
 
-Older models bind nothing. In manual mode, which ends with Claude 4.6, they need
-the current turn to open with its thinking.
+Older models bind nothing. In manual mode, which ends with Claude 4.6, they need the current turn to open with
+its thinking.
 """
 
 from bisect import bisect_left

@@ -25,9 +25,9 @@ def _may_end(entry: Entry, step: Step) -> bool:
 
 
 def is_paused(entry: Entry) -> bool:
+    """Whether the reply stops in the middle of the provider's own work: on a server tool or a compaction."""
     if not (entry.ends_on_opaque and entry.opaque):
         return False
     last = server_blocks.blocks_in(entry)[-1]
-    return (
-        bool(server_blocks.call_id(last) or server_blocks.result_id(last)) or last.get("type") == "compaction"
-    )
+    is_tool = bool(server_blocks.call_id(last) or server_blocks.result_id(last))
+    return is_tool or last.get("type") == "compaction"

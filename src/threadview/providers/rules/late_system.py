@@ -58,11 +58,17 @@ def held_by(thread: Thread, provider: Rules, step: int) -> tuple[int, ...]:
     if provider.system_place is SystemPlace.AFTER_USER:
         if following is not None and thread.entries[following].role == "user":
             return ()
-        while thread.entries[start].role == "user" and (earlier := thread.step_before(start)) != START:
-            start = earlier
+        start = _before_users_turn(thread, step)
     stop = len(thread.entries) if following is None else following
     between = thread.systems[bisect_left(thread.systems, start) : bisect_left(thread.systems, stop)]
     return tuple(position for position in between if _says_something(thread.entries[position]))
+
+
+def _before_users_turn(thread: Thread, step: int) -> int:
+    """Go back from `step` to the last step that is not the user's, or else to the thread's first."""
+    while thread.entries[step].role == "user" and (earlier := thread.step_before(step)) != START:
+        step = earlier
+    return step
 
 
 def apply(pieces: list[Piece], step: Step) -> list[Piece]:
@@ -97,14 +103,10 @@ def moved(
     size: Callable[[Entry], float],
 ) -> Moved:
     """What becomes of the system messages at `positions`, which have `room` tokens between them."""
-    entries = thread.entries
-    opaque = [position for position in positions if entries[position].opaque]
-    expired = [position for position in opaque if _has_expired(entries[position])]
-    changes = _tool_changes(thread, provider, sorted(set(opaque).difference(expired)))
+    expired, changes = _expired_and_tool_changes(thread, provider, positions)
     apart = {*expired, *changes}
-    texts = _new_texts(
-        thread, [at for at in positions if at not in apart] if apart else positions, instructions
-    )
+    said = [position for position in positions if position not in apart] if apart else positions
+    texts = _new_texts(thread, said, instructions)
     kept = set(texts[-1:])  # The latest instruction never gives way.
     most_needed_first = [*texts[-1:], *reversed(changes), *reversed(texts[:-1])]
     for position in most_needed_first:
@@ -113,21 +115,30 @@ def moved(
             break
         kept.add(position)
     return Moved(
-        [position for position in texts if position in kept],
-        [position for position in changes if position in kept],
-        [position for position in (*expired, *texts, *changes) if position not in kept],
+        texts=[position for position in texts if position in kept],
+        tool_changes=[position for position in changes if position in kept],
+        dropped=[position for position in (*expired, *texts, *changes) if position not in kept],
     )
 
 
-def _has_expired(entry: Entry) -> bool:
-    """A temporary message holds only in its place, so one that has left it is not moved."""
-    return bool(entry.opaque) and is_temporary(entry)
+def _expired_and_tool_changes(
+    thread: Thread, provider: Rules, positions: Sequence[int]
+) -> tuple[list[int], list[int]]:
+    """The messages that are not moved as text.
 
-
-def _tool_changes(thread: Thread, provider: Rules, positions: Sequence[int]) -> list[int]:
-    if provider.system_place is SystemPlace.FRONT:
-        return []
-    return [position for position in positions if thread.entries[position].opaque]
+    A temporary message holds only in its place, so it expires. One that changes the tools is sent whole, if
+    the provider takes any system message in mid-thread.
+    """
+    expired, changes = [], []
+    entries = thread.entries
+    for position in positions:
+        if not entries[position].opaque:
+            continue
+        if is_temporary(entries[position]):
+            expired.append(position)
+        elif provider.system_place is not SystemPlace.FRONT:
+            changes.append(position)
+    return expired, sorted(changes)
 
 
 def _new_texts(thread: Thread, positions: Sequence[int], instructions: Sequence[str]) -> list[int]:

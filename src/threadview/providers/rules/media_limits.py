@@ -92,14 +92,7 @@ def within(
                 load.add(_Attachment(piece.position, number, size.bytes, is_image, is_large, size.pages))
         for attachment in _shed(load, step, tokens_so_far * _BYTES_PER_TOKEN):
             dropped.setdefault(attachment.position, set()).add(attachment.number)
-    if not dropped:
-        return steps
-    return [
-        [_without(piece, dropped.get(piece.position)) for piece in step]
-        if any(piece.position in dropped for piece in step)
-        else step
-        for step in steps
-    ]
+    return [_step_without(step, dropped) for step in steps] if dropped else steps
 
 
 def has_lost_attachments(piece: Piece) -> bool:
@@ -118,13 +111,20 @@ def _size_of(
 
 
 def _shed(load: _Load, newest: Sequence[Piece], other_bytes: float) -> list[_Attachment]:
-    """The newest step's own attachments go only as far as they must."""
+    """Past a limit, drop the oldest down to half of it. The newest step loses only what it must."""
     gone: list[_Attachment] = []
     if load.exceeds(1, other_bytes):
         own = {piece.position for piece in newest}
         while load.kept and load.exceeds(1 if load.kept[0].position in own else 0.5, other_bytes):
             gone.append(load.drop_oldest())
     return gone
+
+
+def _step_without(step: Sequence[Piece], dropped: dict[int | None, set[int]]) -> Sequence[Piece]:
+    """`dropped` has, for each message's position, the numbers of the attachments that go."""
+    if not any(piece.position in dropped for piece in step):
+        return step
+    return [_without(piece, dropped.get(piece.position)) for piece in step]
 
 
 def _without(piece: Piece, numbers: set[int] | None) -> Piece:

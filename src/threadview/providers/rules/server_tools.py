@@ -18,6 +18,7 @@ _REASON = "the other half of a server tool's call and result is not sent"
 
 
 def paired(steps: list[Sequence[Piece]], thread: Thread, provider: Rules) -> list[Sequence[Piece]]:
+    """`steps` without any half of a server tool's use whose other half is not sent."""
     pieces = [piece for step in steps for piece in step]
     if provider.maker == "openai":  # It lets a note stand between a call and its answer.
         pieces = [piece for piece in pieces if piece.position is not None]

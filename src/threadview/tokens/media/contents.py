@@ -114,6 +114,5 @@ def _office_text(file: TimedFile) -> TextSample | None:
                     xml += stream.read(min(_OFFICE_BYTES - len(xml), _OFFICE_BYTES // min(len(parts), 20)))
     if not xml:
         return None
-    return TextSample(
-        _TAGS.sub(" ", xml.decode(errors="replace")), sum(p.file_size for p in parts) / len(xml)
-    )
+    whole_size = sum(part.file_size for part in parts)
+    return TextSample(_TAGS.sub(" ", xml.decode(errors="replace")), scale=whole_size / len(xml))

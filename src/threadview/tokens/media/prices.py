@@ -3,14 +3,14 @@
 import math
 from collections.abc import Callable
 
-from threadview.providers.facts import Cut, Images, Rates
+from threadview.providers.facts import ImageRates, MediaRates, Tiling
 from threadview.thread.entry import Media
 from threadview.tokens import citations
 from threadview.tokens.media.contents import bytes_of, inspect, is_text
 from threadview.tokens.media.found import Contents, PdfPage, TextSample
 from threadview.tokens.units import NOTHING, Count
 
-Counter = Callable[[str], Count]
+CountText = Callable[[str], Count]
 
 MARGIN = Count(1, 1.05)
 FRAMING = Count(0, 12)
@@ -29,7 +29,7 @@ SECONDS_A_BYTE = {"audio": Count(1 / 16_000, 1 / 2_000), "video": Count(1 / 250_
 _GRID_BY_DETAIL = {"low": 280, "medium": 560, "high": 1120, "ultra_high": 2240}
 
 
-def count_media(media: Media, rates: Rates, count: Counter, *, in_result: bool = False) -> Count:
+def count_media(media: Media, rates: MediaRates, count: CountText, *, in_result: bool = False) -> Count:
     """One attachment. `count` counts text, and `in_result` says that a tool returned the attachment."""
     if media.cited:
         count = _with_marks(count)
@@ -39,17 +39,16 @@ def count_media(media: Media, rates: Rates, count: Counter, *, in_result: bool =
     if media.kind == "image" or found.pixels:
         price = _image(rates.images, found.pixels, media.detail)
     elif found.text is not None:
-        price = _excerpt(found.text, count).at(EXTRACTED) + Count(*rates.text_file)
+        price = _sampled_text(found.text, count).at(EXTRACTED) + Count(*rates.text_file)
     elif media.kind == "file":
-        price = _document(
-            found, rates, count, media.detail or (rates.pages.in_result if in_result else "medium")
-        )
+        usual_detail = rates.pages.in_result if in_result else "medium"
+        price = _pdf(found, rates, count, media.detail or usual_detail)
     else:
         price = _seconds(found, media.kind) * (rates.audio if media.kind == "audio" else rates.video)
     return price.at(MARGIN) + FRAMING
 
 
-def _with_marks(count: Counter) -> Counter:
+def _with_marks(count: CountText) -> CountText:
     return lambda text: count(text) + citations.marks(text)
 
 
@@ -59,16 +58,17 @@ def _seconds(found: Contents, kind: str) -> Count:
     return SECONDS_A_BYTE[kind] * found.size if found.size else UNSEEN_SECONDS
 
 
-def _excerpt(excerpt: TextSample, count: Counter) -> Count:
-    return count(excerpt.text) * excerpt.scale
+def _sampled_text(sample: TextSample, count: CountText) -> Count:
+    return count(sample.text) * sample.scale
 
 
-def _document(found: Contents, rates: Rates, count: Counter, detail: str) -> Count:
+def _pdf(found: Contents, rates: MediaRates, count: CountText, detail: str) -> Count:
+    """By its pages. A file that could not be read is priced as a PDF of its size."""
     rule = rates.pages
     picture = Count(*rule.picture) if rule.picture else _image(rates.images, LETTER_PAGE, detail)
 
     def price(page: PdfPage) -> Count:
-        text = sum((_excerpt(excerpt, count) for excerpt in page.texts), NOTHING)
+        text = sum((_sampled_text(sample, count) for sample in page.texts), NOTHING)
         shown = page.has_pictures or rule.always_pictured
         return text.at(Count(*rule.text)) + (picture if shown else NOTHING)
 
@@ -83,7 +83,7 @@ def _document(found: Contents, rates: Rates, count: Counter, detail: str) -> Cou
     return pages.at(each + Count(*rule.each)) + Count(*rule.once)
 
 
-def _image(rule: Images, pixels: tuple[int, int] | None, detail: str) -> Count:
+def _image(rule: ImageRates, pixels: tuple[int, int] | None, detail: str) -> Count:
     detail = detail.lower().removeprefix("media_resolution_")
     if pixels:
         return _image_of_size(rule, *pixels, detail)
@@ -91,16 +91,16 @@ def _image(rule: Images, pixels: tuple[int, int] | None, detail: str) -> Count:
     return Count(likely.estimate, large.upper)
 
 
-def _image_of_size(rule: Images, width: float, height: float, detail: str) -> Count:
-    if rule.cut is Cut.GRID:
+def _image_of_size(rule: ImageRates, width: float, height: float, detail: str) -> Count:
+    if rule.tiling is Tiling.GRID:
         cells = _GRID_BY_DETAIL.get(detail, rule.most)
         across, down = math.sqrt(cells * width / height), math.sqrt(cells * height / width)
         return Count(min(cells, max(1, int(across)) * max(1, int(down))), cells)
-    if rule.cut is Cut.CROPS:
+    if rule.tiling is Tiling.CROPS:
         # Google documents a price for each crop, but the recorded bills are for one.
         side = rule.side if max(width, height) <= 384 else min(rule.side, max(256, min(width, height) / 1.5))
         return Count(rule.each, rule.each * min(rule.most, _squares(width, height, side)))
-    if rule.cut is Cut.TILES:
+    if rule.tiling is Tiling.TILES:
         scale = min(1, 2048 / max(width, height), 768 / min(width, height))
         width, height = max(1, round(width * scale)), max(1, round(height * scale))
         most = 0 if detail == "low" else rule.most

@@ -4,8 +4,9 @@ import math
 
 from threadview.background import Steps
 from threadview.summary.bounds import Bounds
-from threadview.summary.folding import Folds, SummaryRetry, stand_in
+from threadview.summary.folding import Folds, stand_in
 from threadview.summary.progress import Progress
+from threadview.summary.retry import SummaryRetry
 from threadview.summary.saved import SavedSummary
 from threadview.summary.summary import Summary
 from threadview.thread.entry import Entry
