@@ -33,6 +33,7 @@ def test_deleting_a_thread_drops_its_text_from_the_memory_and_leaves_the_others(
         for turn in range(8):
             text = f"I prefer SECRET-{thread}. {prose(60, turn)}"
             agent.invoke({"messages": [text]}, {"configurable": {"thread_id": thread}})
+    finish_background_calls()
     assert "The code is SECRET-A." in reachable_text(middleware.memory)
     saver.delete_thread("A")
     held = reachable_text(middleware.memory)

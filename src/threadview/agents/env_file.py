@@ -30,6 +30,8 @@ _PROVIDER_PREFIXES = {
 
 
 class Decision(StrEnum):
+    """What the user has said about a folder's file."""
+
     ALLOWED = "allowed"
     IGNORED = "ignored"
     UNDECIDED = "undecided"
@@ -64,9 +66,9 @@ class EnvFile(NamedTuple):
 
     @property
     def decision(self) -> Decision:
-        """Allowing lapses when a setting changes. Ignoring does not."""
+        """An allowed file is undecided again once a setting changes. An ignored one stays ignored."""
         try:
-            recorded = self._record.read_text("ascii")
+            recorded = self._decision_path.read_text("ascii")
         except (OSError, UnicodeDecodeError):
             return Decision.UNDECIDED
         if recorded == Decision.IGNORED:
@@ -75,11 +77,13 @@ class EnvFile(NamedTuple):
 
     def decide(self, decision: Decision) -> None:
         try:
-            self._record.parent.mkdir(parents=True, exist_ok=True)
-            self._record.write_text(self._fingerprint if decision is Decision.ALLOWED else decision, "ascii")
+            self._decision_path.parent.mkdir(parents=True, exist_ok=True)
+            self._decision_path.write_text(
+                self._fingerprint if decision is Decision.ALLOWED else decision, "ascii"
+            )
         except OSError as error:
             raise InvalidInput(
-                f"Cannot write to {self._record.parent}: {error.strerror}. Check its permissions."
+                f"Cannot write to {self._decision_path.parent}: {error.strerror}. Check its permissions."
             ) from None
 
     def load(self) -> None:
@@ -91,7 +95,7 @@ class EnvFile(NamedTuple):
         return hashlib.sha256(json.dumps(self.variables).encode()).hexdigest()
 
     @property
-    def _record(self) -> Path:
+    def _decision_path(self) -> Path:
         return _config_folder() / "env-files" / hashlib.sha256(os.fsencode(self.path)).hexdigest()
 
 
@@ -107,8 +111,8 @@ def user_file() -> EnvFile:
 def load_settings(folder: EnvFile, model: str | None) -> str | None:
     """Load the files that may be used, and return a note if `folder` was passed over without the user's word.
 
-    Raises if going on without `folder` could be just as wrong as using it: were it the user's own, their text
-    would go to another model or server than the one they set up. `model` is the one given by an option.
+    Raises if an undecided `folder` chooses the model or sets up its provider. It may be the user's own file,
+    and without it their text would go somewhere that they did not choose. `model` is the `--model` option.
     """
     own = user_file()
     decision = Decision.ALLOWED if folder == own else folder.decision
@@ -125,6 +129,7 @@ def load_settings(folder: EnvFile, model: str | None) -> str | None:
 
 
 def _chooses_destination(variable: str, model: str | None) -> bool:
+    """Whether `variable` picks the model, or is a setting of the provider that will be called."""
     if variable == MODEL_VARIABLE:
         return model is None
     name = model or os.environ.get(MODEL_VARIABLE) or "local"

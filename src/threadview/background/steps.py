@@ -6,7 +6,8 @@ import threading
 import time
 from collections.abc import Generator
 from concurrent import futures
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 T = TypeVar("T")
 
@@ -16,6 +17,8 @@ _TURN_SECONDS = 0.1
 
 
 class Wait(NamedTuple):
+    """Yield this to be resumed once `future` is done, or after `seconds`."""
+
     future: futures.Future[Any]
     seconds: float
 
@@ -30,6 +33,11 @@ LONG_WORK = _LongWork()
 Steps: TypeAlias = Generator[Wait | _LongWork, None, T]
 
 
+@dataclass(frozen=True, slots=True)
+class _Finished(Generic[T]):
+    result: T
+
+
 def wait(future: futures.Future[T], seconds: float) -> Steps[T]:
     """The job's result. Raises what the job raised, or `TimeoutError` while it is still running."""
     if not future.done():
@@ -37,19 +45,21 @@ def wait(future: futures.Future[T], seconds: float) -> Steps[T]:
     return future.result(timeout=0)
 
 
-def _advance(steps: Steps[T]) -> Wait | list[T]:
+def _advance(steps: Steps[T]) -> Wait | _Finished[T]:
+    """Compute until the steps have to wait, or end."""
     try:
         while not isinstance(step := next(steps), Wait):
             pass
         return step
     except StopIteration as finished:
-        return [finished.value]
+        return _Finished(finished.value)
 
 
 def run(steps: Steps[T]) -> T:
+    """Compute and wait on this thread."""
     while isinstance(step := _advance(steps), Wait):
         futures.wait([step.future], step.seconds)
-    return step[0]
+    return step.result
 
 
 class _Workers:
@@ -63,11 +73,12 @@ class _Workers:
         self._changed = threading.Condition()
         self._turn_ends: list[float] = []
 
-    def advance(self, steps: Steps[T]) -> Wait | list[T]:
+    def advance(self, steps: Steps[T]) -> Wait | _Finished[T]:
         with self._changed:
             while (seconds := self._until_a_turn()) > 0:
                 self._changed.wait(seconds)
-            self._turn_ends.append(end := time.monotonic() + _TURN_SECONDS)
+            end = time.monotonic() + _TURN_SECONDS
+            self._turn_ends.append(end)
         try:
             return _advance(steps)
         finally:
@@ -76,6 +87,7 @@ class _Workers:
                 self._changed.notify()
 
     def _until_a_turn(self) -> float:
+        """The seconds until fewer than `_BUSY_WORKERS` steps are in their turn, if none ends sooner."""
         ends = self._turn_ends
         return ends[-_BUSY_WORKERS] - time.monotonic() if len(ends) >= _BUSY_WORKERS else 0
 
@@ -93,7 +105,7 @@ async def arun(steps: Steps[T]) -> T:
     loop, workers = asyncio.get_running_loop(), _workers(os.getpid())
     while isinstance(step := await loop.run_in_executor(workers.pool, workers.advance, steps), Wait):
         await _await(step)
-    return step[0]
+    return step.result
 
 
 async def arun_eagerly(steps: Steps[T]) -> T:

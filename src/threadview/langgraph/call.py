@@ -22,7 +22,14 @@ _BODY_FIELDS = ("extra_body", "prompt_cache_options", "prompt_cache_retention")
 
 
 class ModelCall:
-    """`model` is ready to invoke. `settings` are any that it was just bound with, as they were given."""
+    """Sends a view of `messages` to `model`, announces the report, and gives the graph's update.
+
+    Args:
+        model: Ready to invoke.
+        settings: Any that `model` was just bound with, as they were given.
+        state: The graph's state, for the task, the pins, the notes and the view's state.
+        request: More arguments for `Memory.view`.
+    """
 
     def __init__(
         self,
@@ -104,7 +111,7 @@ def _bound_settings(model: Any) -> dict[str, Any]:
 
 
 def _prompt(view: View) -> list[Any]:
-    """Under `use_previous_response_id`, a reply's id would bring in OpenAI's own copy of the thread."""
+    """The view's messages, without the ids that `use_previous_response_id` would fetch OpenAI's copy by."""
     return [_without_response_id(message) for message in view.messages]
 
 

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Awaitable, Callable, Mapping
-from itertools import takewhile
 from typing import Annotated, Any, Literal, cast
 
 from langchain.agents.middleware.types import (
@@ -12,17 +11,18 @@ from langchain.agents.middleware.types import (
     ModelResponse,
     PrivateStateAttr,
 )
-from langchain_core.messages import ToolMessage
+from langchain_core.messages import AnyMessage, SystemMessage
 from langgraph.types import Command
 
 from threadview.formats import read
+from threadview.langgraph import added_messages
 from threadview.langgraph.call import ModelCall
-from threadview.langgraph.standin_model import Final, Intercepted
+from threadview.langgraph.standin_model import AgentCall, InterceptedRequest
 from threadview.langgraph.state import MemoryChannels
 from threadview.langgraph.tools import note_tool, thread_tools
 from threadview.memory import Memory
 from threadview.private_names import deep_agent_is_merging_middleware
-from threadview.view.graph_state import PREPENDED
+from threadview.view.graph_state import PREPENDED, STATE_KEY
 from threadview.view.request import Request
 from threadview.view.view import Observer
 from threadview.view.workspace import CACHE_MB
@@ -35,7 +35,7 @@ _LEAD_SHARE = 0.4
 """Messages that other middleware puts before the thread are kept if they take at most this share."""
 
 
-class _Channels(MemoryChannels, total=False):
+class _MiddlewareState(MemoryChannels, total=False):
     # `PrivateStateAttr` stops a deep agent from passing this between itself and its sub-agents. It is on
     # the dict's values because on the field it would also hide that field from the agent's input and output.
     threadview_memory: dict[str, Annotated[Any, PrivateStateAttr]]
@@ -56,7 +56,7 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
         notes: Whether to offer `save_note`, with which the model keeps its own notes.
     """
 
-    state_schema = cast(Any, _Channels)
+    state_schema = cast(Any, _MiddlewareState)
 
     def __init__(
         self,
@@ -92,8 +92,10 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
             monitor=monitor,
             cache_mb=cache_mb,
         )
-        readers = thread_tools(self.memory) if memory_tools or (memory_tools is None and recall) else []
-        self._unasked = {reader.description for reader in readers if memory_tools is None}
+        has_readers = recall if memory_tools is None else memory_tools
+        readers = thread_tools(self.memory) if has_readers else []
+        # By description: earlier middleware may have copied a tool, and the agent's own may share its name.
+        self._optional_tools = {reader.description for reader in readers} if memory_tools is None else set()
         self.tools = [*readers, *([note_tool()] if notes else [])]
 
     @property
@@ -106,7 +108,7 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ExtendedModelResponse[Any]:
-        sender = _Sender(self.memory, request.state)
+        sender = _ViewSender(self.memory, request.state)
         return sender.finish(handler(self._intercepted(request, sender)))
 
     async def awrap_model_call(
@@ -114,16 +116,18 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
     ) -> ExtendedModelResponse[Any]:
-        sender = _Sender(self.memory, request.state)
+        sender = _ViewSender(self.memory, request.state)
         return sender.finish(await handler(self._intercepted(request, sender)))
 
-    def _intercepted(self, request: ModelRequest[Any], sender: "_Sender") -> Intercepted:
+    def _intercepted(self, request: ModelRequest[Any], sender: "_ViewSender") -> InterceptedRequest:
         fields: dict[str, Any] = {**vars(request), "tools": self._offered(request), "sender": sender}
-        return Intercepted(**fields)
+        return InterceptedRequest(**fields)
 
     def _offered(self, request: ModelRequest[Any]) -> list[Any]:
-        # By description: earlier middleware may have copied a tool, and the agent's own may share its name.
-        others = [tool for tool in request.tools if getattr(tool, "description", None) not in self._unasked]
+        """The request's tools, without our optional ones if there are no others or too little room."""
+        others = [
+            tool for tool in request.tools if getattr(tool, "description", None) not in self._optional_tools
+        ]
         if not others or len(others) == len(request.tools):
             return others
         meter = self.memory.meter(request.model)
@@ -131,20 +135,20 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
         return request.tools if added <= self.memory.budget_for(request.model) * _TOOLS_SHARE else others
 
 
-class _Sender:
-    """Makes the calls of one step, and keeps the state that the last of them leaves."""
+class _ViewSender:
+    """Sends each model call of one step as a view, and keeps the state that the last of them leaves."""
 
     def __init__(self, memory: Memory, state: Mapping[str, Any]) -> None:
         self._memory, self._state = memory, state
         self._update: dict[str, Any] = {}
         self._prepended = 0
 
-    def send(self, final: Final, *args: Any, **kwargs: Any) -> Any:
-        reply, self._update = self._call(final).run(*args, **kwargs)
+    def send(self, call: AgentCall, *args: Any, **kwargs: Any) -> Any:
+        reply, self._update = self._model_call(call).run(*args, **kwargs)
         return reply
 
-    async def asend(self, final: Final, *args: Any, **kwargs: Any) -> Any:
-        reply, self._update = await self._call(final).arun(*args, **kwargs)
+    async def asend(self, call: AgentCall, *args: Any, **kwargs: Any) -> Any:
+        reply, self._update = await self._model_call(call).arun(*args, **kwargs)
         return reply
 
     def finish(self, response: ModelResponse[Any]) -> ExtendedModelResponse[Any]:
@@ -153,22 +157,20 @@ class _Sender:
                 "Middleware listed after MemoryMiddleware answered without a view. If it called a model, "
                 "make it pass on `request.override(...)`, or list MemoryMiddleware after it."
             )
-        extra = {PREPENDED: self._prepended} if self._prepended else {}
-        update = {key: state | extra for key, state in self._update.items()}
+        update = dict(self._update)
+        if update and self._prepended:
+            update[STATE_KEY] = update[STATE_KEY] | {PREPENDED: self._prepended}
         return ExtendedModelResponse(response, Command(update=update) if update else None)
 
-    def _call(self, final: Final) -> ModelCall:
-        start, skipped = _start_of_thread(final.messages, self._state["messages"])
-        end = _end_of_thread(final.messages, self._state["messages"])
-        front = final.messages[:start]
-        # In place of stored messages, it may be the question itself, rewritten.
-        lead, rest = ([], front) if skipped else self._split_front(front, final.model)
-        self._prepended = len(rest) - skipped
-        request: Request = {"system": self._system(final), "lead": lead, "tail": final.messages[end:]}
-        messages = rest + final.messages[start:end]
-        return ModelCall(self._memory, final.model, final.settings, messages, self._state, request)
+    def _model_call(self, call: AgentCall) -> ModelCall:
+        parts = added_messages.split(call.messages, self._state["messages"])
+        # What stands in place of stored messages may be the question itself, rewritten.
+        lead, rest = ([], parts.before) if parts.skipped else self._split_front(parts.before, call.model)
+        self._prepended = len(rest) - parts.skipped
+        request: Request = {"system": self._system(call), "lead": lead, "tail": parts.after}
+        return ModelCall(self._memory, call.model, call.settings, rest + parts.thread, self._state, request)
 
-    def _split_front(self, front: list[Any], model: Any) -> tuple[list[Any], list[Any]]:
+    def _split_front(self, front: list[AnyMessage], model: Any) -> tuple[list[AnyMessage], list[AnyMessage]]:
         """What other middleware put before the thread: the messages that always stay, and the rest.
 
         System messages stay anyway, as instructions. Too large a front is cut like the thread's own turns.
@@ -185,38 +187,14 @@ class _Sender:
         systems = [message for message, entry in pairs if entry.role == "system"]
         return [message for message, entry in pairs if entry.role != "system"], systems
 
-    def _system(self, final: Final) -> Any:
+    def _system(self, call: AgentCall) -> SystemMessage | None:
         # Caching middleware may turn the text into a block part-way through a thread. The pins would then
         # move to a block of their own, and Claude's thinking is bound to the form that it saw.
-        system = final.system
+        system = call.system
         if (
             system
             and isinstance(system.content, str)
-            and self._memory.meter(final.model).rules.maker == "anthropic"
+            and self._memory.meter(call.model).rules.maker == "anthropic"
         ):
             return system.model_copy(update={"content": [{"type": "text", "text": system.content}]})
         return system
-
-
-def _start_of_thread(messages: list[Any], stored: list[Any]) -> tuple[int, int]:
-    """How many messages other middleware put before the thread, and how many it took from its front."""
-    if not (messages and stored) or messages[0] is stored[0]:
-        return 0, 0
-    numbers = {getattr(message, "id", None): number for number, message in enumerate(stored)}
-    for position, message in enumerate(messages):
-        if (each := getattr(message, "id", None)) and each in numbers:
-            return position, numbers[each]
-    return 0, 0
-
-
-def _end_of_thread(messages: list[Any], stored: list[Any]) -> int:
-    """Where the messages begin that other middleware appended for this call alone."""
-    last = stored[-1] if stored else None
-    last_id = getattr(last, "id", None)
-    for end in range(len(messages), 0, -1):
-        if messages[end - 1] is last or (last_id and getattr(messages[end - 1], "id", None) == last_id):
-            # The agent itself appends the results of invalid calls, and stores them afterwards.
-            return end + len(
-                list(takewhile(lambda message: isinstance(message, ToolMessage), messages[end:]))
-            )
-    return len(messages)

@@ -9,26 +9,30 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from langchain.agents.middleware.types import ModelRequest
+from langchain_core.messages import AnyMessage, SystemMessage
 
 
-class Final(NamedTuple):
+class AgentCall(NamedTuple):
     """A call as the agent would make it."""
 
     model: Any
+    """A chat model, or the runnable that binding one gives."""
     settings: dict[str, Any]
     """What `model` was bound with, the tool or schema for structured output included."""
-    system: Any
-    messages: list[Any]
+    system: SystemMessage | None
+    messages: list[AnyMessage]
 
 
 class Sender(Protocol):
-    def send(self, final: Final, *args: Any, **kwargs: Any) -> Any: ...
+    """Makes an agent's call in its place. The other arguments are those of `invoke`, after the messages."""
 
-    async def asend(self, final: Final, *args: Any, **kwargs: Any) -> Any: ...
+    def send(self, call: AgentCall, *args: Any, **kwargs: Any) -> Any: ...
+
+    async def asend(self, call: AgentCall, *args: Any, **kwargs: Any) -> Any: ...
 
 
 @dataclass(init=False)
-class Intercepted(ModelRequest[Any]):
+class InterceptedRequest(ModelRequest[Any]):
     """A request whose call goes through `sender`. So do those of all requests that are derived from it."""
 
     sender: Sender | None = None
@@ -44,14 +48,19 @@ class Intercepted(ModelRequest[Any]):
 
     def _intercept(self) -> None:
         assert self.sender is not None
-        model = self.model._call.model if isinstance(self.model, _StandIn) else self.model
-        vars(self)["model"] = _StandIn(Final(model, {}, self.system_message, self.messages), self.sender)
+        model = self.model._call.model if isinstance(self.model, _StandInModel) else self.model
+        vars(self)["model"] = _StandInModel(
+            AgentCall(model, {}, self.system_message, self.messages), self.sender
+        )
 
 
-class _StandIn:
-    """The model in every way, so that other middleware can inspect it and make calls of its own."""
+class _StandInModel:
+    """Hands the agent's own call to a `Sender`, and passes everything else on to the real model.
 
-    def __init__(self, call: Final, sender: Sender) -> None:
+    So other middleware can still inspect the model, and make calls of its own with it.
+    """
+
+    def __init__(self, call: AgentCall, sender: Sender) -> None:
         self._call, self._sender = call, sender
 
     @property  # type: ignore[misc]
@@ -70,29 +79,29 @@ class _StandIn:
     def __or__(self, other: Any) -> Any:
         return self._call.model | other
 
-    def bind(self, **settings: Any) -> "_StandIn":
+    def bind(self, **settings: Any) -> "_StandInModel":
         return self._bound(self._call.model.bind(**settings), settings)
 
-    def bind_tools(self, tools: Sequence[Any], **settings: Any) -> "_StandIn":
+    def bind_tools(self, tools: Sequence[Any], **settings: Any) -> "_StandInModel":
         return self._bound(self._call.model.bind_tools(tools, **settings), settings | {"tools": tools})
 
     def invoke(self, input: Any, *args: Any, **kwargs: Any) -> Any:
-        if final := self._final(input):
-            return self._sender.send(final, *args, **kwargs)
+        if call := self._agent_call(input):
+            return self._sender.send(call, *args, **kwargs)
         return self._call.model.invoke(input, *args, **kwargs)
 
     async def ainvoke(self, input: Any, *args: Any, **kwargs: Any) -> Any:
-        if final := self._final(input):
-            return await self._sender.asend(final, *args, **kwargs)
+        if call := self._agent_call(input):
+            return await self._sender.asend(call, *args, **kwargs)
         return await self._call.model.ainvoke(input, *args, **kwargs)
 
-    def _bound(self, model: Any, settings: dict[str, Any]) -> "_StandIn":
-        return _StandIn(
+    def _bound(self, model: Any, settings: dict[str, Any]) -> "_StandInModel":
+        return _StandInModel(
             self._call._replace(model=model, settings=self._call.settings | settings), self._sender
         )
 
-    def _final(self, prompt: Any) -> Final | None:
-        """`None` for a prompt that does not hold the thread, such as a guardrail's own."""
+    def _agent_call(self, prompt: Any) -> AgentCall | None:
+        """The call that sends `prompt`. `None` if that lacks the thread, as a guardrail's own prompt does."""
         thread = self._call.messages
         if not isinstance(prompt, list) or (thread and not any(m is thread[-1] for m in reversed(prompt))):
             return None

@@ -26,14 +26,14 @@ from threadview.view.graph_state import OLD_STATE_KEY, PASSED_OVER, STATE_KEY, i
 
 logger = logging.getLogger("threadview")
 
-MOST_NOTES = 20
+_MOST_NOTES = 20
 _SENT_KEYS = ("task", "pins", "model_notes")
 
 
 def merge_notes(old: Mapping[str, str] | None, new: Mapping[str, str | None] | None) -> dict[str, str]:
     """Merge notes as pins are merged, but a rewritten note counts as the newest, and the oldest make way."""
     others = {key: text for key, text in (old or {}).items() if key not in (new or {})}
-    return dict(list(merge_pins(others, new).items())[-MOST_NOTES:])
+    return dict(list(merge_pins(others, new).items())[-_MOST_NOTES:])
 
 
 class _LatestValue(LastValue[Any]):
@@ -44,6 +44,8 @@ class _LatestValue(LastValue[Any]):
 
 
 class _Pins(BinaryOperatorAggregate[Any]):
+    """Merges pins by key. It has a class of its own so that it can be told from an application's `pins`."""
+
     def __init__(self, typ: Any, operator: Callable[[Any, Any], Any] = merge_pins) -> None:
         super().__init__(typ, operator)
 
@@ -61,6 +63,8 @@ class _Pins(BinaryOperatorAggregate[Any]):
 
 
 class MemoryChannels(TypedDict, total=False):
+    """What the middleware and `ThreadState` both add to a graph's state."""
+
     # No `messages` here: the middleware must not replace the channel that an agent chose for them.
     # `threadview_memory` has to come first: see `_refuse_replaced_keys`.
     threadview_memory: Annotated[dict[str, Any], _LatestValue]

@@ -5,6 +5,7 @@ import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from typing import Annotated, TypedDict
+from uuid import uuid4
 
 import pytest
 from langchain_core.messages import HumanMessage
@@ -117,14 +118,14 @@ def texts_in_memory(marker):
 @pytest.mark.slow
 @pytest.mark.parametrize("elsewhere", [False, True])
 def test_deleting_a_thread_removes_its_text_from_rows_and_memory(inner, small_pages, elsewhere):
-    saver = PagedSaver(inner)
-    graph(saver).invoke({"messages": [HumanMessage(f"secret {number}") for number in range(30)]}, on())
+    saver, marker = PagedSaver(inner), f"secret {uuid4()}"  # Other tests' texts may still be in memory.
+    graph(saver).invoke({"messages": [HumanMessage(f"{marker} {number}") for number in range(30)]}, on())
     messages_in(saver)
-    assert texts_in_memory("secret")
+    assert texts_in_memory(marker)
     (PagedSaver(inner) if elsewhere else saver).delete_thread("t")
     if elsewhere:
         assert saver.get_tuple(on()) is None
-    assert not texts_in_memory("secret")
+    assert not texts_in_memory(marker)
     assert list(inner.list(None)) == []
 
 

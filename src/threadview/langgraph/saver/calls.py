@@ -9,14 +9,17 @@ T = TypeVar("T")
 
 
 class InnerCall(NamedTuple):
+    """A call for `run` or `arun` to make. `method` is the sync method's name."""
+
     method: str
     args: tuple[Any, ...]
     options: dict[str, Any]
-    # For `list`. It is read to the end before anything else is asked, since savers hold their lock meanwhile.
     keep: Callable[[CheckpointTuple], Any] | None = None
+    """For `list`: what to keep of each row. All rows are read at once, since savers hold a lock meanwhile."""
 
 
-Steps: TypeAlias = Generator[InnerCall, Any, T]
+Operation: TypeAlias = Generator[InnerCall, Any, T]
+"""A generator that yields calls, is sent each one's answer, and returns its result."""
 
 
 def call(method: str, *args: Any, **options: Any) -> InnerCall:
@@ -24,29 +27,30 @@ def call(method: str, *args: Any, **options: Any) -> InnerCall:
 
 
 def listing(keep: Callable[[CheckpointTuple], Any], config: Any, **options: Any) -> InnerCall:
-    """Answered with what `keep` makes of each row."""
+    """A call of `list`, whose answer is a list of what `keep` returns for each row."""
     return InnerCall("list", (config,), options, keep)
 
 
-def run(saver: BaseCheckpointSaver[Any], steps: Steps[T]) -> T:
+def run(saver: BaseCheckpointSaver[Any], operation: Operation[T]) -> T:
     answer = None
-    while isinstance(step := _advance(steps, answer), InnerCall):
+    while True:
+        try:
+            step = operation.send(answer)
+        except StopIteration as finished:
+            result: T = finished.value
+            return result
         answer = getattr(saver, step.method)(*step.args, **step.options)
         if step.keep:
             answer = list(map(step.keep, answer))
-    return step[0]
 
 
-async def arun(saver: BaseCheckpointSaver[Any], steps: Steps[T]) -> T:
+async def arun(saver: BaseCheckpointSaver[Any], operation: Operation[T]) -> T:
     answer = None
-    while isinstance(step := _advance(steps, answer), InnerCall):
+    while True:
+        try:
+            step = operation.send(answer)
+        except StopIteration as finished:
+            result: T = finished.value
+            return result
         pending = getattr(saver, "a" + step.method)(*step.args, **step.options)
         answer = [step.keep(saved) async for saved in pending] if step.keep else await pending
-    return step[0]
-
-
-def _advance(steps: Steps[T], answer: Any) -> InnerCall | list[T]:
-    try:
-        return steps.send(answer)
-    except StopIteration as finished:
-        return [finished.value]

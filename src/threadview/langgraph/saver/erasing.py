@@ -1,4 +1,4 @@
-"""Erasing messages from every row of a thread, in one transaction."""
+"""Erasing messages from every row of a thread."""
 
 import logging
 from collections import defaultdict
@@ -14,8 +14,8 @@ from threadview.langgraph.saver.raw import RawCodec
 from threadview.langgraph.saver.redaction import Redaction
 from threadview.langgraph.saver.stamps import Stamps, marks_in, new_stamp, stamped
 from threadview.langgraph.saver.stored_pages import StoredPages
-from threadview.langgraph.saver.survey import Name, Survey, is_message, name_of
-from threadview.langgraph.saver.tables import Cell, Holds, Tables, Transaction, tables_of
+from threadview.langgraph.saver.survey import MessageName, Survey, is_message, name_of
+from threadview.langgraph.saver.tables import Cell, CellKind, Tables, Transaction, tables_of
 from threadview.thread import caches
 
 logger = logging.getLogger("threadview")
@@ -59,7 +59,7 @@ def erase_again(inner: BaseCheckpointSaver[Any], thread: str, stamps: Stamps) ->
         logger.warning("A run saved erased messages of thread %r again. %s", thread, error)
 
 
-def _name(message: Any) -> Name:
+def _name(message: Any) -> MessageName:
     if message and isinstance(message, str):
         return message
     fields = message.model_dump() if isinstance(message, BaseMessage) else message
@@ -69,8 +69,10 @@ def _name(message: Any) -> Name:
 
 
 class _Erasure:
+    """Surveys a thread, rewrites it without the named messages, and stamps it."""
+
     def __init__(
-        self, inner: BaseCheckpointSaver[Any], thread: str, names: list[Name], stamps: Stamps
+        self, inner: BaseCheckpointSaver[Any], thread: str, names: list[MessageName], stamps: Stamps
     ) -> None:
         self.tables = _tables(inner)
         self._serde, self._codec = inner.serde, RawCodec(inner.serde)
@@ -144,16 +146,16 @@ def _tables(inner: BaseCheckpointSaver[Any]) -> Tables:
 def _newest_checkpoints(cells: list[Cell]) -> set[Cell]:
     namespaces: dict[str, list[Cell]] = defaultdict(list)
     for cell in sorted(cells, key=lambda cell: str(cell.key[0])):  # Checkpoints' ids sort by time.
-        if cell.holds in (Holds.CHECKPOINT, Holds.CHECKPOINT_AS_JSON):
+        if cell.kind in (CellKind.CHECKPOINT, CellKind.CHECKPOINT_AS_JSON):
             namespaces[cell.namespace].append(cell)
     return {cell for checkpoints in namespaces.values() for cell in checkpoints[-_STAMPED_CHECKPOINTS:]}
 
 
 def _map_values(cell: Cell, stored: Any, change: Callable[[Any, str], Any]) -> Any:
     """Apply `change` to each of the application's values in a cell, with the value's name."""
-    if cell.holds is Holds.VALUE:
+    if cell.kind is CellKind.VALUE:
         return change(stored, cell.channel)
-    if cell.holds is Holds.METADATA:
+    if cell.kind is CellKind.METADATA:
         names = stored.keys() - _METADATA_BOOKKEEPING
         return stored | {name: change(stored[name], name) for name in names}
     changed = {}

@@ -4,14 +4,15 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
+from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 
 from threadview.errors import InvalidInput
 from threadview.langgraph.saver import format
-from threadview.langgraph.saver.calls import Steps, call, listing
+from threadview.langgraph.saver.calls import Operation, call, listing
 from threadview.langgraph.saver.seal import unseal
 from threadview.langgraph.saver.stored_pages import StoredPages
-from threadview.langgraph.saver.tables import Holds, Tables, Transaction, tables_of
+from threadview.langgraph.saver.tables import CellKind, Tables, Transaction, tables_of
 from threadview.thread import caches
 
 
@@ -32,8 +33,8 @@ def prune(inner: BaseCheckpointSaver[Any], threads: Sequence[str], strategy: str
     free_pages(inner, threads)
 
 
-def delete_for_runs(run_ids: Sequence[str]) -> Steps[set[str]]:
-    """Returns the threads that the runs were on."""
+def delete_for_runs(run_ids: Sequence[str]) -> Operation[set[str]]:
+    """Delete the runs' checkpoints, and return the threads that they were on."""
     threads: set[str] = set()
     for run_id in run_ids:
         rows = listing(
@@ -51,22 +52,26 @@ def free_pages(inner: BaseCheckpointSaver[Any], threads: Collection[str]) -> Non
     """
     if tables := tables_of(inner):
         for thread in threads:
-            # Only a thread that has had pages has rows with our id.
-            if [
-                *inner.list({"configurable": {"thread_id": thread, "checkpoint_id": format.ROW_ID}}, limit=1)
-            ]:
+            if _has_had_pages(inner, thread):
                 with tables.transaction(thread) as rows:
                     _free_pages(rows, inner)
     caches.forget(set(map(str, threads)))
+
+
+def _has_had_pages(inner: BaseCheckpointSaver[Any], thread: str) -> bool:
+    our_rows: RunnableConfig = {"configurable": {"thread_id": thread, "checkpoint_id": format.ROW_ID}}
+    return bool(list(inner.list(our_rows, limit=1)))
 
 
 def _free_pages(rows: Transaction, inner: BaseCheckpointSaver[Any]) -> None:
     pages = StoredPages(rows, inner.serde)
     waiting: list[bytes] = []
     for cell in pages.graph_cells:
-        if cell.holds in (Holds.CHECKPOINT, Holds.VALUE) and (stored := rows.read(cell)):
+        if cell.kind in (CellKind.CHECKPOINT, CellKind.VALUE) and (stored := rows.read(cell)):
             value = inner.serde.loads_typed(stored)
-            values = [value] if cell.holds is Holds.VALUE else list(value.get("channel_values", {}).values())
+            values = (
+                [value] if cell.kind is CellKind.VALUE else list(value.get("channel_values", {}).values())
+            )
             waiting += format.keys_named(values)
     named: set[bytes] = set()
     while waiting:
@@ -77,7 +82,7 @@ def _free_pages(rows: Transaction, inner: BaseCheckpointSaver[Any]) -> None:
     pages.drop_all_but(named)
 
 
-class _Outline(NamedTuple):
+class _CheckpointOutline(NamedTuple):
     """What pruning needs to know of a checkpoint."""
 
     parent: str | None
@@ -91,7 +96,7 @@ class _Outline(NamedTuple):
     """The `DeltaChannel`s that it counts updates of."""
 
     @classmethod
-    def of(cls, saved: CheckpointTuple) -> "_Outline":
+    def of(cls, saved: CheckpointTuple) -> "_CheckpointOutline":
         return cls(
             saved.parent_config["configurable"]["checkpoint_id"] if saved.parent_config else None,
             saved.metadata.get("parents", {}).get(""),
@@ -103,11 +108,11 @@ class _Outline(NamedTuple):
 
 def _keep_latest(inner: BaseCheckpointSaver[Any], tables: Tables, thread: str) -> None:
     """What PostgreSQL's saver does, for the savers that cannot prune. A checkpoint saved meanwhile stays."""
-    namespaces: dict[str, dict[str, _Outline]] = defaultdict(dict)
+    namespaces: dict[str, dict[str, _CheckpointOutline]] = defaultdict(dict)
     for saved in inner.list({"configurable": {"thread_id": thread}}):
         if format.row_name(saved) is None:
             namespace = saved.config["configurable"]["checkpoint_ns"]
-            namespaces[namespace][saved.checkpoint["id"]] = _Outline.of(unseal(saved))
+            namespaces[namespace][saved.checkpoint["id"]] = _CheckpointOutline.of(unseal(saved))
     unneeded = {namespace: history.keys() - _needed(history) for namespace, history in namespaces.items()}
     # One call of a subgraph has its task's id after a ":". It goes with the checkpoint that it began from.
     finished_calls = [
@@ -121,7 +126,7 @@ def _keep_latest(inner: BaseCheckpointSaver[Any], tables: Tables, thread: str) -
         rows.drop_namespaces(finished_calls)
 
 
-def _needed(history: dict[str, _Outline]) -> set[str]:
+def _needed(history: dict[str, _CheckpointOutline]) -> set[str]:
     """The latest checkpoint, and the ancestors whose writes a `DeltaChannel` is rebuilt from."""
     at: str | None = max(history)
     deltas = {channel for outline in history.values() for channel in outline.deltas}

@@ -8,7 +8,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple, PendingWrite, get_checkpoint_id
 
 from threadview.langgraph.saver import format
-from threadview.langgraph.saver.calls import Steps, call, listing
+from threadview.langgraph.saver.calls import Operation, call, listing
 from threadview.langgraph.saver.format import DamagedThread
 from threadview.langgraph.saver.page_cache import PageCache
 from threadview.langgraph.saver.rows import PageRows
@@ -23,7 +23,7 @@ class Reader:
         self._inner = inner
         self._caches = caches
 
-    def get_tuple(self, config: RunnableConfig) -> Steps[CheckpointTuple | None]:
+    def get_tuple(self, config: RunnableConfig) -> Operation[CheckpointTuple | None]:
         saved = yield call("get_tuple", config)
         while saved:
             opened = yield from self.open(saved)
@@ -34,7 +34,7 @@ class Reader:
             self._caches.forget([str(config["configurable"]["thread_id"])])  # Another process deleted it.
         return None
 
-    def open(self, saved: CheckpointTuple) -> Steps[CheckpointTuple | None]:
+    def open(self, saved: CheckpointTuple) -> Operation[CheckpointTuple | None]:
         """`saved` with its values. `None` if it has since been deleted, or its `put` never finished."""
         try:
             return (yield from self._open(saved, strict=True))
@@ -50,7 +50,7 @@ class Reader:
 
     def checkpoints(
         self, config: RunnableConfig | None, filter: dict[str, Any] | None, before: Any, limit: int | None
-    ) -> Steps[list[CheckpointTuple]]:
+    ) -> Operation[list[CheckpointTuple]]:
         """The graph's checkpoints, still holding references."""
         asked, filter = limit, dict(filter or {})
         parents = filter.pop("parents", None)  # The seal hides it from the inner saver.
@@ -63,13 +63,13 @@ class Reader:
                 return found[:limit]
             asked *= 4  # Pages took up some of the limit.
 
-    def delta_history(self, config: RunnableConfig, channels: Sequence[str]) -> Steps[dict[str, Any]]:
+    def delta_history(self, config: RunnableConfig, channels: Sequence[str]) -> Operation[dict[str, Any]]:
         try:
             return (yield from self._delta_history(config, channels))
         except DamagedThread:  # As in `open`, the thread may have changed between the two reads.
             return (yield from self._delta_history(config, channels))
 
-    def unpack(self, config: RunnableConfig, values: list[Any]) -> Steps[list[Any]]:
+    def unpack(self, config: RunnableConfig, values: list[Any]) -> Operation[list[Any]]:
         thread = config["configurable"]["thread_id"]
         keys = format.keys_named(values)
         cache = self._caches.of(thread, self._inner.serde) if keys else PageCache(self._inner.serde)
@@ -78,7 +78,7 @@ class Reader:
         self._caches.weigh(thread, cache)
         return [format.replace(value, lambda found: _resolved(found, cache, thread)) for value in values]
 
-    def _open(self, saved: CheckpointTuple, *, strict: bool) -> Steps[CheckpointTuple]:
+    def _open(self, saved: CheckpointTuple, *, strict: bool) -> Operation[CheckpointTuple]:
         """Unless `strict`, the writes of a task that lacks a page are left out, so that it runs again."""
         saved = unseal(saved)
         values = yield from self.unpack(saved.config, format.channel_values(saved))
@@ -99,7 +99,7 @@ class Reader:
             pending_writes=saved.pending_writes and [write for write in writes if write[0] not in unfinished],
         )
 
-    def _delta_history(self, config: RunnableConfig, channels: Sequence[str]) -> Steps[dict[str, Any]]:
+    def _delta_history(self, config: RunnableConfig, channels: Sequence[str]) -> Operation[dict[str, Any]]:
         histories = dict((yield call("get_delta_channel_history", config=config, channels=channels)))
         for channel, history in histories.items():
             writes = history["writes"]
@@ -127,7 +127,7 @@ def _resolved(found: Any, cache: PageCache, thread: Any) -> Any:
     return items
 
 
-def _newest_before(saved: CheckpointTuple) -> Steps[CheckpointTuple | None]:
+def _newest_before(saved: CheckpointTuple) -> Operation[CheckpointTuple | None]:
     place = {name: saved.config["configurable"][name] for name in ("thread_id", "checkpoint_ns")}
     rows = yield listing(_unless_ours, {"configurable": place}, before=saved.config, limit=1)
     return rows[0] if rows else None

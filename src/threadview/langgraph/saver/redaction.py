@@ -7,11 +7,11 @@ import xxhash
 from langgraph.checkpoint.serde.types import RESUME
 
 from threadview.langgraph.saver import format
-from threadview.langgraph.saver.copies import NOTES_KEY, STALE_ANSWER, NoteFilter, without_answers
 from threadview.langgraph.saver.format import Payload
 from threadview.langgraph.saver.raw import RawCodec, RawObject
 from threadview.langgraph.saver.stored_pages import StoredPages
 from threadview.langgraph.saver.survey import Survey, id_of, is_message
+from threadview.langgraph.saver.tool_copies import NOTES_KEY, STALE_ANSWER, NoteFilter, without_answers
 from threadview.thread.copies import is_answer
 from threadview.view.graph_state import is_state
 
@@ -22,31 +22,34 @@ _LABELS = ("id", "type", "role", "status", "tool_call_id")
 _DISTINCTIVE = 12
 
 
-class _NewPage(NamedTuple):
+class _Replacement(NamedTuple):
+    """What stands in the place of a page, or of several."""
+
     keys: list[bytes]
-    """What stands in the old page's place: itself, a rewritten page, or nothing."""
+    """For each: its own key, that of a rewritten page, or none if nothing is left of it."""
     removed: int
+    """How many messages have gone."""
 
 
 class Redaction:
-    """Each method returns the very object that it was given if nothing in it has to change."""
+    """Rewrites values and pages. A method returns the object that it was given if nothing in it changes."""
 
     def __init__(self, survey: Survey, pages: StoredPages, codec: RawCodec) -> None:
         self._survey, self._pages, self._codec = survey, pages, codec
         self._texts = sorted(survey.texts, key=len, reverse=True)
         self._notes = NoteFilter(survey.texts, survey.notes)
-        self._new_pages: dict[bytes, _NewPage] = {}
+        self._replacements: dict[bytes, _Replacement] = {}
         self._unchanged_messages: set[bytes] = set()
         self.quoting_messages: set[str] = set()
         self.quoting_keys: set[str] = set()
 
     @property
     def pages_in_use(self) -> list[bytes]:
-        return [key for page in self._new_pages.values() for key in page.keys]
+        return [key for page in self._replacements.values() for key in page.keys]
 
     def value(self, value: Any, key: str) -> Any:
-        """The whole value of the channel or dict key `key`."""
-        if key in self._survey.message_keys and self._is_to_go(value, key):
+        """Redact the whole value of the channel or dict key `key`."""
+        if key in self._survey.message_keys and self._is_erased(value, key):
             return []  # One message, written without a list round it.
         return self._part(value, key)
 
@@ -56,10 +59,11 @@ class Redaction:
         if isinstance(value, RawObject):
             return self._object(value, key)
         if isinstance(value, list):
-            items = [self._part(item, key) for item in value if not self._is_to_go(item, key)]
+            items = [self._part(item, key) for item in value if not self._is_erased(item, key)]
             return value if _same(items, value) else items
-        if not isinstance(value, dict):
-            return value
+        return self._dict(value, key) if isinstance(value, dict) else value
+
+    def _dict(self, value: dict[Any, Any], key: str) -> dict[Any, Any]:
         if format.is_reference(value):
             return self._reference(value, key)
         if is_message(value):
@@ -80,7 +84,7 @@ class Redaction:
             return fields
         return dict(zip(names, values, strict=True))
 
-    def _is_to_go(self, value: Any, key: str) -> bool:
+    def _is_erased(self, value: Any, key: str) -> bool:
         if isinstance(value, RawObject):
             if xxhash.xxh3_128_digest(value.data) in self._unchanged_messages:
                 return False
@@ -90,7 +94,7 @@ class Redaction:
             is_pair = isinstance(value, list) and len(value) == 2 and value[0] in _ROLES
             if is_pair or isinstance(value, str):
                 value = {"role": "user", "content": value[1] if is_pair else value}
-        return is_message(value) and self._survey.is_to_go(value)
+        return is_message(value) and self._survey.is_erased(value)
 
     def _object(self, raw: RawObject, key: str) -> RawObject:
         digest = xxhash.xxh3_128_digest(raw.data)
@@ -105,7 +109,7 @@ class Redaction:
         return raw
 
     def _message(self, message: dict[str, Any], key: str) -> dict[str, Any]:
-        if self._survey.is_to_go(message):
+        if self._survey.is_erased(message):
             # It is alone in a field that expects a message, so an empty one takes its place.
             kept = {name: message[name] for name in ("type", "role", "tool_call_id") if name in message}
             return kept | {"content": ERASED}
@@ -154,27 +158,27 @@ class Redaction:
             changed |= {"tail": tail, "count": reference["count"] - removed}
         return reference if changed == reference else changed
 
-    def _each_page(self, pages: list[bytes], key: str) -> _NewPage:
+    def _each_page(self, pages: list[bytes], key: str) -> _Replacement:
         for page in pages:
-            if page not in self._new_pages:
-                self._new_pages[page] = self._page(page, key)
-        new = [self._new_pages[page] for page in pages]
-        return _NewPage([key for page in new for key in page.keys], sum(page.removed for page in new))
+            if page not in self._replacements:
+                self._replacements[page] = self._page(page, key)
+        new = [self._replacements[page] for page in pages]
+        return _Replacement([key for page in new for key in page.keys], sum(page.removed for page in new))
 
-    def _page(self, page: bytes, key: str) -> _NewPage:
+    def _page(self, page: bytes, key: str) -> _Replacement:
         old = self._pages.read(page)
         if old is None:
-            return _NewPage([page], 0)
+            return _Replacement([page], 0)
         if old.children:
             children, removed = self._each_page(old.children, key)
             new = Payload(old.height, old.kind, b"".join(children)) if children else None
         else:
             new, removed = self._leaf(old, key)
         if new is None or new == old:
-            return _NewPage([page] if new else [], removed)
+            return _Replacement([page] if new else [], removed)
         data = new.encode()
         self._pages.replace(page, data)
-        return _NewPage([format.key_of(data)], removed)
+        return _Replacement([format.key_of(data)], removed)
 
     def _leaf(self, old: Payload, key: str) -> tuple[Payload | None, int]:
         """The page's new content, or `None` if nothing is left of it, and how many messages it has lost."""

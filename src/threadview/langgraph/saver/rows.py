@@ -6,20 +6,20 @@ from typing import Any
 from langgraph.checkpoint.base import CheckpointTuple
 
 from threadview.langgraph.saver import format
-from threadview.langgraph.saver.calls import Steps, call, listing
+from threadview.langgraph.saver.calls import Operation, call, listing
 
 # Beyond this many, one query for all of a thread's pages is quicker.
 _SEPARATE_READS = 24
 
 
 class PageRows:
-    """One look at a thread's pages. Make a new one to see what has changed since."""
+    """Reads a thread's pages, and may keep what it has read. Make a new one to see later changes."""
 
     def __init__(self, thread: Any) -> None:
         self._thread = thread
         self._listed: dict[str | None, Any] | None = None
 
-    def read(self, keys: list[bytes]) -> Steps[dict[bytes, Any]]:
+    def read(self, keys: list[bytes]) -> Operation[dict[bytes, Any]]:
         """What the row of each key holds, or `None` where there is none."""
         if len(keys) > _SEPARATE_READS and self._listed is None:
             all_ours = {"configurable": {"thread_id": self._thread, "checkpoint_id": format.ROW_ID}}
@@ -32,7 +32,7 @@ class PageRows:
                 found[key] = self._listed.get(key.hex())
         return found
 
-    def fetch(self, keys: Iterable[bytes], known: Container[bytes] = ()) -> Steps[dict[bytes, bytes]]:
+    def fetch(self, keys: Iterable[bytes], known: Container[bytes] = ()) -> Operation[dict[bytes, bytes]]:
         """The pages with these keys and all beneath them, but for the `known` ones. Each is checked."""
         pages: dict[bytes, bytes] = {}
         wanted = list(keys)

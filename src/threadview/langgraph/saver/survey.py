@@ -6,12 +6,12 @@ from typing import Any
 import xxhash
 
 from threadview.langgraph.saver import format
-from threadview.langgraph.saver.copies import NOTE_TOOL
 from threadview.langgraph.saver.raw import RawCodec, RawObject
 from threadview.langgraph.saver.stamps import mark_of
 from threadview.langgraph.saver.stored_pages import StoredPages
+from threadview.langgraph.saver.tool_copies import NOTE_TOOL
 
-Name = str | bytes
+MessageName = str | bytes
 """A message's id, that id's `mark_of` or, if it has no id, its `likeness`."""
 
 
@@ -37,21 +37,21 @@ def calls_of(message: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def likeness(message: dict[str, Any]) -> bytes:
-    """What a message has in common with the copy of it that was stored before it was given an id."""
+    """A hash of a message's content. It finds the copy that was stored as input, before it had an id."""
     calls = [call.get("id") for call in calls_of(message)]
     return xxhash.xxh3_128_digest(ascii((message["content"], calls, message.get("tool_call_id"))).encode())
 
 
-def name_of(message: dict[str, Any]) -> Name:
+def name_of(message: dict[str, Any]) -> MessageName:
     return id_of(message) or likeness(message)
 
 
 class Survey:
     """Gathers, from each of a thread's values, what `Redaction` needs to know of the `wanted` messages."""
 
-    def __init__(self, wanted: Collection[Name], pages: StoredPages, codec: RawCodec) -> None:
+    def __init__(self, wanted: Collection[MessageName], pages: StoredPages, codec: RawCodec) -> None:
         self.wanted = wanted
-        self.found: set[Name] = set()
+        self.found: set[MessageName] = set()
         self.texts: set[str] = set()
         """The text of every version of the messages."""
         self.calls: list[dict[str, Any]] = []
@@ -69,14 +69,14 @@ class Survey:
         """The notes that the messages saved."""
         return {str(call.get("args", {}).get("text")) for call in self.calls if call.get("name") == NOTE_TOOL}
 
-    def is_to_go(self, message: dict[str, Any]) -> bool:
-        """A copy with no id is left if another message says the same: it may well be that one's."""
+    def is_erased(self, message: dict[str, Any]) -> bool:
+        """Whether `message` goes. One with no id stays if a message that is kept has the same content."""
         if name := id_of(message):
             return self._is_wanted(name)
         look = likeness(message)
         return look in self.wanted or (look in self._likenesses and look not in self._others)
 
-    def _is_wanted(self, name: Name) -> bool:
+    def _is_wanted(self, name: MessageName) -> bool:
         return name in self.wanted or (isinstance(name, str) and mark_of(name) in self.wanted)
 
     def look_at(self, value: Any, key: str) -> bool:

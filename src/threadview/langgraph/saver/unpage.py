@@ -38,20 +38,27 @@ def _unpage(paged: PagedSaver, thread: str) -> bool:
     inner, spare = paged.inner, f"{thread}{_SPARE}"
     rows = list(inner.list(_config(thread)))
     if any(format.row_name(saved) or is_sealed(saved) for saved in rows):
-        # A checkpoint that was never reported saved may lack pages, and is then left out below.
-        reported = filter(format.was_reported_saved, rows)
-        keys = [key for saved in reported for key in format.keys_named(format.values_of(saved))]
-        run(inner, PageRows(thread).fetch(keys))  # A damaged page stops this before anything has changed.
-        for saved in rows:
-            _write(inner, spare, saved)
-        run(inner, PageRows(spare).fetch(keys))
+        _copy_to_spare(inner, rows, thread, spare)
         paged.delete_thread(thread)
     elif not list(inner.list(_config(spare), limit=1)):
-        return False
+        return False  # It is not paged, and no earlier attempt left a spare copy to finish from.
     for saved in paged.list(_config(spare)):
         _write(inner, thread, saved)
     paged.delete_thread(spare)
     return True
+
+
+def _copy_to_spare(
+    inner: BaseCheckpointSaver[Any], rows: list[CheckpointTuple], thread: str, spare: str
+) -> None:
+    """Copy the rows as they are, and check every page before and after."""
+    # A checkpoint that was never reported saved may lack pages. Reading the copy leaves it out.
+    reported = filter(format.was_reported_saved, rows)
+    keys = [key for saved in reported for key in format.keys_named(format.values_of(saved))]
+    run(inner, PageRows(thread).fetch(keys))  # A damaged page stops this before anything has changed.
+    for saved in rows:
+        _write(inner, spare, saved)
+    run(inner, PageRows(spare).fetch(keys))
 
 
 def _config(thread: str, **more: Any) -> RunnableConfig:

@@ -30,7 +30,7 @@ from langgraph.constants import START
 
 from threadview.errors import ThreadviewError
 from threadview.langgraph.saver import format
-from threadview.langgraph.saver.calls import Steps, call, listing
+from threadview.langgraph.saver.calls import Operation, call, listing
 from threadview.langgraph.saver.packing import Packing
 from threadview.langgraph.saver.page import Page, walk
 from threadview.langgraph.saver.page_cache import PageCache
@@ -64,7 +64,7 @@ class Writer:
 
     def put(
         self, config: RunnableConfig, checkpoint: Checkpoint, metadata: Any, new_versions: ChannelVersions
-    ) -> Steps[Saved]:
+    ) -> Operation[Saved]:
         channels, versions = checkpoint["channel_values"], checkpoint["channel_versions"]
         starts_a_run = metadata.get("source") == "input" and START in new_versions
         carried, pages = (yield from self._carried(config, checkpoint)) if starts_a_run else ({}, [])
@@ -91,7 +91,7 @@ class Writer:
 
     def put_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str
-    ) -> Steps[None]:
+    ) -> Operation[None]:
         writes = list(writes)
         packing = Packing([value for _, value in writes], self._inner.serde)
         pages = yield from self._write_new_pages(config, packing)
@@ -105,7 +105,7 @@ class Writer:
 
     def _carried(
         self, config: RunnableConfig, checkpoint: Checkpoint
-    ) -> Steps[tuple[dict[str, Any], list[Page]]]:
+    ) -> Operation[tuple[dict[str, Any], list[Page]]]:
         """The parent's references for the long lists that a run has only just read from it, and their pages.
 
         No node has run yet, so comparing the lists, message by message, could find no change.
@@ -126,7 +126,7 @@ class Writer:
         }
         return carried, [known[key] for key in format.keys_named(list(carried.values()))]
 
-    def _write_new_pages(self, config: RunnableConfig, packing: Packing) -> Steps[list[Page]]:
+    def _write_new_pages(self, config: RunnableConfig, packing: Packing) -> Operation[list[Page]]:
         """Returns every page that the references in `packing` name, new or not."""
         if not packing.needs_pages:
             return []
@@ -145,7 +145,7 @@ class Writer:
 
     def _make_whole(
         self, config: RunnableConfig, pages: list[Page], saved: RunnableConfig | None
-    ) -> Steps[tuple[bool, CheckpointTuple | None]]:
+    ) -> Operation[tuple[bool, CheckpointTuple | None]]:
         """See that `pages` and all beneath them are stored.
 
         Returns false if the checkpoint `saved` has gone, and the checkpoint at `config` as it now is.
@@ -174,7 +174,7 @@ class Writer:
 
     def _not_vouched_for(
         self, config: RunnableConfig, pages: list[Page], parent: CheckpointTuple | None
-    ) -> Steps[list[Page]]:
+    ) -> Operation[list[Page]]:
         vouched = _vouched_for(parent) if parent else set()
         doubtful = list(walk(pages, skip=vouched))
         if len(doubtful) <= _FEW_PAGES:
@@ -192,11 +192,11 @@ def _thread(config: RunnableConfig) -> Any:
     return config["configurable"]["thread_id"]
 
 
-def _stored(config: RunnableConfig) -> Steps[CheckpointTuple | None]:
+def _stored(config: RunnableConfig) -> Operation[CheckpointTuple | None]:
     return (yield call("get_tuple", config)) if get_checkpoint_id(config) else None
 
 
-def _refill(cache: PageCache, config: RunnableConfig) -> Steps[None]:
+def _refill(cache: PageCache, config: RunnableConfig) -> Operation[None]:
     """A cache that was dropped during a run needs the thread's pages, or they would all be stored again."""
     for namespace in {"", config["configurable"].get("checkpoint_ns", "")}:
         latest = {"configurable": {"thread_id": _thread(config), "checkpoint_ns": namespace}}
@@ -219,7 +219,7 @@ def _vouched_for(saved: CheckpointTuple) -> set[bytes]:
     return set(format.keys_named(format.channel_values(saved))) if format.has_receipt(saved) else set()
 
 
-def _missing(thread: Any, pages: Iterable[Page]) -> Steps[list[Page]]:
+def _missing(thread: Any, pages: Iterable[Page]) -> Operation[list[Page]]:
     by_key = {page.key: page for page in pages}
     stored = yield from PageRows(thread).read(list(by_key))
     return [page for key, page in by_key.items() if stored[key] != page.data]

@@ -9,13 +9,13 @@ from typing import Any
 
 from langgraph.checkpoint.base import BaseCheckpointSaver
 
-from threadview.langgraph.saver.calls import Steps
-from threadview.langgraph.saver.tables.base import Cell, Holds, Tables, Transaction, fence_by_row
+from threadview.langgraph.saver.calls import Operation
+from threadview.langgraph.saver.tables.base import Cell, CellKind, Tables, Transaction, fence_by_row
 from threadview.langgraph.saver.tables.memory import MemoryTables
 from threadview.langgraph.saver.tables.postgres import PostgresTables
 from threadview.langgraph.saver.tables.sqlite import SqliteTables
 
-__all__ = ["Cell", "Holds", "Tables", "Transaction", "fence_for", "tables_of"]
+__all__ = ["Cell", "CellKind", "Tables", "Transaction", "fence_for", "tables_of"]
 
 # By name, because PostgreSQL's package is optional.
 _KNOWN: dict[str, Callable[[Any], Tables]] = {
@@ -35,6 +35,6 @@ def tables_of(saver: BaseCheckpointSaver[Any]) -> Tables | None:
     return None
 
 
-def fence_for(saver: BaseCheckpointSaver[Any]) -> Callable[[Any], Steps[None]]:
+def fence_for(saver: BaseCheckpointSaver[Any]) -> Callable[[Any], Operation[None]]:
     tables = tables_of(saver)
     return tables.fence if tables else fence_by_row

@@ -6,10 +6,12 @@ from enum import Enum, auto
 from typing import Any, NamedTuple, Protocol
 
 from threadview.langgraph.saver import format
-from threadview.langgraph.saver.calls import Steps, call
+from threadview.langgraph.saver.calls import Operation, call
 
 
-class Holds(Enum):
+class CellKind(Enum):
+    """What a cell holds."""
+
     CHECKPOINT = auto()
     """A checkpoint, with any values that the saver keeps inside it."""
     CHECKPOINT_AS_JSON = auto()
@@ -22,7 +24,7 @@ class Holds(Enum):
 class Cell(NamedTuple):
     """The place of one serialised value."""
 
-    holds: Holds
+    kind: CellKind
     table: str
     namespace: str
     key: tuple[Any, ...]
@@ -49,16 +51,18 @@ class Transaction(Protocol):
 
 
 class Tables(Protocol):
+    """Direct access to one saver's database."""
+
     def transaction(self, thread: Any) -> AbstractContextManager[Transaction]:
         """It blocks. With an async saver, call it from a thread other than the event loop's."""
 
-    def fence(self, thread: Any) -> Steps[None]:
+    def fence(self, thread: Any) -> Operation[None]:
         """Wait until no transaction that began before the last write is still removing the thread's rows."""
 
     def wipe_free_space(self) -> None:
         """Overwrite what deleted rows have left on the disk, where the database allows it."""
 
 
-def fence_by_row(thread: Any) -> Steps[None]:
+def fence_by_row(thread: Any) -> Operation[None]:
     """A transaction that deletes a thread's rows holds each of them until it ends, this one included."""
     yield call("put", *format.row(thread, format.FENCE))

@@ -7,8 +7,8 @@ from typing import Any
 
 from langgraph.checkpoint.memory import InMemorySaver
 
-from threadview.langgraph.saver.calls import Steps
-from threadview.langgraph.saver.tables.base import Cell, Holds, Transaction
+from threadview.langgraph.saver.calls import Operation
+from threadview.langgraph.saver.tables.base import Cell, CellKind, Transaction
 
 # One for all, because any number of `PagedSaver`s can wrap the same saver, and it has no lock of its own.
 _LOCK = threading.Lock()
@@ -23,7 +23,7 @@ class MemoryTables:
         with _LOCK:
             yield _MemoryTransaction(self._saver, thread)
 
-    def fence(self, thread: Any) -> Steps[None]:
+    def fence(self, thread: Any) -> Operation[None]:
         with _LOCK:
             pass
         yield from ()
@@ -42,21 +42,21 @@ class _MemoryTransaction:
 
     def cells(self) -> list[Cell]:
         cells = [
-            Cell(holds, "storage", namespace, (checkpoint, position))
+            Cell(kind, "storage", namespace, (checkpoint, position))
             for namespace, checkpoints in list(self._checkpoints.items())
             for checkpoint in list(checkpoints)
-            for position, holds in enumerate((Holds.CHECKPOINT, Holds.METADATA))
+            for position, kind in enumerate((CellKind.CHECKPOINT, CellKind.METADATA))
         ]
         cells += [
-            Cell(Holds.VALUE, "blobs", key[1], key[2:], key[2]) for key in self._keys(self._saver.blobs)
+            Cell(CellKind.VALUE, "blobs", key[1], key[2:], key[2]) for key in self._keys(self._saver.blobs)
         ]
         for key in self._keys(self._saver.writes):
             writes = list(self._saver.writes[key].items())
-            cells += [Cell(Holds.VALUE, "writes", key[1], (key[2], at), write[1]) for at, write in writes]
+            cells += [Cell(CellKind.VALUE, "writes", key[1], (key[2], at), write[1]) for at, write in writes]
         # A `TranscriptChannel` keeps each message in an entry of its own.
         for key in self._keys(self._saver.transcript_entries):
             entries = list(self._saver.transcript_entries[key])
-            cells += [Cell(Holds.VALUE, "transcript_entries", key[1], (key[2], at)) for at in entries]
+            cells += [Cell(CellKind.VALUE, "transcript_entries", key[1], (key[2], at)) for at in entries]
         return cells
 
     def read(self, cell: Cell) -> tuple[str, bytes] | None:

@@ -6,25 +6,23 @@ from contextlib import contextmanager
 from typing import Any
 
 from threadview.langgraph.saver import format
-from threadview.langgraph.saver.calls import Steps
-from threadview.langgraph.saver.tables.base import Holds, Transaction, fence_by_row
-from threadview.langgraph.saver.tables.sql import Column, Execute, OnLoop, SqlTransaction, is_async
+from threadview.langgraph.saver.calls import Operation
+from threadview.langgraph.saver.tables.base import CellKind, Transaction, fence_by_row
+from threadview.langgraph.saver.tables.sql import Column, Execute, SaverLoop, SqlTransaction, is_async
 from threadview.private_names import postgres_cursor
 
 
-def _json_column(holds: Holds, name: str) -> Column:
+def _json_column(kind: CellKind, name: str) -> Column:
     select = f"'json' AS type, convert_to({name}::text, 'UTF8')"
-    return Column(
-        holds, "checkpoints", ("checkpoint_id",), select, f"{name} = convert_from(?, 'UTF8')::jsonb"
-    )
+    return Column(kind, "checkpoints", ("checkpoint_id",), select, f"{name} = convert_from(?, 'UTF8')::jsonb")
 
 
 _COLUMNS = (
-    _json_column(Holds.CHECKPOINT_AS_JSON, "checkpoint"),
-    _json_column(Holds.METADATA, "metadata"),
-    Column(Holds.VALUE, "checkpoint_blobs", ("channel", "version"), "type, blob", "type = ?, blob = ?"),
+    _json_column(CellKind.CHECKPOINT_AS_JSON, "checkpoint"),
+    _json_column(CellKind.METADATA, "metadata"),
+    Column(CellKind.VALUE, "checkpoint_blobs", ("channel", "version"), "type, blob", "type = ?, blob = ?"),
     Column(
-        Holds.VALUE,
+        CellKind.VALUE,
         "checkpoint_writes",
         ("checkpoint_id", "task_id", "idx"),
         "type, blob",
@@ -50,7 +48,7 @@ class PostgresTables:
             execute(_HOLD_FENCE, [str(thread), format.PREFIX + format.FENCE, format.ROW_ID, fence])
             yield SqlTransaction(execute, thread, _COLUMNS, "checkpoint_writes")
 
-    def fence(self, thread: Any) -> Steps[None]:
+    def fence(self, thread: Any) -> Operation[None]:
         return fence_by_row(thread)
 
     def wipe_free_space(self) -> None:
@@ -59,7 +57,7 @@ class PostgresTables:
     @contextmanager
     def _transaction(self) -> Iterator[Execute]:
         if is_async(self._saver):
-            loop = OnLoop(self._saver)
+            loop = SaverLoop(self._saver)
             with (
                 loop.enter(postgres_cursor(self._saver)) as cursor,
                 loop.enter(cursor.connection.transaction()),

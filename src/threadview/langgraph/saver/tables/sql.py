@@ -6,7 +6,7 @@ from contextlib import AbstractAsyncContextManager, contextmanager
 from typing import Any, NamedTuple, TypeVar
 
 from threadview.errors import InvalidInput
-from threadview.langgraph.saver.tables.base import Cell, Holds
+from threadview.langgraph.saver.tables.base import Cell, CellKind
 
 T = TypeVar("T")
 Execute = Callable[[str, Sequence[Any]], list[tuple[Any, ...]]]
@@ -16,7 +16,7 @@ Execute = Callable[[str, Sequence[Any]], list[tuple[Any, ...]]]
 class Column(NamedTuple):
     """A column of serialised values."""
 
-    holds: Holds
+    kind: CellKind
     table: str
     key: tuple[str, ...]
     """The columns of the primary key after the thread and the namespace."""
@@ -30,26 +30,26 @@ class SqlTransaction:
     def __init__(self, execute: Execute, thread: Any, columns: Sequence[Column], writes_table: str) -> None:
         self._execute = execute
         self._thread = str(thread)
-        self._columns = {(column.table, column.holds): column for column in columns}
+        self._columns = {(column.table, column.kind): column for column in columns}
         self._tables = list(dict.fromkeys(column.table for column in columns))
         self._writes_table = writes_table
 
     def cells(self) -> list[Cell]:
         cells = []
         for column in self._columns.values():
-            channel = "channel" if column.holds is Holds.VALUE else "''"
+            channel = "channel" if column.kind is CellKind.VALUE else "''"
             names = f"checkpoint_ns, {channel} AS held_channel, {', '.join(column.key)}"
             rows = self._execute(f"SELECT {names} FROM {column.table} WHERE thread_id = ?", [self._thread])
-            cells += [Cell(column.holds, column.table, row[0], tuple(row[2:]), row[1]) for row in rows]
+            cells += [Cell(column.kind, column.table, row[0], tuple(row[2:]), row[1]) for row in rows]
         return cells
 
     def read(self, cell: Cell) -> tuple[str, bytes] | None:
-        column = self._columns[cell.table, cell.holds]
+        column = self._columns[cell.table, cell.kind]
         rows = self._execute(f"SELECT {column.select} FROM {cell.table} {_where(column)}", self._key(cell))
         return (rows[0][0], bytes(rows[0][1])) if rows and rows[0][1] is not None else None
 
     def write(self, cell: Cell, kind: str, data: bytes) -> None:
-        column = self._columns[cell.table, cell.holds]
+        column = self._columns[cell.table, cell.kind]
         values = [kind, data] if column.assign.count("?") == 2 else [data]
         self._execute(
             f"UPDATE {cell.table} SET {column.assign} {_where(column)}", [*values, *self._key(cell)]
@@ -86,7 +86,7 @@ def _where(column: Column) -> str:
     return _IN_NAMESPACE + "".join(f" AND {name} = ?" for name in column.key)
 
 
-class OnLoop:
+class SaverLoop:
     """Runs an async saver's calls on its event loop, and waits for them in the calling thread."""
 
     def __init__(self, saver: Any) -> None:

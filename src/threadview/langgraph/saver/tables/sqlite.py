@@ -6,18 +6,20 @@ from contextlib import contextmanager
 from typing import Any
 
 from threadview.errors import ThreadviewError
-from threadview.langgraph.saver.calls import Steps
-from threadview.langgraph.saver.tables.base import Holds, Transaction
-from threadview.langgraph.saver.tables.sql import Column, Execute, OnLoop, SqlTransaction, is_async
+from threadview.langgraph.saver.calls import Operation
+from threadview.langgraph.saver.tables.base import CellKind, Transaction
+from threadview.langgraph.saver.tables.sql import Column, Execute, SaverLoop, SqlTransaction, is_async
 
 _COLUMNS = (
     Column(
-        Holds.CHECKPOINT, "checkpoints", ("checkpoint_id",), "type, checkpoint", "type = ?, checkpoint = ?"
+        CellKind.CHECKPOINT, "checkpoints", ("checkpoint_id",), "type, checkpoint", "type = ?, checkpoint = ?"
     ),
     Column(
-        Holds.METADATA, "checkpoints", ("checkpoint_id",), "'json', CAST(metadata AS BLOB)", "metadata = ?"
+        CellKind.METADATA, "checkpoints", ("checkpoint_id",), "'json', CAST(metadata AS BLOB)", "metadata = ?"
     ),
-    Column(Holds.VALUE, "writes", ("checkpoint_id", "task_id", "idx"), "type, value", "type = ?, value = ?"),
+    Column(
+        CellKind.VALUE, "writes", ("checkpoint_id", "task_id", "idx"), "type, value", "type = ?, value = ?"
+    ),
 )
 
 
@@ -36,7 +38,7 @@ class SqliteTables:
                 if self._saver.conn.in_transaction:
                     execute("ROLLBACK", ())
 
-    def fence(self, thread: Any) -> Steps[None]:
+    def fence(self, thread: Any) -> Operation[None]:
         """SQLite has one writer at a time, so the last write has already waited."""
         yield from ()
 
@@ -60,7 +62,7 @@ class SqliteTables:
     def _connection(self) -> Iterator[Execute]:
         saver = self._saver
         if is_async(saver):
-            loop = OnLoop(saver)
+            loop = SaverLoop(saver)
             loop.wait(saver.setup())
             with loop.enter(saver.lock):
                 yield lambda statement, values: loop.wait(saver.conn.execute_fetchall(statement, values))
