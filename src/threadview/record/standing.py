@@ -11,8 +11,11 @@ _SEARCHED_CHARACTERS = 4_000
 _ENGLISH_RULE = re.compile(
     r"(?:^|[,:;] |\b(?:and|but) )(?:please )?(?:do not|don['’]t|make sure|remember)\b"
     r"(?! (?:worry|know|think|you|when)\b)"
-    r"|\bmust(?: not|n['’]t)?\b(?! (?:be|have|feel|admit|say|try)\b)|\bunder no circumstances\b",
+    r"|(?<!\ba )\bmust(?: not|n['’]t)?\b(?![-'’]| (?:be|have|feel|admit|say|try)\b)"
+    r"|\bunder no circumstances\b",
 )
+_OWN_PLAN = re.compile(r"\bi(?:['’]ll| will|(?: \w+ly)? (?:need|try|plan|want) to)\b[^,;:]*?\b(?:and|but) ")
+"""In "I'll call her and make sure of it", the speaker is the one who makes sure."""
 _RULE_IN_ANOTHER_LANGUAGE = re.compile(
     r"\b(?:niemals|nie|immer|ab (?:jetzt|sofort)|auf keinen fall|jamais|toujours|désormais|nunca|siempre"
     r"|sempre|jamás|a partir de (?:ahora|agora)|nooit|altijd|nigdy|zawsze|никогда|всегда|нельзя|ніколи|завжди"
@@ -45,7 +48,7 @@ def _is_rule(sentence: str) -> bool:
 
 def _has_rule_words(text: str) -> bool:
     text = text.lower()  # Much faster than patterns that ignore case.
-    return bool(_ENGLISH_RULE.search(text) or _RULE_IN_ANOTHER_LANGUAGE.search(text))
+    return bool(_ENGLISH_RULE.search(_OWN_PLAN.sub("i ", text)) or _RULE_IN_ANOTHER_LANGUAGE.search(text))
 
 
 def announces_instructions(action: Action) -> bool:

@@ -18,7 +18,7 @@ _PASSES = 10
 _OF_SPARE_ROOM = 0.7
 """The most that shares take of the room that is left at any point, so that the view can still grow."""
 _WORTH_DROPPING = 0.4
-"""If masking what may go first frees this share of the room, nothing else is cut."""
+"""If taking out what goes first frees this share of the room, nothing else is cut."""
 _SMALLEST_ON_REQUEST = 1_000
 _CHARACTERS_PER_TOKEN = 4
 _FRAMING = 16  # About what a message's framing is worth, in characters.
@@ -140,28 +140,34 @@ class Planner:
         return characters < self._inputs.limits.budget * _CHARACTERS_PER_TOKEN and not has_uncounted_media
 
     def _make_room(self, draft: Draft, need: Need) -> Steps[Draft]:
-        has_slots = not need.messages or self._renderer.within_window(draft.messages + need.messages)
-        if has_slots and need.least <= self._renderer.free(draft):
+        if self._has_room(draft, need):
             return draft
         yield LONG_WORK
+        has_slots = self._has_slots(draft, need)
         with suppress(ContextTooLarge):  # The policy then makes do with what there is.
             cause = draft.cause or need.cause
-            return self._compact(draft.layout, cause, by_window=not has_slots, reserve=need.tokens)
+            return self._compact(draft.layout, cause, by_window=not has_slots, need=need)
         return draft
 
+    def _has_room(self, draft: Draft, need: Need) -> bool:
+        return self._has_slots(draft, need) and need.least <= self._renderer.free(draft)
+
+    def _has_slots(self, draft: Draft, need: Need) -> bool:
+        return not need.messages or self._renderer.within_window(draft.messages + need.messages)
+
     def _compact(
-        self, old: Layout, cause: Cause, *, by_window: bool, reserve: float = 0, size: float = math.inf
+        self, old: Layout, cause: Cause, *, by_window: bool, need: Need | None = None, size: float = math.inf
     ) -> Draft:
-        """A layout that cuts and masks no less than `old`, and leaves `reserve` tokens free.
+        """A layout that cuts and masks no less than `old`, and leaves room for `need`.
 
         What it keeps beyond the essentials is a share of the room, or of `size` if that is less.
         """
         renderer = self._renderer
-        room = renderer.room(old)
-        if (lighter := recent.without_dropped_results(renderer, old)) != old:
+        room, reserve = renderer.room(old), need.tokens if need else 0
+        if (lighter := recent.without_spent(renderer, old)) != old:
             old, draft = lighter, renderer.draft(lighter, cause)
-            enough = max(room * _WORTH_DROPPING, room - size, reserve)
-            if renderer.fits(draft) and renderer.free(draft) >= enough:
+            is_worth_it = renderer.free(draft) >= max(room * _WORTH_DROPPING, room - size)
+            if is_worth_it and renderer.fits(draft) and (need is None or self._has_room(draft, need)):
                 return draft
         # Marks and connecting turns are not known until the layout is, so a tight fit can need another pass.
         for attempt in range(_PASSES):

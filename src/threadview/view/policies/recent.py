@@ -63,16 +63,21 @@ def latest_exchange(renderer: Renderer, room: float) -> float:
     return min(tokens / _LATEST_EXCHANGE, room * (_EXCERPT if reply in thread.results else 1 / 3))
 
 
-def without_dropped_results(renderer: Renderer, layout: Layout) -> Layout:
-    """`layout` with the results masked that the application lets go first, but for the latest step's."""
+def without_spent(renderer: Renderer, layout: Layout) -> Layout:
+    """`layout` without what goes first, which leaves the cut and the record where they are.
+
+    That is the passages recalled for earlier questions, and the results that the application lets go, but for
+    the latest step's.
+    """
     thread, dropped = renderer.inputs.thread, renderer.inputs.limits.tool_results.dropped
+    recalls = {question: quotes for question, quotes in layout.recalls.items() if question == thread.question}
     masked = [
         position
         for step in (thread.steps_from(layout.cut)[:-1] if dropped else ())
         for number, position in thread.results.get(step, {}).items()
         if thread.entries[step].calls[number].name in dropped
     ]
-    return layout._replace(masked=layout.masked.union(masked))
+    return layout._replace(masked=layout.masked.union(masked), recalls=recalls)
 
 
 def _least_for_step(renderer: Renderer, layout: Layout, room: float) -> float:
@@ -88,12 +93,10 @@ class Compaction:
     def __init__(self, renderer: Renderer, old: Layout, by_window: bool) -> None:
         inputs = renderer.inputs
         self._renderer, self._thread, self._limits, self._old = renderer, inputs.thread, inputs.limits, old
-        question = self._thread.question
         self._caps = {step: cap for step, cap in old.caps.items() if step >= self._thread.opener(old.cut)}
         # The prefix is about to change, so the thinking that is bound to it goes.
         self.layout = old._replace(
             caps=self._caps,
-            recalls={question: old.recalls[question]} if question in old.recalls else {},
             thinking=len(self._thread.entries),
             windowed=by_window,
             record=None,
