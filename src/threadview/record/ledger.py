@@ -29,6 +29,8 @@ class Ledger:
         self._read = 0
         self.files: dict[History, File] = {}
         """The files of the last record, by the calls that they were worked out from."""
+        self.automatic: dict[int, bool] = {}
+        """Whether a program sent each of the user's messages, where later ones cannot change the answer."""
         self.size = 0
         """Roughly the bytes held."""
 
@@ -58,6 +60,7 @@ class Ledger:
                 length = min(length, action.step)
         self._read = length
         self.files.clear()
+        self.automatic.clear()
         while self._actions and self._actions[-1].step >= length:
             self.size -= _size(self._actions.pop())
         for actions in (self._instructions, self._todos):

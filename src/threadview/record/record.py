@@ -232,5 +232,6 @@ class _Page:
         ):
             return
         tokens = min(most, self.room - self._said_frame) - self._measure(passage.title) - 10
-        if tokens >= _SMALLEST_EXCERPT:
+        # A scrap of a message whose rules did not fit would not hold them either.
+        if tokens >= (_PASTE_EXCERPT if passage.fallback else _SMALLEST_EXCERPT):
             self._add(passage, excerpt(passage.text, tokens, self._measure).text, most)

@@ -17,6 +17,7 @@ _GREETING = 12
 _LOOK_BACK = 400
 """User messages. A request that lies further back is found only if it is the first, or a rule."""
 _SHORT_NOTE = 200
+_NEIGHBOURS = 3
 _CAPTION = re.compile(r"\W*[^\W\d]+(?:[ _][^\W\d]+){0,2}(?=[:!\]>])")
 
 
@@ -93,10 +94,15 @@ class Words:
         return len(text[: least + 1].encode(errors="replace")) > least and not self._is_automatic(position)
 
     def _is_automatic(self, position: int) -> bool:
-        """Whether a program sent it: a reminder, a screenshot, a nudge or the output of a command.
+        """Whether a program sent it: a reminder, a screenshot, a nudge or the output of a command."""
+        if (answer := self._ledger.automatic.get(position)) is None:
+            answer = self._looks_automatic(position)
+            if len(self._users) > _NEIGHBOURS and position < self._users[-_NEIGHBOURS]:
+                self._ledger.automatic[position] = answer
+        return answer
 
-        Such messages are wrapped in a tag, or are made from a template and so begin like their neighbours.
-        """
+    def _looks_automatic(self, position: int) -> bool:
+        """Such messages are wrapped in a tag, or come from a template and so begin like their neighbours."""
         entries, users = self._thread.entries, self._thread.users
         entry = entries[position]
         if not entry.text.strip() or position in self._ledger.outputs:
@@ -105,7 +111,7 @@ class Words:
             return True
         number = bisect_left(users, position)
         opening = "" if self._opens_thread(position) else _opening(entry)
-        near = users[max(number - 3, 0) : number + 4] if opening else ()
+        near = users[max(number - _NEIGHBOURS, 0) : number + _NEIGHBOURS + 1] if opening else ()
         return len([at for at in near if at < self._scope.stop and entries[at].text.startswith(opening)]) > 2
 
 
