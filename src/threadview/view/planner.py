@@ -98,10 +98,7 @@ class Planner:
     def _first_compaction(self, layout: Layout) -> Draft:
         thread = self._inputs.thread
         by_window = not self._renderer.within_window(len(thread.entries) - len(thread.systems))
-        draft = self._compact(layout, Cause.FULL, by_window=by_window)
-        if recent.is_stateless(self._inputs, by_window):
-            return recent.on_grid(self._renderer, draft)
-        return draft
+        return self._compact(layout, Cause.FULL, by_window=by_window)
 
     def _on_request(self, draft: Draft) -> Draft:
         """Compact as if the view were full now, so that it shrinks however much room there is."""
@@ -165,7 +162,7 @@ class Planner:
         renderer = self._renderer
         room, reserve = renderer.room(old), need.tokens if need else 0
         if (lighter := recent.without_spent(renderer, old)) != old:
-            old, draft = lighter, renderer.draft(lighter, cause)
+            old, draft = old._replace(masked=lighter.masked), renderer.draft(lighter, cause)
             is_worth_it = renderer.free(draft) >= max(room * _WORTH_DROPPING, room - size)
             if is_worth_it and renderer.fits(draft) and (need is None or self._has_room(draft, need)):
                 return draft
@@ -173,6 +170,8 @@ class Planner:
         for attempt in range(_PASSES):
             compaction = recent.Compaction(renderer, old, by_window)
             layout = self._divide(compaction, old, cause, room, reserve, size)
+            if need is None and recent.is_stateless(self._inputs, by_window):
+                layout = recent.on_grid(self._inputs.thread, layout)
             draft = renderer.draft(layout, cause)
             over = -renderer.free(draft)
             if over <= 0 or (not reserve and not old.summary_room and renderer.within_budget(draft)):

@@ -2,9 +2,10 @@
 
 import math
 
-from threadview.thread.thread import START
+from threadview.thread.entry import Quote
+from threadview.thread.thread import START, Thread
 from threadview.view.inputs import Inputs
-from threadview.view.layout import Draft, Layout
+from threadview.view.layout import Layout
 from threadview.view.no_room import refused
 from threadview.view.render import Renderer
 from threadview.view.shorten import SMALLEST_EXCERPT
@@ -15,6 +16,7 @@ KEEP = 0.2
 _KEEP_BESIDE_WORK = 0.1
 """A record of tool calls says more in its room than the same room of whole steps does."""
 _KEEP_STATELESS = 0.8
+_GRID_LINES = 6  # The most that fall within what is kept.
 _SMALLEST = SMALLEST_EXCERPT + 16  # An excerpt in its message.
 _SMALLEST_STEP = 3 * _SMALLEST
 _LARGE = 0.75  # A new step above this share of its room is excerpted...
@@ -29,21 +31,22 @@ def is_stateless(inputs: Inputs, by_window: bool) -> bool:
     return inputs.state.sent is None and not asked_for and not by_window
 
 
-def on_grid(renderer: Renderer, draft: Draft) -> Draft:
-    """Round the cut up to a grid of characters, so that it stays put for a while with no state to hold it."""
-    thread, layout = renderer.inputs.thread, draft.layout
-    if not layout.cut or layout.caps or layout.masked:
-        return draft
+def on_grid(thread: Thread, layout: Layout) -> Layout:
+    """Round the cut up to a grid of characters, so that it stays put for a while with no state to hold it.
+
+    The record is written as of the next line of the grid, so that it stays put too.
+    """
     steps = thread.steps_from(layout.cut)
-    if layout.record and any(step in thread.results for step in steps):
-        return draft  # Each new call can put some of the record out of date, so it changes anyway.
-    grid = 1 << (thread.characters(layout.cut, len(thread.entries)) // 6).bit_length()
+    starts = steps if thread.is_agent else [step for step in steps if thread.opener(step) == step]
+    if not layout.cut or layout.masked:
+        return layout
+    grid = 1 << (thread.characters(layout.cut, len(thread.entries)) // _GRID_LINES).bit_length()
     line = -(-thread.characters(0, layout.cut) // grid) * grid
-    turns = [step for step in steps if thread.opener(step) == step]
-    cut = next((step for step in turns[:-2] if thread.characters(0, step) >= line), layout.cut)
-    record = layout.record and layout.record._replace(stop=cut)
-    steady = renderer.draft(layout._replace(cut=cut, record=record), draft.cause)
-    return steady if renderer.fits(steady) else draft
+    cut = next((step for step in starts[:-2] if thread.characters(0, step) >= line), None)
+    if cut is None:
+        return layout
+    stop = next((step for step in steps if thread.characters(cut, step) >= grid), cut)
+    return layout._replace(cut=cut, record=layout.record and layout.record._replace(stop=stop))
 
 
 def least_for_essentials(renderer: Renderer, room: float) -> float:
@@ -70,14 +73,17 @@ def without_spent(renderer: Renderer, layout: Layout) -> Layout:
     the latest step's.
     """
     thread, dropped = renderer.inputs.thread, renderer.inputs.limits.tool_results.dropped
-    recalls = {question: quotes for question, quotes in layout.recalls.items() if question == thread.question}
     masked = [
         position
         for step in (thread.steps_from(layout.cut)[:-1] if dropped else ())
         for number, position in thread.results.get(step, {}).items()
         if thread.entries[step].calls[number].name in dropped
     ]
-    return layout._replace(masked=layout.masked.union(masked), recalls=recalls)
+    return layout._replace(masked=layout.masked.union(masked), recalls=_current_recall(thread, layout))
+
+
+def _current_recall(thread: Thread, layout: Layout) -> dict[int, tuple[Quote, ...]]:
+    return {question: quotes for question, quotes in layout.recalls.items() if question == thread.question}
 
 
 def _least_for_step(renderer: Renderer, layout: Layout, room: float) -> float:
@@ -97,6 +103,7 @@ class Compaction:
         # The prefix is about to change, so the thinking that is bound to it goes.
         self.layout = old._replace(
             caps=self._caps,
+            recalls=_current_recall(self._thread, old),
             thinking=len(self._thread.entries),
             windowed=by_window,
             record=None,
