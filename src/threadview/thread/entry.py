@@ -8,6 +8,9 @@ from xxhash import xxh3_64_intdigest
 
 Role = Literal["system", "user", "assistant", "tool"]
 
+FRAMING_CHARACTERS = 16
+"""About what the framing of one message is worth, for estimates that go by characters."""
+
 
 class Call(NamedTuple):
     id: str

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from threadview.background import LONG_WORK, Steps
 from threadview.errors import ContextTooLarge
+from threadview.thread.entry import FRAMING_CHARACTERS
 from threadview.view.layout import FRONT, Cause, Draft, Layout
 from threadview.view.no_room import no_room
 from threadview.view.pause import cache_has_expired
 from threadview.view.policies import recent
-from threadview.view.policies.policy import Need, Outcome, Policy
+from threadview.view.policies.policy import Need, Outcome, Policy, Share
 from threadview.view.render import Renderer
 
 _PASSES = 10
@@ -21,13 +22,24 @@ _WORTH_DROPPING = 0.4
 """If taking out what goes first frees this share of the room, nothing else is cut."""
 _SMALLEST_ON_REQUEST = 1_000
 _CHARACTERS_PER_TOKEN = 4
-_FRAMING = 16  # About what a message's framing is worth, in characters.
 _NO_ROOM_LEFT = "Earlier bills or refusals leave no room, so the smallest view was sent."
 
 
 class Plan(NamedTuple):
     draft: Draft
     outcome: Outcome
+
+
+class _Order(NamedTuple):
+    """What one compaction is to achieve."""
+
+    cause: Cause
+    by_window: bool
+    """Whether the limit that was reached is `max_messages`."""
+    reserve: float
+    """The tokens to leave free."""
+    size: float
+    """The most room to plan with."""
 
 
 class Planner:
@@ -132,7 +144,7 @@ class Planner:
         thread, state = self._inputs.thread, self._inputs.state
         start = state.sent.stored if state.sent and not state.layout.hides else 0
         stop = len(thread.entries)
-        characters = thread.characters(start, stop) + _FRAMING * (stop - start)
+        characters = thread.characters(start, stop) + FRAMING_CHARACTERS * (stop - start)
         has_uncounted_media = thread.has_media and not start
         return characters < self._inputs.limits.budget * _CHARACTERS_PER_TOKEN and not has_uncounted_media
 
@@ -159,55 +171,66 @@ class Planner:
 
         What it keeps beyond the essentials is a share of the room, or of `size` if that is less.
         """
-        renderer = self._renderer
-        room, reserve = renderer.room(old), need.tokens if need else 0
-        if (lighter := recent.without_spent(renderer, old)) != old:
-            old, draft = old._replace(masked=lighter.masked), renderer.draft(lighter, cause)
-            is_worth_it = renderer.free(draft) >= max(room * _WORTH_DROPPING, room - size)
-            if is_worth_it and renderer.fits(draft) and (need is None or self._has_room(draft, need)):
+        lighter = recent.without_spent(self._inputs, old)
+        if lighter != old and cause is not Cause.PAUSE:  # After a pause there is no cached prefix to spare.
+            draft = self._renderer.draft(lighter, cause)
+            if self._frees_enough(draft, need, size):
                 return draft
+        order = _Order(cause, by_window, need.tokens if need else 0, size)
+        return self._move_cut(old._replace(masked=lighter.masked), order)
+
+    def _frees_enough(self, draft: Draft, need: Need | None, size: float) -> bool:
+        room = self._renderer.room(draft.layout)
+        is_worth_it = self._renderer.free(draft) >= max(room * _WORTH_DROPPING, room - size)
+        return is_worth_it and self._renderer.fits(draft) and (need is None or self._has_room(draft, need))
+
+    def _move_cut(self, old: Layout, order: _Order) -> Draft:
+        inputs, renderer = self._inputs, self._renderer
+        room = renderer.room(old)
         # Marks and connecting turns are not known until the layout is, so a tight fit can need another pass.
         for attempt in range(_PASSES):
-            compaction = recent.Compaction(renderer, old, by_window)
-            layout = self._divide(compaction, old, cause, room, reserve, size)
-            if need is None and recent.is_stateless(self._inputs, by_window):
-                layout = recent.on_grid(self._inputs.thread, layout)
-            draft = renderer.draft(layout, cause)
-            over = -renderer.free(draft)
-            if over <= 0 or (not reserve and not old.summary_room and renderer.within_budget(draft)):
+            layout = self._divide(old, order, room)
+            if not order.reserve and recent.is_stateless(inputs, order.by_window):
+                layout = recent.on_grid(inputs.thread, layout)
+            draft = renderer.draft(layout, order.cause)
+            over, needs_spare_room = -renderer.free(draft), order.reserve or old.summary_room
+            if over <= 0 or (not needs_spare_room and renderer.within_budget(draft)):
                 return draft
             room -= over + 2**attempt
-        budget = self._inputs.limits.budget
-        if renderer.within_budget(draft) or not self._inputs.calibration.rules_out(draft.tokens, budget):
+        if renderer.within_budget(draft) or not inputs.calibration.rules_out(
+            draft.tokens, inputs.limits.budget
+        ):
             return draft
-        raise no_room(self._inputs, draft)
+        raise no_room(inputs, draft)
 
-    def _divide(
-        self,
-        compaction: recent.Compaction,
-        old: Layout,
-        cause: Cause,
-        room: float,
-        reserve: float,
-        size: float,
-    ) -> Layout:
-        """Hand out `room`: early shares, the question and the latest step, full shares, then recent turns."""
-        shares = [policy.share(min(room, size)) for policy in self._policies]
-        firm = sum(share.firm for share in shares)
-        early = sum(share.early for share in shares)
-        most = sum(share.most for share in shares)
+    def _divide(self, old: Layout, order: _Order, room: float) -> Layout:
+        """Hand out `room` in four rounds."""
+        compaction = recent.Compaction(self._renderer, old, order.by_window)
+        shares = [policy.share(min(room, order.size)) for policy in self._policies]
+        asked = Share(*map(sum, zip(Share(), *shares, strict=True)))
+        wanted_elsewhere = order.reserve + recent.latest_exchange(self._renderer, room)
+
+        # 1. The policies' early shares.
         spare = max(room - recent.least_for_essentials(self._renderer, room), 0)
-        wanted = reserve + recent.latest_exchange(self._renderer, room)
-        given = min(early, _available(spare, firm, wanted))
+        given = min(asked.early, _available(spare, asked.firm, wanted_elsewhere))
+
+        # 2. The question and the latest step.
         free = compaction.fit_essentials(room - given)
-        if cause is Cause.FULL and not reserve and (gentle := self._only_excerpted(old, compaction.layout)):
-            return gentle
-        more = max(min(most - given, _available(free, firm - given, wanted)), 0)
-        given += more
-        compaction.fit_history(min(free - more, size), max(reserve - min(given, firm), reserve / 2))
+        may_keep_prefix = order.cause is Cause.FULL and not order.reserve
+        if may_keep_prefix and (excerpted := self._only_excerpted(old, compaction.layout)):
+            return excerpted
+
+        # 3. The rest of the policies' shares.
+        more = max(min(asked.most - given, _available(free, asked.firm - given, wanted_elsewhere)), 0)
+        given, free = given + more, free - more
+
+        # 4. Recent turns. A firm share comes out of the reserve, but takes at most half of it.
+        reserve = max(order.reserve - min(given, asked.firm), order.reserve / 2)
+        compaction.fit_history(min(free, order.size), reserve)
+
         layout = compaction.layout
         for policy, share in zip(self._policies, shares, strict=True):
-            layout = policy.place(layout, given * share.most / most if most else 0)
+            layout = policy.place(layout, given * share.most / asked.most if asked.most else 0)
         return layout
 
     def _only_excerpted(self, old: Layout, new: Layout) -> Layout | None:

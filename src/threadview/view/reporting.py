@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from threadview.formats import Decoder
 from threadview.providers.rules import late_system, media_limits
-from threadview.thread.entry import Entry
+from threadview.thread.entry import FRAMING_CHARACTERS, Entry
 from threadview.view.fates import fates
 from threadview.view.inputs import Inputs
 from threadview.view.layout import Draft
@@ -14,7 +14,6 @@ from threadview.view.render import Renderer
 from threadview.view.report import PARTS, Report, Strategy
 
 _SAMPLE_MESSAGES, _SAMPLE_CHARACTERS = 16, 8_000
-_FRAMING = 16  # About what a message's framing is worth, in characters.
 
 
 def build_report(renderer: Renderer, plan: Plan, decoder: Decoder, sent: int) -> Report:
@@ -120,9 +119,9 @@ def _whole(inputs: Inputs) -> int:
     sample = [entry._replace(text=entry.text[:_SAMPLE_CHARACTERS]) for entry in sample]
     tokens = sum(inputs.meter.entry(entry, current_turn=False).estimate for entry in sample)
     systems = [thread.entries[position] for position in late_system.leading(thread) if position >= start]
-    size = thread.characters(start, len(thread.entries)) + _FRAMING * len(new) - _size(systems)
+    size = thread.characters(start, len(thread.entries)) + FRAMING_CHARACTERS * len(new) - _size(systems)
     return round(known + scale * tokens * size / (_size(sample) or 1))
 
 
 def _size(entries: list[Entry]) -> int:
-    return sum(entry.characters + _FRAMING for entry in entries)
+    return sum(entry.characters + FRAMING_CHARACTERS for entry in entries)

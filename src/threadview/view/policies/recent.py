@@ -36,10 +36,10 @@ def on_grid(thread: Thread, layout: Layout) -> Layout:
 
     The record is written as of the next line of the grid, so that it stays put too.
     """
-    steps = thread.steps_from(layout.cut)
-    starts = steps if thread.is_agent else [step for step in steps if thread.opener(step) == step]
     if not layout.cut or layout.masked:
         return layout
+    steps = thread.steps_from(layout.cut)
+    starts = steps if thread.is_agent else [step for step in steps if thread.opener(step) == step]
     grid = 1 << (thread.characters(layout.cut, len(thread.entries)) // _GRID_LINES).bit_length()
     line = -(-thread.characters(0, layout.cut) // grid) * grid
     cut = next((step for step in starts[:-2] if thread.characters(0, step) >= line), None)
@@ -66,13 +66,13 @@ def latest_exchange(renderer: Renderer, room: float) -> float:
     return min(tokens / _LATEST_EXCHANGE, room * (_EXCERPT if reply in thread.results else 1 / 3))
 
 
-def without_spent(renderer: Renderer, layout: Layout) -> Layout:
+def without_spent(inputs: Inputs, layout: Layout) -> Layout:
     """`layout` without what goes first, which leaves the cut and the record where they are.
 
     That is the passages recalled for earlier questions, and the results that the application lets go, but for
     the latest step's.
     """
-    thread, dropped = renderer.inputs.thread, renderer.inputs.limits.tool_results.dropped
+    thread, dropped = inputs.thread, inputs.limits.tool_results.dropped
     masked = [
         position
         for step in (thread.steps_from(layout.cut)[:-1] if dropped else ())
