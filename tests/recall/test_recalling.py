@@ -46,3 +46,18 @@ def test_a_large_budget_keeps_the_latest_exchange_whole():
     history = chat(200)
     (view,) = views(history, ["What did you say about regression tests and #412?"], 4000)
     assert view.report.recalled and history[-1] in view.messages
+
+
+def test_old_passages_make_way_for_new_ones_before_the_cut_moves():
+    topics = {"garden": "tomato", "garage": "bicycle", "kitchen": "kettle"}
+    history = [
+        {"role": role, "content": f"In the {place}, {thing} number {n} was mended on day {n * 7}."}
+        for place, thing in topics.items()
+        for n, role in enumerate(["user", "assistant"] * 90)
+    ] + chat(30)
+    asked = [f"When was each {thing} in the {place} mended?" for place, thing in topics.items()]
+    first, second, _ = views(history, asked, 3000)
+    before_the_passages = first.messages[:-2]
+    assert "tomato" in first.messages[-2]["content"] and "bicycle" in second.messages[-2]["content"]
+    assert second.report.compacted and first.messages[-2] not in second.messages
+    assert len(before_the_passages) > 1 and second.messages[: len(before_the_passages)] == before_the_passages

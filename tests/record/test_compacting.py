@@ -116,3 +116,11 @@ class TestOnRequest:
     def test_a_short_thread_has_nothing_to_lose(self):
         history = [*chat(1), H()]
         assert memory().view(history, compact=True).messages == history
+
+
+def test_without_a_state_most_calls_still_extend_the_last_view():
+    history, stateless = [GO, *busywork(160, 40)], memory(budget=8_000)
+    views = [checked(stateless, history[:stop]) for stop in range(len(history) - 80, len(history), 2)]
+    assert all(map(record_in, views))
+    extended = [new.messages[: len(old.messages)] == old.messages for old, new in itertools.pairwise(views)]
+    assert sum(extended) > 0.7 * len(extended)

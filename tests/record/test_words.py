@@ -58,6 +58,18 @@ def test_a_standing_rule_outlasts_newer_words(rule):
     assert "Question 0:" in record and "Question 40:" not in record
 
 
+@pytest.mark.parametrize(
+    "remark",
+    [
+        "That must've been a long drive.",
+        "It is a must-read, they say.",
+        "I'll call the landlord and make sure that the door is locked.",
+    ],
+)
+def test_a_guess_or_the_users_own_plan_is_no_rule(remark):
+    assert remark not in record_in(views_of([*chat(3), H(remark), A(), *chat(60), H()], 1_500)[-1])
+
+
 def test_words_stand_in_order_and_a_repeated_one_where_it_was_last_said():
     on, off = "Switch the verbose logging on.", "Switch the verbose logging off."
     history = [H(REQUEST), *(m for text in (on, off, on, "Go.") for m in (*call("run"), A(), H(text)))]
