@@ -18,6 +18,13 @@ MESSAGES = LangChain()
 _MALFORMED = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
 
 
+class AppendOnly(list[Any]):
+    """Messages whose owner only adds to the end, and changes none. A `Decoder` does not compare them again.
+
+    A replay makes thousands of views of one list, and would otherwise spend most of its time comparing.
+    """
+
+
 class Decoder:
     def __init__(self, format: Format = MESSAGES) -> None:
         self.format = format
@@ -27,6 +34,8 @@ class Decoder:
         self.markers: dict[int, list[Marker]] = {}
         """The cache markers of each message that has any."""
         self._snapshots: list[Any] = []
+        self._append_only: AppendOnly | None = None
+        """The list that was last read, if it is of that kind."""
 
     @property
     def stored(self) -> int:
@@ -35,8 +44,16 @@ class Decoder:
 
     def update(self, messages: Sequence[Any]) -> int:
         """Match `messages`, and return how many entries at the front are as before."""
+        unchanged = self.stored if messages is self._append_only else 0
+        self._append_only = None  # In case reading fails.
+        same = self._update_from(messages, unchanged)
+        if isinstance(messages, AppendOnly):
+            self._append_only = messages
+        return same
+
+    def _update_from(self, messages: Sequence[Any], unchanged: int) -> int:
         shared = min(len(messages), self.stored)
-        changed = first_change(messages, self._snapshots)
+        changed = first_change(messages, self._snapshots, unchanged)
         while changed < shared and (stop := self._refresh(messages, changed)):
             changed = first_change(messages, self._snapshots, stop)
         if changed == len(messages) == self.stored:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from threadview.errors import InvalidInput
-from threadview.formats.as_chat import Message
+from threadview.formats.decoder import AppendOnly
 from threadview.insight.conversation import CheckpointedCall, Conversation, RecordedCall
 from threadview.insight.served.from_request import pieces_of
 from threadview.insight.served.from_state import rebuilt
@@ -24,7 +24,7 @@ def call_points(conversation: Conversation) -> list[int]:
 def replayed(conversation: Conversation, memory: Memory) -> Iterator[ViewedCall]:
     """Each call as `memory` would have made it. No model is called, unless `memory` has a summariser."""
     state, request, tools = None, conversation.request, tools_as_text(conversation.tools)
-    history: list[Message] = []
+    history = AppendOnly()
     for number, point in enumerate(call_points(conversation), 1):
         history += conversation.messages[len(history) : point]
         view = memory.view(history, state, **request)
