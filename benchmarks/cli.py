@@ -74,10 +74,7 @@ def run(data: Path) -> dict[str, str]:
             **{f"`threadview fit`, 200 {kind} messages": command("fit", kind, 200) for kind in kinds},
         }
         started = [[label, f"{seconds(each, 5):.2f} s"] for label, each in starts.items()]
-        replayed = [
-            [kind, *(f"{seconds(command('replay', kind, length), 1):.1f} s" for length in LENGTHS)]
-            for kind in kinds
-        ]
+        chat = [f"{seconds(command('replay', 'chat', length), 1):.1f} s" for length in LENGTHS]
         page, sizes = Path(folder, "replay.html"), []
         for length in LENGTHS:
             elapsed = seconds(command("replay", "agent", length, "--html", page), 1)
@@ -86,5 +83,7 @@ def run(data: Path) -> dict[str, str]:
     return {
         "cli-start": table(["Process", "Time"], started),
         "cli-sessions": real_sessions(data),
-        "cli-replay": table(["`threadview replay`", *lengths], [*replayed, ["agent, with `--html`", *sizes]]),
+        "cli-replay": table(
+            ["`threadview replay`", *lengths], [["chat", *chat], ["agent, with `--html`", *sizes]]
+        ),
     }
