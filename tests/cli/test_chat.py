@@ -169,11 +169,14 @@ def test_a_failed_turn_is_kept_and_the_next_works(model):
 
 
 def test_ctrl_c_stops_the_model_and_keeps_what_it_had_said(monkeypatch):
+    shown = asyncio.Event()
+    monkeypatch.setattr("threadview.cli.chat.live_thread.say", lambda *_, **__: shown.set())
+
     class Stalling(Scripted):
         async def _astream(self, messages, **settings):
             yield ChatGenerationChunk(message=AIMessageChunk("It was"))
             if len(messages) == 2:
-                await asyncio.sleep(0.05)
+                await shown.wait()
                 signal.raise_signal(signal.SIGINT)
                 await asyncio.sleep(30)
             yield ChatGenerationChunk(message=AIMessageChunk(" late."))

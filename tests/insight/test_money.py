@@ -128,6 +128,33 @@ def test_advice_on_a_chat_does_not_speak_of_steps():
     assert "of the user's words" in sentence and "grounded" not in sentence
 
 
+def test_advice_names_only_the_measures_that_had_something_to_count():
+    conversation = session(40, unseen=0)
+    conversation.messages[0]["content"] = "Go."
+    sentence = advise([Comparison([conversation]).trial(4_000)]).sentence
+    assert sentence.startswith("Use a budget of 4,000") and "could be measured" in sentence
+    assert "%" not in sentence.partition("costs")[0]
+
+
+def test_a_last_reply_that_no_call_is_sent_does_not_make_a_thread_long():
+    long_reply = {"role": "assistant", "content": " ".join(map(filler, range(400)))}
+    conversation = Conversation([{"role": "user", "content": "Write it all down."}, long_reply])
+    assert Comparison([conversation]).budgets() == [1_000]
+
+
+def test_a_bill_for_only_a_few_replies_is_called_partial(tmp_path):
+    conversation = session()
+    for message in conversation.messages[4:]:
+        message.pop("usage", None)
+    shown = run("replay", saved(tmp_path, conversation), "--budget", 2_000).stdout
+    assert "partial bill covers only 2 of the 12 replies" in shown and "recorded bill" not in shown
+
+
+def test_no_cache_price_is_mentioned_where_there_are_no_prices(tmp_path):
+    file = saved(tmp_path, session(model="unheard-of"))
+    assert "an hour" not in run("replay", file, "--budget", 2_000, "--cache-seconds", 3_600).stdout
+
+
 def test_a_trial_adds_up_its_conversations():
     one, two = session(6), session(9, model="gpt-4o")
     trial = Comparison([one, two]).trial(2_000)

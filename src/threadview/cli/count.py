@@ -55,6 +55,10 @@ def _show(conversation: "Conversation", *, as_json: bool) -> None:
         figures = {"estimate": tokens.estimate, "upper": tokens.upper}
         print_json({"model": conversation.model, "messages": messages, **figures})
         return
-    model = f"for {conversation.model}" if conversation.model else "for any model; --model narrows it"
+    model = (
+        f"for {conversation.model}"
+        if conversation.model
+        else "for any model; give --model for a closer count"
+    )
     size = f"About {tokens.estimate:,} tokens, at most {tokens.upper:,}"
     say(f"{size}, in {counted(messages, 'message')} ({model}).")

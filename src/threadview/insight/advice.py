@@ -49,17 +49,21 @@ class Advice(NamedTuple):
                 "Too short to gain: sending everything costs about as little as any budget that was tried. "
                 "Set a budget only as a limit."
             )
-        wanted = f"{USERS_WORDS:.0%} of the user's words"
-        if trial.scores["threadview"].coverage.steps:  # A chat has no steps that copy anything.
-            wanted = f"{GROUNDED:.0%} of steps grounded and {wanted}"
-        if self.verdict == Verdict.RECOMMENDED:
+        wanted = _wanted(trial.scores["threadview"])
+        if self.verdict == Verdict.COMPROMISE:
+            text = (
+                f"None of these budgets both saves money and keeps {wanted}. Of those that save, "
+                f"{trial.budget:,} keeps the most, and {_money(trial)}. Use it only if the agent can ask or "
+                "look again for what it lacks."
+            )
+        elif wanted:
             text = (
                 f"Use a budget of {trial.budget:,}. It is the cheapest to keep {wanted}, and {_money(trial)}."
             )
         else:
             text = (
-                f"None of these budgets both saves money and keeps {wanted}. {trial.budget:,} comes closest, "
-                f"and {_money(trial)}. Use it only if the agent can ask or look again for what it lacks."
+                f"Use a budget of {trial.budget:,}. It is the cheapest, and {_money(trial)}. Neither "
+                "Grounded nor User's words could be measured, so check its view with `threadview fit`."
             )
         if self.live_budget != trial.budget:
             text += f" That counts only what the file holds: in the agent, set {self.live_budget:,}."
@@ -78,6 +82,16 @@ def advise(trials: Sequence[Trial]) -> Advice:
     if enough := [trial for trial in saving if _shortfall(trial.scores["threadview"]) == 0]:
         return Advice(Verdict.RECOMMENDED, min(enough, key=_cost))
     return Advice(Verdict.COMPROMISE, min(saving, key=lambda trial: _shortfall(trial.scores["threadview"])))
+
+
+def _wanted(score: Score) -> str:
+    """What a budget should keep, by those measures that had anything to count."""
+    measures = []
+    if score.coverage.grounded is not None:
+        measures.append(f"{GROUNDED:.0%} of steps grounded")
+    if score.coverage.users_words is not None:
+        measures.append(f"{USERS_WORDS:.0%} of the user's words")
+    return " and ".join(measures)
 
 
 def _money(trial: Trial) -> str:

@@ -10,8 +10,8 @@ from threadview.providers.prices import show_dollars
 MEASURES = (
     "Grounded is the share of steps whose view held every path, id and edited line that the step copied "
     "from earlier. User's words is the share of earlier user messages that were in view word for word. "
-    "Both are taken over the calls whose thread exceeded the budget. Over (the budget) and Invalid count "
-    "calls."
+    "Both are taken over the calls whose thread exceeded the budget; a dash means that there was nothing to "
+    "measure. Over counts the calls above the budget, and Invalid those that a provider would refuse."
 )
 ASSUMPTION = "A replay assumes that the agent takes the same steps. It does not measure task success."
 
@@ -34,15 +34,15 @@ def _of_prices(trial: Trial) -> Iterator[str]:
     whose = "your" if trial.replays[0].billing.pricing.prices else "current list"
     yield f"Cost is input and output at {whose} prices."
     if unpriced:
-        yield f"It leaves out {unpriced:,} of the conversations, whose price is not known. Give --prices."
+        yield f"Cost leaves out {unpriced:,} of the conversations, whose price is not known. Give --prices."
 
 
 def _of_bills(trial: Trial) -> Iterator[str]:
     recorded = trial.recorded
     if recorded.dollars is not None and not recorded.is_whole:
         yield (
-            f"Only {recorded.calls:,} of the {recorded.replies:,} replies carry a bill, so Saved is against "
-            "sending everything."
+            f"The partial bill covers only {recorded.calls:,} of the {recorded.replies:,} replies, so Saved "
+            "is against sending everything."
         )
     elif recorded.dollars is not None and not recorded.tells_cache:
         yield (
@@ -63,7 +63,8 @@ def _of_bills(trial: Trial) -> Iterator[str]:
 
 
 def _of_cache(trial: Trial) -> Iterator[str]:
-    if hourly := sum(each.billing.terms.cache_seconds == HOUR for each in trial.replays):
+    priced = [each for each in trial.replays if each.scores["threadview"].dollars is not None]
+    if hourly := sum(each.billing.terms.cache_seconds == HOUR for each in priced):
         yield "The prompt cache is priced as one that lasts an hour" + _sentence_end(trial, hourly)
     uncached = [each for each in trial.replays if not each.billing.terms.caching]
     if not uncached:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from threadview.errors import ContextTooLarge, InvalidInput
-from threadview.insight.calls import replayed
+from threadview.insight.calls import call_points, replayed
 from threadview.insight.conversation import Conversation
 from threadview.insight.expectations import Expectations
 from threadview.insight.processes import map_in_processes
@@ -94,7 +94,7 @@ class Comparison:
         peaks, weights, head = [], [], 0.0
         for conversation in self._conversations:
             baselines = Baselines(conversation, self._replayer.model_for(conversation))
-            peaks.append(baselines.whole(len(conversation.messages)))
+            peaks.append(baselines.whole(max(call_points(conversation), default=0)))
             weights.append(peaks[-1] * len(conversation.messages))
             head = max(head, baselines.fixed)
         # The thread in which the middle token was sent, so that one giant does not set the scale.

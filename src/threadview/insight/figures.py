@@ -19,8 +19,10 @@ class Figure(NamedTuple):
 
 
 def bill_row(trial: Trial) -> list[Figure] | None:
-    dollars = trial.recorded.dollars
-    return None if dollars is None else _cost_row("recorded bill", show_dollars(dollars))
+    recorded = trial.recorded
+    if recorded.dollars is None:
+        return None
+    return _cost_row("recorded bill" if recorded.is_whole else "partial bill", show_dollars(recorded.dollars))
 
 
 def everything_row(trial: Trial) -> list[Figure]:

@@ -14,6 +14,8 @@ from threadview.view.report import Report
 from threadview.view.view import View
 
 _ABSENT = ("recorded", "summarised", "left out")
+_MOST_LISTED = 2
+"""More messages than this in one row are given as a range."""
 
 
 class OutlineRow(NamedTuple):
@@ -66,9 +68,8 @@ def _gap(positions: Iterable[int], report: Report) -> Iterator[OutlineRow]:
         if (span := report.fate(at)).fate in _ABSENT:
             alike[span.fate, span.reason].append(at)
     for (fate, reason), found in alike.items():
-        if len(found) == 1:
-            yield OutlineRow(str(found[0]), "", fate, None, f"({reason})")
+        if len(found) <= _MOST_LISTED:
+            yield OutlineRow(", ".join(map(str, found)), "", fate, None, f"({reason})")
         else:
-            yield OutlineRow(
-                f"{found[0]}-{found[-1]}", "", fate, None, f"({len(found):,} of these: {reason})"
-            )
+            messages = f"{found[0]}-{found[-1]}"
+            yield OutlineRow(messages, "", fate, None, f"({len(found):,} of these: {reason})")

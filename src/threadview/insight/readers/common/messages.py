@@ -37,9 +37,7 @@ def last_model(messages: Sequence[Message]) -> str | None:
 
 def compactions(number: int) -> list[str]:
     """The remark for an agent that summarised its own thread, which threadview would have done instead."""
-    remark = (
-        f"The agent made {counted(number, 'compaction')}. The whole thread is read, and no summary of it."
-    )
+    remark = f"The agent made {counted(number, 'compaction')}. Its whole thread is read, not its summaries."
     return [remark] if number else []
 
 
