@@ -70,10 +70,29 @@ def test_without_it_a_paused_thread_runs_no_node(inner, given):
     builder = graph(None, count).builder
     paged = builder.compile(checkpointer=PagedSaver(inner), interrupt_before=["node"])
     paged.invoke({"messages": said(40)}, on())
-    with pytest.raises((TypeError, ValueError)):
+    with pytest.raises(ValueError, match="Open this thread with threadview's PagedSaver"):
         builder.compile(checkpointer=inner).invoke(given, on())
     paged.invoke(None, on())
     assert lengths == [40]
+
+
+def test_without_it_a_paused_thread_with_no_pages_runs_no_node_either(inner):
+    builder = graph(None, lambda state: pytest.fail("The node ran.")).builder
+    builder.compile(checkpointer=PagedSaver(inner), interrupt_before=["node"]).invoke(
+        {"messages": said(1)}, on()
+    )
+    with pytest.raises(TypeError, match="list indices must be integers"):
+        builder.compile(checkpointer=inner).invoke(None, on())
+
+
+def test_a_commands_writes_are_kept_beside_the_receipt(inner):
+    saver = PagedSaver(inner)
+    paused = graph(None).builder.compile(checkpointer=saver, interrupt_before=["node"])
+    paused.invoke({"messages": said(40)}, on())
+    config = saver.get_tuple(on()).config
+    paused.invoke(Command(update={"messages": said(1, 50)}), on())
+    assert ("messages", said(1, 50)) in [write[1:] for write in saver.get_tuple(config).pending_writes]
+    assert format.has_receipt(inner.get_tuple(config))
 
 
 def test_with_it_the_seal_does_not_show(inner):

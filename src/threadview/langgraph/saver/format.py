@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import xxhash
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
-from langgraph.checkpoint.base import CheckpointTuple
+from langgraph.checkpoint.base import CheckpointTuple, PendingWrite
+from langgraph.checkpoint.serde.types import SCHEDULED
 from langgraph.types import Overwrite, Send
 
 from threadview.errors import ThreadviewError
@@ -33,8 +34,14 @@ ROW_ID = "00000000-0000-0000-0000-000000000001"
 PAGE_CHANNEL = "page"
 FENCE = "token"
 """The name of an empty row. Writing it waits for any transaction that is removing the thread's pages."""
-RECEIPT_TASK = "00000000-0000-0000-0000-000000000003"
-"""The task of a receipt: a pending write which says that all of a checkpoint's pages were seen in place."""
+INPUT_TASK = "00000000-0000-0000-0000-000000000000"
+"""The task that owns the writes of a `Command` given as input."""
+RECEIPT = (SCHEDULED, TAG)
+"""A pending write of `INPUT_TASK` which says that all of a checkpoint's pages were seen in place.
+
+LangGraph applies that task's writes before it resumes, so a run on the bare saver stops there, with `NOTE`.
+It no longer uses the channel, and savers keep a place for it apart from a command's own writes.
+"""
 
 WHOLE_VALUE = 255
 """The height of a page that holds one value of any kind."""
@@ -192,8 +199,14 @@ def values_of(saved: CheckpointTuple) -> list[Any]:
     return [*channel_values(saved), *(write[2] for write in saved.pending_writes or ())]
 
 
+def is_receipt(write: PendingWrite) -> bool:
+    """Format 2 allows a write to the channel `TAG` as well."""
+    task, channel, _ = write
+    return channel == TAG or (task, channel) == (INPUT_TASK, SCHEDULED)
+
+
 def has_receipt(saved: CheckpointTuple) -> bool:
-    return any(write[0] == RECEIPT_TASK for write in saved.pending_writes or ())
+    return any(map(is_receipt, saved.pending_writes or ()))
 
 
 def was_reported_saved(saved: CheckpointTuple) -> bool:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from itertools import filterfalse
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
@@ -84,8 +85,8 @@ class Reader:
         values = yield from self.unpack(saved.config, format.channel_values(saved))
         channels = dict(zip(saved.checkpoint["channel_values"], values, strict=True))
         writes: list[PendingWrite] = []
-        unfinished = {format.RECEIPT_TASK}
-        for task, channel, stored in saved.pending_writes or ():
+        unfinished = set()
+        for task, channel, stored in filterfalse(format.is_receipt, saved.pending_writes or ()):
             try:
                 (value,) = yield from self.unpack(saved.config, [stored])
                 writes.append((task, channel, value))

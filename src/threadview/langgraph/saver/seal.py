@@ -16,7 +16,7 @@ from threadview.langgraph.saver.stamps import STAMPS
 def seal(checkpoint: Checkpoint, metadata: Any) -> tuple[Checkpoint, Any]:
     # Input and `update_state` stop at a version that they cannot count on from.
     versions = {**checkpoint["channel_versions"], TAG: NOTE}
-    # A resumed run stops when it records what it has seen.
+    # A resumed run stops there too if there is a receipt, and else when it records what it has seen.
     seen: dict[str, Any] = {**checkpoint["versions_seen"], INTERRUPT: [NOTE]}
     if INTERRUPT in checkpoint["versions_seen"]:
         seen[TAG] = checkpoint["versions_seen"][INTERRUPT]

@@ -15,7 +15,6 @@ from threadview.langgraph.saver.rows import PageRows
 from threadview.langgraph.saver.seal import is_sealed
 
 _SPARE = ".threadview-unpaging"
-_NO_TASK = "00000000-0000-0000-0000-000000000000"  # Owns the writes of a `Command` given as input.
 
 
 def unpage(saver: BaseCheckpointSaver[Any], thread_ids: Iterable[str] | None = None) -> list[str]:
@@ -74,5 +73,5 @@ def _write(saver: BaseCheckpointSaver[Any], thread: str, saved: CheckpointTuple)
     tasks = groupby(saved.pending_writes or (), lambda write: (write[0], write[1] in WRITES_IDX_MAP))
     for position, ((task, _), writes) in enumerate(tasks):
         # Savers order tasks by a path that they do not give back, so a number takes its place.
-        path = "" if task == _NO_TASK else f"{position:08}"
+        path = "" if task == format.INPUT_TASK else f"{position:08}"
         saver.put_writes(config, [write[1:] for write in writes], task, path)

@@ -86,7 +86,7 @@ class Writer:
             return Saved(saved, (yield from _stored(config)))
         is_whole, parent = yield from self._make_whole(config, pages, saved)
         if is_whole:
-            yield call("put_writes", saved, [(format.TAG, None)], format.RECEIPT_TASK)
+            yield call("put_writes", saved, [format.RECEIPT], format.INPUT_TASK)
         return Saved(saved, parent)
 
     def put_writes(
