@@ -2,6 +2,7 @@ import asyncio
 import subprocess
 import sys
 import threading
+import time
 from types import SimpleNamespace
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from tests.support.threads import H, chat
 from threadview import Memory, Summarizer
 from threadview.background import Stuck, arun, jobs, run, start, wait
+from threadview.background.steps import _Workers
 
 
 @pytest.fixture(params=[run, lambda steps: asyncio.run(arun(steps))], ids=["sync", "async"])
@@ -82,6 +84,19 @@ async def test_slow_async_callers_do_not_hold_up_another(release):
     assert await asyncio.wait_for(arun(steps(lambda: "quick")), 20) == "quick"
     release.set()
     await asyncio.gather(*slow)
+
+
+async def test_a_burst_of_async_callers_is_computed_by_few_threads(monkeypatch):
+    monkeypatch.setattr("threadview.background.steps._TURN_SECONDS", 600)
+    workers = _Workers()
+
+    def steps():
+        time.sleep(0.001)
+        return threading.get_ident()
+        yield
+
+    used = await asyncio.gather(*(workers.advance(steps()) for _ in range(100)))
+    assert len({finished.result for finished in used}) <= 8
 
 
 FORK = """

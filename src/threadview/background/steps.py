@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 _BUSY_WORKERS = 2  # More would only compete with the event loop for the GIL.
 _MOST_WORKERS = 32
-_TURN_SECONDS = 0.1
+_TURN_SECONDS = 0.5  # Longer than a compaction takes on a busy machine, or ever more would start at once.
 
 
 class Wait(NamedTuple):
@@ -66,30 +66,53 @@ class _Workers:
     """Computes steps for async callers. Only a few run at once, but a slow one does not hold up the rest.
 
     A step counts against `_BUSY_WORKERS` for its first `_TURN_SECONDS`. After that, another starts beside it.
+
+    Nearly all steps run on the same few threads. The allocator keeps freed memory apart for each thread, so
+    a busy process whose threads all took turns would go on growing.
     """
 
     def __init__(self) -> None:
-        self.pool = futures.ThreadPoolExecutor(_MOST_WORKERS, "threadview")
+        self._usual = futures.ThreadPoolExecutor(_BUSY_WORKERS, "threadview")
+        self._usual_free = threading.Semaphore(_BUSY_WORKERS)
+        self._spare = futures.ThreadPoolExecutor(_MOST_WORKERS - _BUSY_WORKERS, "threadview-spare")
+        self._queue = futures.ThreadPoolExecutor(1, "threadview-queue")
         self._changed = threading.Condition()
         self._turn_ends: list[float] = []
 
-    def advance(self, steps: Steps[T]) -> Wait | _Finished[T]:
-        with self._changed:
-            while (seconds := self._until_a_turn()) > 0:
-                self._changed.wait(seconds)
-            end = time.monotonic() + _TURN_SECONDS
-            self._turn_ends.append(end)
+    async def advance(self, steps: Steps[T]) -> Wait | _Finished[T]:
+        import asyncio  # Slow to import, and only async callers need it.
+
+        loop = asyncio.get_running_loop()
+        turn_end = self._take_turn() or await loop.run_in_executor(self._queue, self._wait_for_turn)
         try:
-            return _advance(steps)
+            return await asyncio.wrap_future(self._start(steps))
         finally:
             with self._changed:
-                self._turn_ends.remove(end)
+                self._turn_ends = [end for end in self._turn_ends if end is not turn_end]
                 self._changed.notify()
 
-    def _until_a_turn(self) -> float:
-        """The seconds until fewer than `_BUSY_WORKERS` steps are in their turn, if none ends sooner."""
-        ends = self._turn_ends
-        return ends[-_BUSY_WORKERS] - time.monotonic() if len(ends) >= _BUSY_WORKERS else 0
+    def _start(self, steps: Steps[T]) -> futures.Future[Wait | _Finished[T]]:
+        if not self._usual_free.acquire(blocking=False):
+            return self._spare.submit(_advance, steps)
+        started = self._usual.submit(_advance, steps)
+        started.add_done_callback(lambda _: self._usual_free.release())
+        return started
+
+    def _take_turn(self) -> float | None:
+        """When the new turn ends, or `None` if none is free."""
+        with self._changed:
+            now = time.monotonic()
+            self._turn_ends = [end for end in self._turn_ends if end > now]
+            if len(self._turn_ends) >= _BUSY_WORKERS:
+                return None
+            self._turn_ends.append(end := now + _TURN_SECONDS)
+            return end
+
+    def _wait_for_turn(self) -> float:
+        with self._changed:
+            while (end := self._take_turn()) is None:
+                self._changed.wait(self._turn_ends[0] - time.monotonic())
+            return end
 
 
 @functools.cache
@@ -100,10 +123,8 @@ def _workers(process: int) -> _Workers:
 
 async def arun(steps: Steps[T]) -> T:
     """Compute on a worker thread and wait on the event loop, so that neither is held up."""
-    import asyncio  # Slow to import, and only async callers need it.
-
-    loop, workers = asyncio.get_running_loop(), _workers(os.getpid())
-    while isinstance(step := await loop.run_in_executor(workers.pool, workers.advance, steps), Wait):
+    workers = _workers(os.getpid())
+    while isinstance(step := await workers.advance(steps), Wait):
         await _await(step)
     return step.result
 
