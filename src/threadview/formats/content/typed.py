@@ -49,15 +49,19 @@ class TypedBlocks(Spelling):
 
     def kind(self, block: Block) -> BlockKind:
         kind = plain_kind(block)
-        return BlockKind.DOCUMENT if kind is BlockKind.OTHER and documents.text_of(block) else kind
+        if kind is not BlockKind.OTHER:
+            return kind
+        if _is_text(block):
+            return BlockKind.TEXT
+        return BlockKind.DOCUMENT if documents.text_of(block) else kind
 
     def text(self, block: Block) -> str:
-        if block.get("type") in _TEXT_TYPES:
+        if _is_text(block):
             return str(block.get("text") or "")
         return documents.text_of(block)
 
     def with_text(self, block: Block, text: str) -> Block:
-        if plain_kind(block) is not BlockKind.TEXT:
+        if not _is_text(block):
             return documents.with_text(block, text)
         # Citations point into the old text. OpenAI needs the list of annotations, even when it is empty.
         annotations: JsonObject = {"annotations": []} if "annotations" in block else {}
@@ -112,6 +116,12 @@ def plain_kind(block: Block) -> BlockKind:
     source = fields_of(block.get("source"))
     is_text = block.get("source_type") == "text" or source.get("type") in ("text", "content")
     return BlockKind.OTHER if is_text else kind
+
+
+def _is_text(block: Block) -> bool:
+    """LangChain's Bedrock client also takes text as Bedrock writes it, with no type."""
+    kind = block.get("type")
+    return kind in _TEXT_TYPES or (kind is None and isinstance(block.get("text"), str))
 
 
 def _type_of(block: Block) -> Any:
