@@ -1,7 +1,7 @@
 """The part of the record that tells of one call: what was asked, how it ended, and the values in use."""
 
 import math
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Mapping
 from itertools import islice
 
 from threadview.record.action import Action
@@ -32,11 +32,12 @@ class CallLines:
         self._overwritten = overwritten(standing)
         self._rows: dict[int, Item] = {}
         self._extras: list[Item] = []
+        self._fuller: dict[Item, Item] = {}
         self.items: list[Item] = []
         worth = _worth_of_line(action) * scope.recency(action.step, _DONE_HALF_LIFE)
         self.line = self._item(self._line(action.brief_call, action.outcome.brief), worth)
         detail = 0 if action.shows_a_file else _DETAIL * scope.recency(action.step, _DETAIL_HALF_LIFE)
-        self._item(self._line(action.full_call, action.outcome.full), detail, self.line, replaces=True)
+        self._offer_fuller(self.line, self._line(action.full_call, action.outcome.full), detail)
 
     @property
     def has_values(self) -> bool:
@@ -87,12 +88,12 @@ class CallLines:
 
     def _add_worth(self, number: int, word: str, worth: float) -> None:
         if not self.action.rows.rows[number].is_heading and (item := self._offer_row(number, word)):
-            _fullest(item, None).worth += worth
+            self._fuller.get(item, item).worth += worth
 
     def write(self, taken: Container[Item]) -> str:
         if self.line not in taken:
             return ""
-        lines = [_fullest(self.line, taken).text]
+        lines = [self._fullest(self.line, taken).text]
         lines += [
             f"  {item.text}" for item in self._extras if item in taken and item.text[6:] not in lines[0]
         ]
@@ -100,7 +101,7 @@ class CallLines:
         depths = {self.line: 0}
         for number, item in sorted(self._rows.items()):
             depths[item] = depth = depths.get(item.parent or self.line, 0)
-            if item not in taken or _says(lines[0], text := _fullest(item, taken).text):
+            if item not in taken or _says(lines[0], text := self._fullest(item, taken).text):
                 continue
             depths[item] += 1
             if table is not None and item.parent is table and text == item.text:
@@ -155,7 +156,7 @@ class CallLines:
         if row.is_heading:
             item.values = ()
         if full != brief:
-            self._item(full, 0, item, replaces=True)
+            self._offer_fuller(item, full, 0)
         return item
 
     def _current(self, row: Row, text: str) -> str:
@@ -167,9 +168,17 @@ class CallLines:
                 text = text.replace(f"{key}={value}", f"{key}=(since changed)")
         return clipped(text, 1_200)
 
-    def _item(self, text: str, worth: float, parent: Item | None = None, *, replaces: bool = False) -> Item:
-        self.items.append(Item(text, worth, self.action.identifiers_in(text), parent, replaces))
+    def _item(self, text: str, worth: float, parent: Item | None = None) -> Item:
+        self.items.append(Item(text, worth, self.action.identifiers_in(text), parent))
         return self.items[-1]
+
+    def _offer_fuller(self, brief: Item, text: str, worth: float) -> None:
+        fuller = self._fuller[brief] = self._item(text, worth, brief)
+        fuller.replaces_parent = True
+
+    def _fullest(self, item: Item, taken: Container[Item]) -> Item:
+        fuller = self._fuller.get(item, item)
+        return fuller if fuller in taken else item
 
 
 def _worth_of_line(action: Action) -> float:
@@ -179,11 +188,6 @@ def _worth_of_line(action: Action) -> float:
         return _CHANGED
     is_listing = isinstance(action.data, list) or action.text.count("\n") > _SMALL_RESULT
     return _LOOKED_UP if (is_listing and not action.touches) or action.only_looks else _DONE
-
-
-def _fullest(item: Item, taken: Container[Item] | None) -> Item:
-    fuller: Sequence[Item] = [child for child in item.children if child.replaces_parent]
-    return fuller[0] if fuller and (taken is None or fuller[0] in taken) else item
 
 
 def _says(line: str, row: str) -> bool:

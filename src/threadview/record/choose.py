@@ -1,12 +1,14 @@
 """Choose the lines that are worth most for their tokens. A value counts once, however many lines show it."""
 
 import heapq
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from threadview.recall import Measure
 
 _CHARACTERS_PER_TOKEN = 3.2  # Enough to rank by. A line is counted when it is taken.
+_MOST_CHARACTERS_PER_TOKEN = 12
 
 
 @dataclass(slots=True, eq=False)
@@ -20,59 +22,55 @@ class Item:
     """What must be shown for it to make sense, such as its call or its owner."""
     replaces_parent: bool = False
     """Whether it is a fuller form of `parent`."""
-    children: list["Item"] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        if self.parent is not None:
-            self.parent.children.append(self)
 
 
 class Choice:
-    """`weights` says how likely each identifier is to be needed."""
+    """`weights` says how likely each identifier is to be needed. Nothing is taken below `least_worth` a token."""
 
-    def __init__(self, weights: Mapping[str, float], measure: Measure) -> None:
-        self._weights, self._measure = dict(weights), measure
+    def __init__(self, weights: Mapping[str, float], measure: Measure, least_worth: float) -> None:
+        self._weights, self._measure, self._least_worth = dict(weights), measure, least_worth
+        self._children: defaultdict[Item | None, list[Item]] = defaultdict(list)
         self._queue: list[tuple[float, int, Item]] = []
         self._offered = 0
         self.taken: dict[Item, None] = {}
         """In the order in which they were taken, so that the last can be given up first."""
 
-    def fill(self, items: Sequence[Item], tokens: float, least_worth: float) -> None:
-        """Take items within `tokens`, down to `least_worth` for each token."""
+    def fill(self, items: Sequence[Item], tokens: float) -> None:
+        """Take the best of `items` within `tokens`."""
         for item in items:
-            self._offer(item, least_worth)
+            self._children[item.parent].append(item)
+            self._offer(item, self._worth_per_token(item))
         while self._queue and tokens > 4:
             _, _, item = heapq.heappop(self._queue)
             if item in self.taken:
                 continue
             # Its worth can only have fallen since it was queued, so it is the best if it is still first.
-            if self._queue and self._worth_per_token(item) < -self._queue[0][0] * 0.9:
-                self._offer(item, least_worth)
-                continue
-            needed = self._with_parents(item)
-            if (
-                sum(len(each.text) for each in needed) > tokens * 12
-                or self._worth_per_token(item) < least_worth
-            ):
-                continue
-            if (cost := sum(map(self._tokens, needed))) <= tokens:
-                tokens -= cost
-                self._take(needed, least_worth)
+            worth = self._worth_per_token(item)
+            if self._queue and worth < -self._queue[0][0] * 0.9:
+                self._offer(item, worth)
+            elif worth >= self._least_worth:
+                tokens -= self._take_if_it_fits(self._with_parents(item), tokens)
 
-    def _offer(self, item: Item, least_worth: float) -> None:
-        if (worth := self._worth_per_token(item)) >= least_worth:
+    def _offer(self, item: Item, worth: float) -> None:
+        if worth >= self._least_worth:
             self._offered += 1
             heapq.heappush(self._queue, (-worth, self._offered, item))
 
-    def _take(self, items: list[Item], least_worth: float) -> None:
+    def _take_if_it_fits(self, items: list[Item], tokens: float) -> float:
+        """The tokens that were spent."""
+        if sum(len(item.text) for item in items) > tokens * _MOST_CHARACTERS_PER_TOKEN:
+            return 0
+        if (cost := sum(map(self._tokens, items))) > tokens:
+            return 0
         for item in reversed(items):
             self.taken[item] = None
             for value in item.values:
                 self._weights.pop(value, None)
         for item in items:
-            for child in item.children:  # They are cheaper now.
+            for child in self._children.get(item, ()):  # They are cheaper now.
                 if child not in self.taken:
-                    self._offer(child, least_worth)
+                    self._offer(child, self._worth_per_token(child))
+        return cost
 
     def _with_parents(self, item: Item) -> list[Item]:
         needed = [item]
@@ -81,15 +79,16 @@ class Choice:
         return needed
 
     def _worth_per_token(self, item: Item) -> float:
-        weights, worth, characters = self._weights, 0.0, 0
-        needed = self._with_parents(item)
-        for each in needed:
+        worth, characters, values = 0.0, 0, {}
+        for each in self._with_parents(item):
             worth += each.worth
             characters += len(each.text) + 4
             if each.replaces_parent and each.parent:
                 characters -= len(each.parent.text)
-        values = item.values if len(needed) == 1 else dict.fromkeys(v for each in needed for v in each.values)
-        worth += sum([weights[value] for value in values if value in weights])
+            for value in each.values:
+                if value in self._weights:
+                    values[value] = self._weights[value]
+        worth += sum(values.values())
         return worth * _CHARACTERS_PER_TOKEN / max(characters, 4)
 
     def _tokens(self, item: Item) -> float:

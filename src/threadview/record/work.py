@@ -27,6 +27,7 @@ _CALLS_MINED, _CALLS_DETAILED = 300, 20
 _MOST_FILES = 30
 _REMARKS_SEARCHED = 60
 _TALLY_TOKENS = 50
+_PATHS_HEADING = "Paths seen earlier:"
 
 
 class Work(NamedTuple):
@@ -55,7 +56,7 @@ class WorkWriter:
             {call: each for call, each in found if each.repeats and scope.has_left(call.step)}
         )
         self._calls = [CallLines(action, standing, scope, outdated) for action, standing in told.items()]
-        self._paths = Item("Paths seen earlier:")
+        self._paths: list[Item] = []
         question = thread.opener(scope.stop - 1)
         surroundings = Surroundings(scope, question, self._attention.terms, _lines_shown(actions, scope))
         self._files = [FileLines(file, rank, surroundings) for rank, file in enumerate(files)]
@@ -69,11 +70,9 @@ class WorkWriter:
         self._offer_values(Attention(weights, self._attention.terms))
         items = [item for call in self._calls for item in call.items]
         items += [item for file in self._files for item in file.items]
-        choice = Choice(weights, measure)
+        choice = Choice(weights, measure, _LEAST_WORTH)
         choice.fill(
-            [*items, *self._remarks, *self._paths.children],
-            self._tokens - min(_TALLY_TOKENS, self._tokens / 8),
-            _LEAST_WORTH,
+            [*items, *self._remarks, *self._paths], self._tokens - min(_TALLY_TOKENS, self._tokens / 8)
         )
         taken = choice.taken
         while (over := measure((work := self._written(taken)).text) - self._tokens) > 0:
@@ -88,8 +87,8 @@ class WorkWriter:
         most = 100 + int(self._tokens / _TOKENS_A_VALUE)
         likely = heapq.nlargest(most, attention.weights, key=attention.weights.__getitem__)
         paths = [word for word in likely if is_path(word)]
-        for path in paths:  # A path says what it is, so it needs no key beside it.
-            Item(path, 0, _within(path), self._paths)
+        heading = Item(_PATHS_HEADING)  # A path says what it is, so it needs no key beside it.
+        self._paths = [Item(path, 0, _within(path), heading) for path in paths]
         to_return, to_use = set(likely), set(likely).difference(paths)
         for number, call in enumerate(reversed(self._calls[-_CALLS_MINED:])):
             for word in [word for word in call.action.used if word in to_use]:
@@ -142,10 +141,10 @@ class WorkWriter:
 
     def _other_paths(self, taken: dict[Item, None], written: str) -> list[str]:
         """The chosen paths that are not in `written`, nor part of another."""
-        paths = sorted(item.text for item in self._paths.children if item in taken)
+        paths = sorted(item.text for item in self._paths if item in taken)
         shown = {part for path in paths for part in _within(path)[1:]}
         paths = [path for path in paths if path not in shown and path not in written]
-        return [self._paths.text, *paths] if paths else []
+        return [_PATHS_HEADING, *paths] if paths else []
 
 
 def _within(path: str) -> list[str]:
