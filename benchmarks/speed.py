@@ -206,10 +206,14 @@ def extremes(chats, runner):
     ]
     view = carrying(memory.view)
     figures = {"A 10 MB result, first view": f"{median_ms(functools.partial(view, big), 1):,.0f} ms"}
-    for label in ("the next question, which indexes it", "later questions"):
+
+    def ask():
         question = {"role": "user", "content": f"What did job {len(big) * 7_001} report?"}
-        big += [{"role": "assistant", "content": "It timed out."}, question]
-        figures[f"A 10 MB result, {label}"] = f"{median_ms(functools.partial(view, big), 1):,.0f} ms"
+        big.extend([{"role": "assistant", "content": "It timed out."}, question])
+        view(big)
+
+    for label, repeats in (("the next question, which indexes it", 1), ("later questions", 5)):
+        figures[f"A 10 MB result, {label}"] = f"{median_ms(ask, repeats):,.0f} ms"
 
     base, turns = chats.thread(100), chats.turns(100)
     many = [[{"role": "user", "content": f"Thread {n}."}, *base[1:], next(turns)[0]] for n in range(1_000)]

@@ -56,7 +56,8 @@ def _by_words(catalog: Catalog, matches: Matches, before: int) -> Signals:
     by_sitting = hits.best(sitting.take(hits.message), len(weights), sitting.item(-1) + 1)
 
     role = catalog.messages["role"][:before]
-    replies = np.zeros(before, np.float32)
+    replies, commented_on = np.zeros((2, before), np.float32)
+    commented_on[:-1] = words[1:]  # What follows a story often names its subject.
     replies[1:] = words[:-1] * (catalog.messages["asks"][: before - 1] & (role[1:] != role[:-1]))
     return {
         "words": words,
@@ -66,6 +67,7 @@ def _by_words(catalog: Catalog, matches: Matches, before: int) -> Signals:
         "stretch": _relative(_spread(_spread(words, _WIDE), _WIDE)),
         "sitting": _relative(np.einsum("w,ws->s", weights, by_sitting)).take(sitting),
         "reply": replies,
+        "words next": commented_on,
     }
 
 

@@ -15,7 +15,7 @@ from threadview.record.work import Work, WorkWriter
 from threadview.thread.labels import fenced, label, needs_fence, speaker
 from threadview.thread.thread import Thread
 
-_SAID_TITLE = "From earlier in this conversation, by message number. Other messages are left out."
+_SAID_TITLE = "Earlier messages, by number. Others are left out."
 _WORK_TITLE = "A record of your earlier tool calls and what they returned, not the user's words:"
 _WORDS_SHARE = 0.6
 """Of what the essentials leave, where there are tool calls to record too."""
