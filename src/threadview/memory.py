@@ -80,7 +80,15 @@ class Memory:
         self.maker = ViewMaker(
             model=model,
             counter=counter,
-            limits=Limits(0, max_messages, keep, oversize, budget, has_record, ToolResults.of(tool_results)),
+            limits=Limits(
+                budget=0,
+                max_messages=max_messages,
+                keep=keep,
+                oversize=oversize,
+                asked=budget,
+                has_record=has_record,
+                tool_results=ToolResults.of(tool_results),
+            ),
             recall=recall,
             embedder=None if embeddings is None else Embedder(embeddings),
             folds=None if summarizer is None else Folds(summarizer),

@@ -1,6 +1,6 @@
 """Sizes in tokens, and finding how much fits with few measurements, since each one reads the whole text."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 Measure = Callable[[str], float]
 """An upper bound on the tokens of a text."""
@@ -26,3 +26,12 @@ def most_that_fit(count: int, tokens: float, size: Callable[[int], float]) -> tu
         else:
             high, high_size = guess, used
     return low, low_size
+
+
+def equal_share(sizes: Sequence[float], room: float) -> float:
+    """The most that each may have of `room`, when what the small ones do not need goes to the others."""
+    for taken, size in enumerate(sorted(sizes)):
+        if size > (share := room / (len(sizes) - taken)):
+            return max(share, 0)
+        room -= size
+    return max(sizes, default=0)

@@ -38,23 +38,15 @@ def attention_of(
     thread: Thread, actions: Sequence[Action], request: Iterable[int], scope: Scope
 ) -> Attention:
     """`request` is where the user said what is being worked on."""
-    recent: defaultdict[str, float] = defaultdict(float)
-    shown: set[str] = set()
-    for words, position, weight in _mentions(thread, actions, scope):
-        if scope.shows_whole(position):
-            shown.update(words)
-        now = weight * scope.recency(position, _HALF_LIFE)
-        for word in words:
-            recent[word] += now
+    mentioned, shown = _mentioned(thread, actions, scope)
     # A file that a search has just named by a relative path is about to be opened by its full one.
     by_name: defaultdict[str, float] = defaultdict(float)
-    for word, weight in recent.items():
+    for word, weight in mentioned.items():
         by_name[word.rpartition("/")[2]] += weight
-    names = {name for action in actions if not action.shows_a_file for name in action.rows.names}
-    names.update(text for action in actions for text in action.given.values())
     used = {word for action in actions for word in action.used}
-    weights, topic = {}, _terms(thread, actions, request, scope)
-    for word, weight in recent.items():
+    names, topic = _names(actions), _terms(thread, actions, request, scope)
+    weights = {}
+    for word, weight in mentioned.items():
         if weight > _UNLIKELY and word not in shown:
             if word in used:
                 weight = _KNOWN_USEFUL * (by_name[word.rpartition("/")[2]] + weight) / 2
@@ -62,6 +54,25 @@ def attention_of(
                 weight *= _KNOWN_USEFUL
             weights[word] = (1 if word in names else _copied(word)) * (1 - math.exp(-weight))
     return Attention(weights, topic)
+
+
+def _mentioned(thread: Thread, actions: Sequence[Action], scope: Scope) -> tuple[dict[str, float], set[str]]:
+    """How much each identifier has been mentioned of late, and those that the view shows anyway."""
+    mentioned: defaultdict[str, float] = defaultdict(float)
+    shown: set[str] = set()
+    for words, position, weight in _mentions(thread, actions, scope):
+        if scope.shows_whole(position):
+            shown.update(words)
+        now = weight * scope.recency(position, _HALF_LIFE)
+        for word in words:
+            mentioned[word] += now
+    return mentioned, shown
+
+
+def _names(actions: Sequence[Action]) -> set[str]:
+    """The values that name a record, or were a whole argument. Whatever they look like, they are copied."""
+    names = {name for action in actions if not action.shows_a_file for name in action.rows.names}
+    return names.union(text for action in actions for text in action.given.values())
 
 
 def _is_on_topic(path: str, topic: Collection[str]) -> bool:

@@ -19,6 +19,7 @@ _DETAIL, _ON_TOPIC, _ASKED_AGAIN = 0.012, 0.03, 0.05
 _IN_THE_REQUEST = 4
 """How many times more a row of a long list is on topic if it holds a name that the request gives."""
 _CONTEXT, _OWNER_CONTEXT = 90, 60
+_GIVEN = "given "
 _LARGE_RESULT = 100
 _SMALL_RESULT = 24
 """Rows. All of a result this small may be kept."""
@@ -31,7 +32,7 @@ class CallLines:
         self.action, self.standing, self._scope, self._outdated = action, standing, scope, outdated
         self._overwritten = overwritten(standing)
         self._rows: dict[int, Item] = {}
-        self._extras: list[Item] = []
+        self._arguments: list[Item] = []
         self._fuller: dict[Item, Item] = {}
         self.items: list[Item] = []
         worth = _worth_of_line(action) * scope.recency(action.step, _DONE_HALF_LIFE)
@@ -50,10 +51,10 @@ class CallLines:
     def offer_argument(self, identifier: str) -> None:
         key = self.action.used[identifier]
         text = self.action.given[key]
-        if self.action.shows_a_file or len(text) > 3 * _CONTEXT or len(self._extras) > 2:
+        if self.action.shows_a_file or len(text) > 3 * _CONTEXT or len(self._arguments) > 2:
             return
         text = around(text, identifier, _CONTEXT // 3)
-        self._extras.append(self._item(f"given {clipped(key, 40)}={text}", 0, self.line))
+        self._arguments.append(self._item(f"{_GIVEN}{clipped(key, 40)}={text}", 0, self.line))
 
     def offer_value(self, identifier: str) -> None:
         self._offer_row(self.action.rows.first_with(identifier), identifier)
@@ -64,20 +65,24 @@ class CallLines:
         if len(rows.rows) <= 1 and action.data is None and len(action.text) <= len(action.outcome.full):
             return
         recency = self._scope.recency(action.position, _DETAIL_HALF_LIFE)
-        # One row that is on topic among thousands is what the call was made for.
-        on_topic = _ON_TOPIC * math.sqrt(recency) * max(math.log10(len(rows.rows) + 1) - 1, 1) ** 2
-        is_large = len(rows.rows) > _LARGE_RESULT
-        for term, weight in terms.items():
-            for number in rows.with_rare_term(term, 4):
-                singled_out = weight == 1 and len(rows.rows) > 2 * _SMALL_RESULT
-                self._add_worth(number, term, on_topic * (_IN_THE_REQUEST if singled_out else weight))
-                for member in self._identified_under(number) if weight > 0.5 and is_large else ():
-                    self._add_worth(member, "", on_topic * weight / 4)
+        self._offer_rows_on_topic(terms, recency)
         times = self.standing.repeats if self.standing.reread else 1
         if action.data is not None or times > 1 or action.position >= self._scope.cut - 1:
             each = (_DETAIL + _ASKED_AGAIN * min(times - 1, 3)) * recency
             for number in range(min(len(rows.rows), _SMALL_RESULT * times)):
                 self._add_worth(number, "", each / math.sqrt(max(len(rows.rows) / 6, 1)))
+
+    def _offer_rows_on_topic(self, terms: Mapping[str, float], recency: float) -> None:
+        count = len(self.action.rows.rows)
+        # One row that is on topic among thousands is what the call was made for.
+        worth = _ON_TOPIC * math.sqrt(recency) * max(math.log10(count + 1) - 1, 1) ** 2
+        for term, weight in terms.items():
+            singled_out = weight == 1 and count > 2 * _SMALL_RESULT
+            for number in self.action.rows.with_rare_term(term, 4):
+                self._add_worth(number, term, worth * (_IN_THE_REQUEST if singled_out else weight))
+                if weight > 0.5 and count > _LARGE_RESULT:
+                    for member in self._identified_under(number):
+                        self._add_worth(member, "", worth * weight / 4)
 
     def _identified_under(self, number: int) -> list[int]:
         """The rows under a record that hold links, or else the first few that name something."""
@@ -93,23 +98,26 @@ class CallLines:
     def write(self, taken: Container[Item]) -> str:
         if self.line not in taken:
             return ""
-        lines = [self._fullest(self.line, taken).text]
-        lines += [
-            f"  {item.text}" for item in self._extras if item in taken and item.text[6:] not in lines[0]
-        ]
-        rows, table = self.action.rows.rows if self._rows else [], None
-        depths = {self.line: 0}
+        line = self._fullest(self.line, taken).text
+        arguments = [item.text for item in self._arguments if item in taken]
+        given = [f"  {text}" for text in arguments if text.removeprefix(_GIVEN) not in line]
+        return "\n".join([line, *given, *self._written_rows(line, taken)])
+
+    def _written_rows(self, line: str, taken: Container[Item]) -> list[str]:
+        """Each row is indented under its owner. The brief rows of a table follow its heading on one line."""
+        lines: list[str] = []
+        depths, table = {self.line: 0}, None
         for number, item in sorted(self._rows.items()):
-            depths[item] = depth = depths.get(item.parent or self.line, 0)
-            if item not in taken or _says(lines[0], text := self._fullest(item, taken).text):
+            depths[item] = depths.get(item.parent or self.line, 0)
+            if item not in taken or _says(line, text := self._fullest(item, taken).text):
                 continue
             depths[item] += 1
             if table is not None and item.parent is table and text == item.text:
                 lines[-1] += f" {text}" if lines[-1].endswith(":") else f" | {text}"
             else:
-                lines.append("  " * (depth + 1) + _not_a_call(text))
-                table = item if rows[number].is_heading else None
-        return "\n".join(lines)
+                lines.append("  " * depths[item] + _not_a_call(text))
+                table = item if self.action.rows.rows[number].is_heading else None
+        return lines
 
     def _line(self, call: str, outcome: str) -> str:
         standing = self.standing

@@ -25,7 +25,7 @@ class Item:
 
 
 class Choice:
-    """`weights` says how likely each identifier is to be needed. Nothing is taken below `least_worth` a token."""
+    """`weights` says how likely each identifier is to be needed. `least_worth` is for each token."""
 
     def __init__(self, weights: Mapping[str, float], measure: Measure, least_worth: float) -> None:
         self._weights, self._measure, self._least_worth = dict(weights), measure, least_worth

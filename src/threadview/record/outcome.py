@@ -1,6 +1,7 @@
 """How a call ended, in its result's own words. The record never says that a call succeeded."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from threadview.recall.excerpts.json_reading import Json
@@ -11,6 +12,8 @@ from threadview.thread.entry import Entry
 _SHORT, _LONG = 40, 160
 _EDGE_LINES, _EDGE_CHARACTERS = 12, 3_000
 _DEEPEST, _MOST_ITEMS = 6, 1_000
+_LONGEST_WRAPPER = 3
+"""Items. A longer list is one of records."""
 
 _FAILURE_WORDS = (
     r"errors?\b|exception\b|fail(?:s|ed|ure|ures)?\b|fatal\b|traceback\b|panic\b|denied|forbidden|unauthori[sz]ed"
@@ -168,11 +171,20 @@ def _error_in(data: Json, depth: int) -> str:
     """The first error that an object reports, or that a wrapper holds. A list of records has none itself."""
     if isinstance(data, str):
         return data if depth > 1 and _OPENS_WITH_FAILURE.match(data[:12]) and len(data) < 2_000 else ""
-    if not isinstance(data, dict | list) or depth > _DEEPEST or (isinstance(data, list) and len(data) > 3):
+    if depth > _DEEPEST:
         return ""
-    values = data.values() if isinstance(data, dict) else data
-    inner = next(filter(None, (_error_in(value, depth + 1) for value in values)), "")
-    for key, value in data.items() if isinstance(data, dict) else ():
+    if isinstance(data, list):
+        return _first_error(data, depth) if len(data) <= _LONGEST_WRAPPER else ""
+    return _error_in_object(data, depth) if isinstance(data, dict) else ""
+
+
+def _error_in_object(data: dict[str, Json], depth: int) -> str:
+    inner = _first_error(data.values(), depth)
+    for key, value in data.items():
         if value and _ERROR_KEYS.fullmatch(key):
             return inner if value is True and inner else f"{key}: {value}"
     return inner
+
+
+def _first_error(values: Iterable[Json], depth: int) -> str:
+    return next(filter(None, (_error_in(value, depth + 1) for value in values)), "")

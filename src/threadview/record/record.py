@@ -37,15 +37,15 @@ class Record(NamedTuple):
     """The messages that it draws on, and what it has of each."""
 
 
-class Part(Enum):
+class Section(Enum):
     SAID = auto()
     WORK = auto()
 
 
-class _Passage(NamedTuple):
+class _Extract(NamedTuple):
     """A text to keep whole if it fits."""
 
-    part: Part
+    section: Section
     position: int
     title: str
     text: str
@@ -60,8 +60,8 @@ def essential_tokens(thread: Thread, ledger: Ledger, scope: Scope, measure: Meas
     """The tokens, up to `most`, of what a record should hold before anything else is given room."""
     ledger.read(thread, scope.stop)
     tokens = 0.0
-    for passage in _essentials(thread, ledger, scope, most):
-        tokens += measure(passage.text[: int(most) * 12]) + 12
+    for extract in _essentials(thread, ledger, scope, most):
+        tokens += measure(extract.text[: int(most) * 12]) + 12
         if tokens > most:
             return most
     return min(tokens + 60, most) if tokens else 0
@@ -82,7 +82,7 @@ def write_record(thread: Thread, ledger: Ledger, scope: Scope, tokens: float, me
     return page.record(work)
 
 
-def _essentials(thread: Thread, ledger: Ledger, scope: Scope, tokens: float) -> Iterator[_Passage]:
+def _essentials(thread: Thread, ledger: Ledger, scope: Scope, tokens: float) -> Iterator[_Extract]:
     words = Words(thread, ledger, scope)
     yield from _said(thread, scope, words.brief(), "the request, or what it refers to")
     if scope.tools.kept:
@@ -97,12 +97,12 @@ def _essentials(thread: Thread, ledger: Ledger, scope: Scope, tokens: float) -> 
     yield from islice(rules, max(int(tokens / _TOKENS_A_RULE), 4))
 
 
-def _todos(calls: Sequence[Action], scope: Scope) -> Iterator[_Passage]:
+def _todos(calls: Sequence[Action], scope: Scope) -> Iterator[_Extract]:
     """The current to-do list, unless a call in the view has written it whole."""
     left = [call for call in calls if scope.has_left(call.step)]
     if not any(map(replaces_list, calls[len(left) :])) and (text := todo_list(calls)):
         title = f"#{calls[-1].position} your current to-do list"
-        yield _Passage(Part.WORK, left[-1].step, title, text, "the current to-do list")
+        yield _Extract(Section.WORK, left[-1].step, title, text, "the current to-do list")
 
 
 def _unedited(ledger: Ledger) -> list[Action]:
@@ -113,7 +113,7 @@ def _unedited(ledger: Ledger) -> list[Action]:
     return [each for each in ledger.instructions if not (each.touches and each.touches[0].path in edited)]
 
 
-def _said(thread: Thread, scope: Scope, sayings: Iterable[Saying], reason: str) -> Iterator[_Passage]:
+def _said(thread: Thread, scope: Scope, sayings: Iterable[Saying], reason: str) -> Iterator[_Extract]:
     seen = set()
     for position, rules in sayings:
         entry = thread.entries[position]
@@ -123,27 +123,27 @@ def _said(thread: Thread, scope: Scope, sayings: Iterable[Saying], reason: str) 
                 f" (with {len(entry.media)} {entry.media[0].kind} attachment(s))" if entry.media else ""
             )
             title = f"#{position} {speaker(entry.role, entry.name)}{attached}"
-            yield _Passage(Part.SAID, position, title, entry.text, reason, rules)
+            yield _Extract(Section.SAID, position, title, entry.text, reason, rules)
 
 
-def _results(actions: Iterable[Action], scope: Scope, reason: str) -> Iterator[_Passage]:
+def _results(actions: Iterable[Action], scope: Scope, reason: str) -> Iterator[_Extract]:
     """The latest result of each distinct call that did not fail, newest first."""
     latest = {action.question: action for action in actions if not action.outcome.failed}
     for action in sorted(latest.values(), key=lambda action: -action.position):
         if scope.has_left(action.step) and action.call.name not in scope.tools.dropped:
             lines = "\n".join(touch.text for touch in action.touches if not touch.changes)
             title = f"#{action.position} {action.full_call} returned"
-            yield _Passage(Part.WORK, action.position, title, lines or action.text, reason)
+            yield _Extract(Section.WORK, action.position, title, lines or action.text, reason)
 
 
 class _Page:
-    """The passages that have been given room so far."""
+    """The extracts that have been given room so far."""
 
     def __init__(self, tokens: float, measure: Measure, *, has_work: bool) -> None:
         self._measure = measure
         self._excerpt_share = _WORDS_SHARE if has_work else 1
         """An excerpt of a long document could take any room, so it leaves some for the calls."""
-        self._written: dict[int, tuple[_Passage, str]] = {}
+        self._written: dict[int, tuple[_Extract, str]] = {}
         self._positions: dict[tuple[str, str], int] = {}
         """Where each speaker's text stands."""
         self._said_frame = measure(label("earlier_messages", _SAID_TITLE)) + 2
@@ -153,85 +153,88 @@ class _Page:
     def text(self) -> str:
         return "\n".join(text for _, text in self._written.values())
 
-    def add_essentials(self, passages: list[_Passage]) -> None:
+    def add_essentials(self, extracts: list[_Extract]) -> None:
         """Short ones go in first, so that one long document cannot shut out a rule."""
         short, long = max(self.room / 8, _SMALLEST_EXCERPT), []
         budget = self.room / 2
-        for passage in passages:
+        for extract in extracts:
             before = self.room
-            if budget <= 0 or not self._add(passage, passage.text, short):
-                long.append(passage)
+            if budget <= 0 or not self._add(extract, extract.text, short):
+                long.append(extract)
             budget -= before - self.room
-        for number, passage in enumerate(long):
+        for number, extract in enumerate(long):
             if self.room < 8:
                 break
             share = self.room * min(0.8 if number + 1 < len(long) else 1, self._excerpt_share)
-            if passage.fallback:
-                self._add_shortened(passage, min(share, _LONGEST_OTHER))
-            elif not self._add(passage, passage.text, self.room):
-                self._add_shortened(passage, share)
+            if extract.fallback:
+                self._add_shortened(extract, min(share, _LONGEST_OTHER))
+            elif not self._add(extract, extract.text, self.room):
+                self._add_shortened(extract, share)
 
-    def add_others(self, passages: Iterable[_Passage], tokens: float) -> None:
+    def add_others(self, extracts: Iterable[_Extract], tokens: float) -> None:
         """Whole messages first, and then the gist of those that are too long."""
         floor, long, misses = self.room - tokens, [], 0
-        for passage in passages:
-            if len(passage.text) > _LONGEST_OTHER * 3:
-                long.append(passage)
-            elif not self._add(passage, passage.text, self.room - floor):
+        for extract in extracts:
+            if len(extract.text) > _LONGEST_OTHER * 3:
+                long.append(extract)
+            elif not self._add(extract, extract.text, self.room - floor):
                 misses += 1
                 if misses > _MOST_MISSES:
                     return
-        for passage in long[:3]:
-            self._add_shortened(passage, min(_PASTE_EXCERPT, self.room - floor))
+        for extract in long[:3]:
+            self._add_shortened(extract, min(_PASTE_EXCERPT, self.room - floor))
 
     def record(self, work: Work) -> Record:
-        parts: dict[Part, list[str]] = {Part.SAID: [], Part.WORK: [work.text] if work.text else []}
+        sections: dict[Section, list[str]] = {
+            Section.SAID: [],
+            Section.WORK: [work.text] if work.text else [],
+        }
         reasons = dict.fromkeys(work.positions, "the record tells of it, with the values in use")
-        for position, (passage, text) in sorted(self._written.items()):
-            parts[passage.part].append(text)
-            whole = passage.text in text
-            reasons[position] = f"the record has {'it' if whole else 'part of it'}: {passage.reason}"
+        for position, (extract, text) in sorted(self._written.items()):
+            sections[extract.section].append(text)
+            whole = extract.text in text
+            reasons[position] = f"the record has {'it' if whole else 'part of it'}: {extract.reason}"
         texts = []
-        said = [_SAID_TITLE, *parts[Part.SAID]]
+        said = [_SAID_TITLE, *sections[Section.SAID]]
         if len(said) > 2 and len(said[1]) > _LONG_REQUEST:
             texts.append(label("earlier_messages", "\n".join(said[:2])))
             said = said[2:]
-        if parts[Part.SAID]:
+        if sections[Section.SAID]:
             texts.append(label("earlier_messages", "\n".join(said)))
-        if parts[Part.WORK]:
-            texts.append(label("earlier_tool_use", "\n".join([_WORK_TITLE, *parts[Part.WORK]])))
+        if sections[Section.WORK]:
+            texts.append(label("earlier_tool_use", "\n".join([_WORK_TITLE, *sections[Section.WORK]])))
         return Record(tuple(texts), reasons)
 
-    def _add(self, passage: _Passage, text: str, most: float) -> bool:
+    def _add(self, extract: _Extract, text: str, most: float) -> bool:
         """Whether `text` is on the page now. What was said twice stands once, where it was said last."""
-        said = passage.title.partition(" ")[2], text
-        if passage.position in self._written:
+        said = extract.title.partition(" ")[2], text
+        if extract.position in self._written:
             return True
         if (before := self._positions.get(said)) is not None:
-            if before < passage.position:
+            if before < extract.position:
                 del self._written[before]
-                self._written[passage.position] = passage, passage.written(text)
-                self._positions[said] = passage.position
+                self._written[extract.position] = extract, extract.written(text)
+                self._positions[said] = extract.position
             return True
         if len(text) > most * 12:
             return False
-        written = passage.written(text)
+        written = extract.written(text)
         tokens = self._measure(written) + 1
-        frame = self._said_frame if passage.part is Part.SAID else 0
+        frame = self._said_frame if extract.section is Section.SAID else 0
         if tokens > min(most, self.room - frame):
             return False
-        self._written[passage.position] = passage, written
-        self._positions[said] = passage.position
+        self._written[extract.position] = extract, written
+        self._positions[said] = extract.position
         self.room -= tokens + frame
         self._said_frame -= frame
         return True
 
-    def _add_shortened(self, passage: _Passage, most: float) -> None:
-        if passage.fallback and (
-            self._add(passage, passage.text, most / 2) or self._add(passage, f"… {passage.fallback} …", most)
+    def _add_shortened(self, extract: _Extract, most: float) -> None:
+        if extract.fallback and (
+            self._add(extract, extract.text, most / 2) or self._add(extract, f"… {extract.fallback} …", most)
         ):
             return
-        tokens = min(most, self.room - self._said_frame) - self._measure(passage.title) - 10
+        tokens = min(most, self.room - self._said_frame) - self._measure(extract.title) - 10
         # A scrap of a message whose rules did not fit would not hold them either.
-        if tokens >= (_PASTE_EXCERPT if passage.fallback else _SMALLEST_EXCERPT):
-            self._add(passage, excerpt(passage.text, tokens, self._measure).text, most)
+        if tokens >= (_PASTE_EXCERPT if extract.fallback else _SMALLEST_EXCERPT):
+            self._add(extract, excerpt(extract.text, tokens, self._measure).text, most)

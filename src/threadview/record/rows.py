@@ -84,7 +84,7 @@ class Rows:
     def _add_lines(self, text: str, owner: int | None, depth: int = 0) -> None:
         if text.count("\\n") > 4 * text.count("\n") + 2:  # The `repr` of a text, and not the text.
             text = re.sub(r"(?<!\\)\\++n", "\n", text)
-        lines, outline, at = text.splitlines()[: 3 * _MOST_ROWS], _Outline(owner), 0
+        lines, outline, at = text.splitlines()[: 3 * _MOST_ROWS], _Indentation(owner), 0
         while at < len(lines) and len(self.rows) < _MOST_ROWS:
             records, stop = table_at(lines, at)
             if records:
@@ -93,7 +93,7 @@ class Rows:
                 self._add_line(lines[at], outline)
             at = max(stop, at + 1)
 
-    def _add_line(self, line: str, outline: "_Outline") -> None:
+    def _add_line(self, line: str, outline: "_Indentation") -> None:
         owner = outline.place(line, len(self.rows))
         # A web page may be one line, and each part of it has to be chosen on its own.
         parts = _PART_OF_A_LINE.findall(line) if len(line) > _LONGEST_LINE else [line]
@@ -153,7 +153,7 @@ class Rows:
         self.rows.append(Row(start + _joined(fields), start + _joined(_naming(fields)), owner, tuple(fields)))
 
 
-class _Outline:
+class _Indentation:
     """Which line of a text belongs to which: to the nearest one above that is indented less.
 
     Lines of the form "key: value" that follow each other describe one thing, and belong to the first of them.

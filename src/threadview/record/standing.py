@@ -60,20 +60,25 @@ def announces_instructions(action: Action) -> bool:
 
 def loads_instructions(action: Action) -> bool:
     """Whether a result is a skill, a project's rules for agents, or the like."""
+    if not _may_load_instructions(action) or action.outcome.failed:
+        return False
+    if any(touch.changes for touch in action.touches):
+        return False
+    asked_for = _ABOUT_INSTRUCTIONS.search(" ".join([action.call.name, *action.arguments]))
+    if asked_for and action.data is None:
+        return True
+    return _opens_instruction_file(action) or bool(_FRONT_MATTER.search(action.text, 0, 600))
+
+
+def _may_load_instructions(action: Action) -> bool:
+    """This runs on every call of a thread, so it goes by the raw text and parses nothing."""
     if action.result is None or len(action.result.text) < 80 or len(action.call.arguments) > 400:
         return False
-    # This runs on every call of a thread, so the result is read only if something speaks for it.
     call = f"{action.call.name} {action.call.arguments}"
-    if not (
-        _INSTRUCTION_FILE.search(call)
-        or _ABOUT_INSTRUCTIONS.search(call)
-        or "name:" in action.result.text[:400]
-    ):
-        return False
-    text = action.text
-    opens_a_file = any(touch.text and (touch.first_line or 1) == 1 for touch in action.touches)
-    named = opens_a_file and _INSTRUCTION_FILE.search(action.touches[0].path)
-    asked_for = _ABOUT_INSTRUCTIONS.search(" ".join([action.call.name, *action.arguments]))
-    if named or _FRONT_MATTER.search(text, 0, 600) or (asked_for and action.data is None):
-        return not action.outcome.failed and not any(touch.changes for touch in action.touches)
-    return False
+    is_named = _INSTRUCTION_FILE.search(call) or _ABOUT_INSTRUCTIONS.search(call)
+    return bool(is_named) or "name:" in action.result.text[:400]
+
+
+def _opens_instruction_file(action: Action) -> bool:
+    reads_the_top = any(touch.text and (touch.first_line or 1) == 1 for touch in action.touches)
+    return reads_the_top and bool(_INSTRUCTION_FILE.search(action.touches[0].path))

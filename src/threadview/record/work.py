@@ -43,11 +43,9 @@ class WorkWriter:
         self, thread: Thread, ledger: Ledger, request: Iterable[int], scope: Scope, tokens: float
     ) -> None:
         self._thread, self._scope, self._tokens = thread, scope, tokens
-        actions = ledger.actions
-        self._left = [action for action in actions if scope.has_left(action.step)]
-        actions = actions[
-            len(self._left) - min(max(int(tokens / _TOKENS_A_CALL), _CALLS_MINED), len(self._left)) :
-        ]
+        self._left = [action for action in ledger.actions if scope.has_left(action.step)]
+        considered = max(int(tokens / _TOKENS_A_CALL), _CALLS_MINED)
+        actions = ledger.actions[max(len(self._left) - considered, 0) :]
         self._attention = attention_of(thread, actions[-_CALLS_MINED:], request, scope)
         files = files_of(actions, _MOST_FILES, ledger.files)
         outdated = Outdated(files, actions)
@@ -118,19 +116,24 @@ class WorkWriter:
 
     def _written(self, taken: dict[Item, None]) -> Work:
         calls = [call for call in self._calls if call.line in taken]
-        lines = [(call.action.position, call.write(taken)) for call in calls]
         remarks = [(step, item.text) for item, step in self._remarks.items() if item in taken]
-        history = self._in_order(lines, remarks)
-        listed = {call.action.question for call in calls}
-        joined = {position for call in calls for position in call.standing.alike}
-        tally = _tally([a for a in self._left if a.position not in joined and a.question not in listed])
+        history = self._in_order([(call.action.position, call.write(taken)) for call in calls], remarks)
         files = [text for file in reversed(self._files) if (text := file.write(taken))]
-        positions = [position for call in calls for position in (call.action.step, call.action.position)]
-        positions += [step for step, _ in remarks]
-        positions += [position for file in self._files for position in file.positions(taken)]
-        positions += joined
         paths = self._other_paths(taken, "\n".join([*history, *files]))
-        return Work("\n".join([*tally, *history, *paths, *files]), positions)
+        text = "\n".join([*_tally(self._unlisted(calls)), *history, *paths, *files])
+
+        positions = [step for step, _ in remarks]
+        for call in calls:
+            positions += [call.action.step, call.action.position, *call.standing.alike]
+        for file in self._files:
+            positions += file.positions(taken)
+        return Work(text, positions)
+
+    def _unlisted(self, listed: list[CallLines]) -> list[Action]:
+        """The calls that have left the view, and that none of the `listed` lines stands for."""
+        questions = {call.action.question for call in listed}
+        joined = {position for call in listed for position in call.standing.alike}
+        return [each for each in self._left if each.position not in joined and each.question not in questions]
 
     def _in_order(self, calls: list[tuple[int, str]], remarks: list[tuple[int, str]]) -> list[str]:
         """The record stands before the question, so it marks the calls that were made in answer to it."""

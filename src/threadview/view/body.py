@@ -1,13 +1,14 @@
 """The blocks that a layout gives after the head and the notes: steps, recalled passages and the record."""
 
 from bisect import bisect_left
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from threadview.providers.rules import claude_thinking, compaction_block, late_system, turn_order
 from threadview.recall import render
 from threadview.record import Ledger, Scope, write_record
 from threadview.thread.entry import Entry, Quote
-from threadview.thread.piece import note
+from threadview.thread.piece import Piece, note
 from threadview.tokens.meter import Count
 from threadview.view.arrange import Arranger
 from threadview.view.block import Block, block_of
@@ -43,14 +44,10 @@ class BodyBuilder:
         if has_gap and not record:
             blocks[len(opening)] = self.step(steps[0], layout, after_gap=True)
         if cut and blocks:
-            for at in {0, len(opening) * has_gap}:
-                blocks[at] = self._arranger.edited(
-                    blocks[at], turn_order.without_opening_turn(blocks[at].pieces)
-                )
+            self._edit(blocks, {0, len(opening) * has_gap}, turn_order.without_opening_turn)
         if has_gap or not steps or record:
             # Their system messages go to the front, or they would outrank the later ones that do.
-            for at, block in enumerate(blocks[: len(opening)]):
-                blocks[at] = self._arranger.edited(block, late_system.without_systems(block.pieces))
+            self._edit(blocks, range(len(opening)), late_system.without_systems)
         self._add_recalls(blocks, opening + steps, layout)
         if record:
             # All that the record tells of came after a question that opens the thread.
@@ -90,6 +87,12 @@ class BodyBuilder:
 
     def recall(self, quotes: tuple[Quote, ...]) -> Block:
         return self._cache.get((quotes, self._inputs.state.arrivals), self._write_recall, quotes)
+
+    def _edit(
+        self, blocks: list[Block], places: Iterable[int], rule: Callable[[Sequence[Piece]], Sequence[Piece]]
+    ) -> None:
+        for at in places:
+            blocks[at] = self._arranger.edited(blocks[at], rule(blocks[at].pieces))
 
     def _shape(self, form: tuple[Any, ...]) -> Block:
         return shape(self._thread, self._inputs.meter, Form._make(form), self._cache)

@@ -18,6 +18,12 @@ from threadview.view.block import Block, block_of, total
 from threadview.view.block_cache import BlockCache
 
 
+class ReadMessage(NamedTuple):
+    message: object
+    """In the caller's format."""
+    entry: Entry
+
+
 class Head(NamedTuple):
     write: Callable[[Sequence[str]], list[Any]]
     """Gives the system messages, in the caller's format: the instructions, these texts, the task and pins."""
@@ -30,11 +36,11 @@ class Head(NamedTuple):
     parts: dict[str, Count]
     has_schemas: bool
     """If not, the part called "tools" is only the request's own framing."""
-    tail: list[tuple[Any, Entry]]
+    tail: list[ReadMessage]
     """Messages that follow the thread for this call only. They are counted with the instructions."""
     thinks: bool
     """Whether the request turns the model's thinking on."""
-    lead: list[tuple[Any, Entry]]
+    lead: list[ReadMessage]
     """Messages that stand before the thread for this call only. They are counted with the instructions."""
 
     @property
@@ -78,44 +84,44 @@ def build_head(
     for _, entry in before:
         identity = entry.digest(identity)
     block = Block("head", whole.pieces, total(parts.values()), identity)
-    thinks = meter.thinks(request.get("thinking"))
     return Head(
-        write,
-        list(distinct),
-        pins,
-        task or "",
-        added,
-        block,
-        parts,
-        any(request.values()),
-        after,
-        thinks,
-        before,
+        write=write,
+        instructions=list(distinct),
+        pins=pins,
+        task=task or "",
+        added=added,
+        block=block,
+        parts=parts,
+        has_schemas=any(request.values()),
+        tail=after,
+        thinks=meter.thinks(request.get("thinking")),
+        lead=before,
     )
 
 
-def _in_turns(lead: Sequence[Any], decoder: Decoder, meter: Meter) -> list[tuple[Any, Entry]]:
+def _in_turns(lead: Sequence[Any], decoder: Decoder, meter: Meter) -> list[ReadMessage]:
     """`lead`, with any connecting turns that the provider needs."""
-    entries = [read(message) for message in lead]
+    pieces = turn_order.before_thread([read(message) for message in lead], meter.rules)
     return [
-        (
-            decoder.format.encode(lead, [(piece.entry, None)])[0]
-            if piece.position is None
-            else lead[piece.position],
-            piece.entry,
-        )
-        for piece in turn_order.before_thread(entries, meter.rules)
+        _written(piece.entry, lead, decoder)
+        if piece.position is None
+        else ReadMessage(lead[piece.position], piece.entry)
+        for piece in pieces
     ]
+
+
+def _written(entry: Entry, messages: Sequence[Any], decoder: Decoder) -> ReadMessage:
+    """A message of our own, of the same kind as `messages`."""
+    return ReadMessage(decoder.format.encode(messages, [(entry, None)])[0], entry)
 
 
 def _read_tail(
     tail: Sequence[Any], messages: Sequence[Any], decoder: Decoder, meter: Meter
-) -> list[tuple[Any, Entry]]:
+) -> list[ReadMessage]:
     """The messages of `tail` with their entries, after a stand-in reply if the provider needs one."""
-    after = [(message, read(message)) for message in tail]
+    after = [ReadMessage(message, read(message)) for message in tail]
     if turn_order.tail_needs_reply(decoder.thread, meter.rules, [entry for _, entry in after]):
-        reply = turn_order.NO_REPLY.entry
-        after.insert(0, (decoder.format.encode(messages, [(reply, None)])[0], reply))
+        after.insert(0, _written(turn_order.NO_REPLY.entry, messages, decoder))
     return after
 
 
@@ -123,7 +129,7 @@ def _system_messages(
     messages: Sequence[Any],
     format: Format,
     meter: Meter,
-    instructions: dict[str, tuple[Any, Entry]],
+    instructions: dict[str, ReadMessage],
     added: str,
     moved: Sequence[str],
 ) -> list[Any]:
@@ -143,18 +149,16 @@ def _beyond(whole: Count, part: Count) -> Count:
     return Count(*(max(both - own, 0) for both, own in zip(whole, part, strict=True)))
 
 
-def _distinct_instructions(
-    messages: Sequence[Any], decoder: Decoder, system: Any
-) -> dict[str, tuple[Any, Entry]]:
+def _distinct_instructions(messages: Sequence[Any], decoder: Decoder, system: Any) -> dict[str, ReadMessage]:
     """The system messages by their text. The instructions may be both given and stored; one is enough."""
     given = {"role": "system", "content": system} if isinstance(system, str | list) else system
     found = [] if given is None else [(given, read(given, format=decoder.format))]
     stored = [decoder.sources[position] for position in late_system.leading(decoder.thread)]
     found += [(messages[source.start], source.entry) for source in stored]
-    distinct: dict[str, tuple[Any, Entry]] = {}
+    distinct: dict[str, ReadMessage] = {}
     for message, entry in found:
         if entry.text and not entry.text.isspace():
-            distinct.setdefault(entry.text, (message, entry))
+            distinct.setdefault(entry.text, ReadMessage(message, entry))
     return distinct
 
 

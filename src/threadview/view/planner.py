@@ -12,7 +12,7 @@ from threadview.view.layout import FRONT, Cause, Draft, Layout
 from threadview.view.no_room import no_room
 from threadview.view.pause import cache_has_expired
 from threadview.view.policies import recent
-from threadview.view.policies.policy import Need, Outcome, Policy, Share
+from threadview.view.policies.policy import Need, Policy, Remarks, Share
 from threadview.view.render import Renderer
 
 _PASSES = 10
@@ -27,7 +27,7 @@ _NO_ROOM_LEFT = "Earlier bills or refusals leave no room, so the smallest view w
 
 class Plan(NamedTuple):
     draft: Draft
-    outcome: Outcome
+    remarks: Remarks
 
 
 class _Order(NamedTuple):
@@ -57,10 +57,10 @@ class Planner:
             if need := (yield from policy.ask(draft)):
                 draft = yield from self._make_room(draft, need)
             draft = yield from policy.fill(draft)
-        outcome = Outcome(warnings=() if self._renderer.within_budget(draft) else (_NO_ROOM_LEFT,))
+        remarks = Remarks(warnings=() if self._renderer.within_budget(draft) else (_NO_ROOM_LEFT,))
         for policy in self._policies:
-            outcome = policy.finish(draft, outcome)
-        return Plan(draft, outcome)
+            remarks = policy.finish(draft, remarks)
+        return Plan(draft, remarks)
 
     def _cut_beside_claims(self) -> Steps[Draft]:
         unclaimed = layout = self._inputs.state.layout

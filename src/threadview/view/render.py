@@ -115,7 +115,10 @@ class Renderer:
         if (sent := inputs.state.sent) is not None:
             # Only a reply stored directly after the last call's messages is known to have come from its view.
             return not draft.extends or thinkers[-1] > sent.stored
-        # With no record of what the model saw, trust only a thread that is sent just as it is stored.
-        moved = bool(draft.moved.texts) and draft.moved.texts[-1] > thinkers[0]
-        added = bool(inputs.head.added or inputs.model_notes)
-        return inputs.state.given or layout.hides or moved or added or draft.rearranged
+        return inputs.state.given or not self._is_as_stored(draft, thinkers[0])
+
+    def _is_as_stored(self, draft: Draft, first_thinker: int) -> bool:
+        """With no record of what the model saw, only a thread that is sent as it is stored is trusted."""
+        moved = bool(draft.moved.texts) and draft.moved.texts[-1] > first_thinker
+        added = bool(self.inputs.head.added or self.inputs.model_notes)
+        return not (draft.layout.hides or moved or added or draft.rearranged)

@@ -18,11 +18,11 @@ _SAMPLE_MESSAGES, _SAMPLE_CHARACTERS = 16, 8_000
 
 def build_report(renderer: Renderer, plan: Plan, decoder: Decoder, sent: int) -> Report:
     """`sent` is how many messages the view has, without its tail."""
-    inputs, (draft, outcome) = renderer.inputs, plan
+    inputs, (draft, remarks) = renderer.inputs, plan
     thread, layout = inputs.thread, draft.layout
     estimate, upper = inputs.calibration.count(draft.tokens, extends=draft.extends)
     scale = estimate / (draft.tokens.estimate or 1)
-    summarised = outcome.summarised if layout.hides and layout.summary else 0
+    summarised = remarks.summarised if layout.hides and layout.summary else 0
     strategy: Strategy = (
         "summarise" if summarised else "none" if not layout.hides else "window" if layout.windowed else "trim"
     )
@@ -40,8 +40,8 @@ def build_report(renderer: Renderer, plan: Plan, decoder: Decoder, sent: int) ->
         whole=_whole(inputs) if layout.hides else estimate,
         fates=fates(thread, decoder.sources, draft, summarised),
         recalled=list(layout.recalls.get(thread.question, ())),
-        summary=outcome.summary_work,
-        warnings=[*_limits_in_force(inputs), *outcome.warnings],
+        summary=remarks.summary_work,
+        warnings=[*_limits_in_force(inputs), *remarks.warnings],
         thread=thread.name,
         whole_before=inputs.state.last.get("whole", 0),
     )

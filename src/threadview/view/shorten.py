@@ -4,10 +4,10 @@ A call's arguments are never shortened, because models copy what they see in the
 """
 
 from bisect import bisect_right
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from threadview.recall import excerpt
+from threadview.recall.measure import equal_share
 from threadview.thread.entry import Entry
 from threadview.thread.piece import Piece
 from threadview.tokens.meter import Meter
@@ -36,7 +36,7 @@ class Shortener(NamedTuple):
         pieces = self._shed(pieces, tokens)
         frames = [self._size(_frame(piece.entry)) for piece in pieces]
         contents = [self._size(piece.entry) - frame for piece, frame in zip(pieces, frames, strict=True)]
-        level = max(_fair_share(contents, tokens - sum(frames)), SMALLEST_EXCERPT)
+        level = max(equal_share(contents, tokens - sum(frames)), SMALLEST_EXCERPT)
         return [
             piece if content <= level else self._excerpt(piece, frame + level)
             for piece, content, frame in zip(pieces, contents, frames, strict=True)
@@ -115,12 +115,3 @@ class Shortener(NamedTuple):
 def _frame(entry: Entry) -> Entry:
     """What is left of a message when everything that can be excerpted is taken out."""
     return entry._replace(text="", media=(), opaque="")
-
-
-def _fair_share(sizes: Sequence[float], room: float) -> float:
-    """The highest level at which items, each cut down to that level, fit in `room`."""
-    for taken, size in enumerate(sorted(sizes)):
-        if size > (level := room / (len(sizes) - taken)):
-            return max(level, 0)
-        room -= size
-    return max(sizes, default=0)

@@ -93,7 +93,7 @@ class View:
             sent,
             True,
             calibration,
-            plan.outcome.summary_state,
+            plan.remarks.summary_state,
             last,
             inputs.state.arrivals,
             int(inputs.now),

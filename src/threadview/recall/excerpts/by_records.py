@@ -9,7 +9,7 @@ from threadview.recall.excerpts.json_fields import Document, Field, Kind
 from threadview.recall.excerpts.json_reading import Json, read_json
 from threadview.recall.excerpts.json_writing import GAP, literal, write
 from threadview.recall.excerpts.lines import about, needles_of
-from threadview.recall.measure import Measure, most_that_fit, tokens_per_character
+from threadview.recall.measure import Measure, equal_share, most_that_fit, tokens_per_character
 from threadview.recall.passages import spans
 
 _LEGEND = f" JSON, with {GAP} for what is left out]"
@@ -95,7 +95,7 @@ class _Outline:
             texts = texts[: max(int(characters // (2 * _SHORTEST_TEXT)), 0)]
             if not texts:
                 break
-            width = _equal_share([field.characters for field in texts], characters)
+            width = equal_share([field.characters for field in texts], characters)
             outline = self._write(
                 fields, [(field.place.path, self._clipped(field, width)) for field in texts]
             )
@@ -209,12 +209,3 @@ def _characters(fields: list[Field]) -> int:
 
 def _quarters(text: str) -> float:
     return len(text) / 4
-
-
-def _equal_share(sizes: list[int], room: float) -> float:
-    """The most that each may have, when what the small ones do not need goes to the others."""
-    for taken, size in enumerate(sorted(sizes)):
-        if size > (share := room / (len(sizes) - taken)):
-            return share
-        room -= size
-    return max(sizes)

@@ -28,7 +28,7 @@ class Share(NamedTuple):
     most: float = 0
 
 
-class Outcome(NamedTuple):
+class Remarks(NamedTuple):
     """What the policies add to a call's report and state."""
 
     warnings: Sequence[str] = ()
@@ -75,6 +75,6 @@ class Policy:
         yield from ()
         return draft
 
-    def finish(self, draft: Draft, outcome: Outcome) -> Outcome:
-        """Add to `outcome`, now that `draft` is the view."""
-        return outcome
+    def finish(self, draft: Draft, remarks: Remarks) -> Remarks:
+        """Add to `remarks`, now that `draft` is the view."""
+        return remarks

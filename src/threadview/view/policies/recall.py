@@ -9,7 +9,7 @@ from threadview.recall import Embedder, Index, Ranking, Shown
 from threadview.thread.entry import Entry, Quote
 from threadview.thread.thread import START
 from threadview.view.layout import Cause, Draft
-from threadview.view.policies.policy import Need, Outcome, Policy
+from threadview.view.policies.policy import Need, Policy, Remarks
 from threadview.view.render import Renderer
 
 _SHARE_WITH_TOOLS = 0.5  # The note stays for the whole turn, so a tool loop needs room beside it.
@@ -97,8 +97,8 @@ class RecallPolicy(Policy):
         recalled = renderer.draft(draft.layout._replace(recalls=recalls), draft.cause)
         return recalled if renderer.fits(recalled) else draft
 
-    def finish(self, draft: Draft, outcome: Outcome) -> Outcome:
-        return outcome._replace(warnings=[*outcome.warnings, self._warning]) if self._warning else outcome
+    def finish(self, draft: Draft, remarks: Remarks) -> Remarks:
+        return remarks._replace(warnings=[*remarks.warnings, self._warning]) if self._warning else remarks
 
     @property
     def _turn_has_begun(self) -> bool:

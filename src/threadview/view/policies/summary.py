@@ -12,7 +12,7 @@ from threadview.summary.summary import Summary
 from threadview.thread.entry import Entry
 from threadview.view.layout import Cause, Draft, Layout
 from threadview.view.policies import summary_timing as timing
-from threadview.view.policies.policy import Need, Outcome, Policy
+from threadview.view.policies.policy import Need, Policy, Remarks
 from threadview.view.render import Renderer
 from threadview.view.report import SummaryWork
 
@@ -90,12 +90,12 @@ class SummaryPolicy(Policy):
         self._look_ahead(draft)
         return draft
 
-    def finish(self, draft: Draft, outcome: Outcome) -> Outcome:
+    def finish(self, draft: Draft, remarks: Remarks) -> Remarks:
         progress = self._progress
         calls, input_tokens, output_tokens = progress.spent
         error = progress.retry.error if progress.retry else None
         pending = progress.fold is not None and progress.fold.stop > self._covered
-        return outcome._replace(
+        return remarks._replace(
             summarised=self._covered,
             summary_work=SummaryWork(calls, input_tokens, output_tokens, error),
             summary_state=self._saved._replace(retry=progress.retry, pending=pending).dump(self._thread),
