@@ -1,8 +1,11 @@
 """A thread's calls and its user's messages, each read once and kept between views."""
 
 from bisect import bisect_left
-from collections.abc import Container, Sequence
+from collections.abc import Container, MutableMapping, Sequence
 
+from cachetools import LRUCache
+
+from threadview.recall import Measure
 from threadview.record.action import Action
 from threadview.record.files import File, History
 from threadview.record.observations import call_answered_by
@@ -12,6 +15,9 @@ from threadview.record.todo import keeps_todos
 from threadview.thread.thread import Thread
 
 _BYTES_PER_CHARACTER = 8  # Measured. Rows and lines repeat a result's text, with overhead for each.
+_MOST_EXCERPTS = 8
+
+Excerpts = MutableMapping[tuple[str, int, Measure], str]
 
 
 class Ledger:
@@ -29,6 +35,8 @@ class Ledger:
         self._read = 0
         self.files: dict[History, File] = {}
         """The files of the last record, by the calls that they were worked out from."""
+        self.excerpts: Excerpts = LRUCache(_MOST_EXCERPTS)
+        """The same long request or document is cut to the same size in record after record."""
         self.automatic: dict[int, bool] = {}
         """Whether a program sent each of the user's messages, where later ones cannot change the answer."""
         self.size = 0
@@ -60,6 +68,7 @@ class Ledger:
                 length = min(length, action.step)
         self._read = length
         self.files.clear()
+        self.excerpts.clear()
         self.automatic.clear()
         while self._actions and self._actions[-1].step >= length:
             self.size -= _size(self._actions.pop())

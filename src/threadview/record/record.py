@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from threadview.recall import Measure, excerpt
 from threadview.record.action import Action
-from threadview.record.ledger import Ledger
+from threadview.record.ledger import Excerpts, Ledger
 from threadview.record.scope import Scope
 from threadview.record.todo import replaces_list, todo_list
 from threadview.record.words import Saying, Words
@@ -70,7 +70,7 @@ def essential_tokens(thread: Thread, ledger: Ledger, scope: Scope, measure: Meas
 def write_record(thread: Thread, ledger: Ledger, scope: Scope, tokens: float, measure: Measure) -> Record:
     ledger.read(thread, scope.stop)
     has_work = bool(ledger.actions) and scope.has_left(ledger.actions[0].step)
-    page = _Page(tokens, measure, has_work=has_work)
+    page = _Page(tokens, measure, ledger.excerpts, has_work=has_work)
     page.add_essentials(list(_essentials(thread, ledger, scope, tokens)))
     words = Words(thread, ledger, scope)
     others = _said(thread, scope, words.others(), "what the user said")
@@ -139,8 +139,8 @@ def _results(actions: Iterable[Action], scope: Scope, reason: str) -> Iterator[_
 class _Page:
     """The extracts that have been given room so far."""
 
-    def __init__(self, tokens: float, measure: Measure, *, has_work: bool) -> None:
-        self._measure = measure
+    def __init__(self, tokens: float, measure: Measure, excerpts: Excerpts, *, has_work: bool) -> None:
+        self._measure, self._excerpts = measure, excerpts
         self._excerpt_share = _WORDS_SHARE if has_work else 1
         """An excerpt of a long document could take any room, so it leaves some for the calls."""
         self._written: dict[int, tuple[_Extract, str]] = {}
@@ -237,4 +237,7 @@ class _Page:
         tokens = min(most, self.room - self._said_frame) - self._measure(extract.title) - 10
         # A scrap of a message whose rules did not fit would not hold them either.
         if tokens >= (_PASTE_EXCERPT if extract.fallback else _SMALLEST_EXCERPT):
-            self._add(extract, excerpt(extract.text, tokens, self._measure).text, most)
+            key = extract.text, int(tokens), self._measure
+            if key not in self._excerpts:
+                self._excerpts[key] = excerpt(*key).text
+            self._add(extract, self._excerpts[key], most)
