@@ -14,6 +14,8 @@ _MOST_QUOTES = 250
 """The state holds a number for each."""
 _FRAME_CHARACTERS = 85
 """The label around a note, and the sentence after it."""
+_BYTES_PER_TOKEN = 4.2
+"""A first guess. It holds better across scripts than any number of characters does."""
 _FULL = 0.975
 """A first try that fills this share of the room is not improved on."""
 
@@ -34,12 +36,14 @@ def pack(
     lengths: NDArray[np.int32],
     tokens: float,
     measure: Callable[[Sequence[Quote]], float],
+    sample: str,
 ) -> tuple[Quote, ...]:
     """Take `offers` in order while they fit. Each measure corrects the guess of how many characters do.
 
-    `lengths` has the length of each message.
+    `lengths` has the length of each message, and `sample` is some of the text on offer.
     """
-    characters, margin = 4.2 * tokens, 0.005
+    bytes_per_character = len(sample.encode(errors="replace")) / len(sample) if sample else 1
+    characters, margin = _BYTES_PER_TOKEN * tokens / bytes_per_character, 0.005
     best: list[Quote] = []
     for attempt in range(10):
         taken, used, exhausted = _fill(offers, lengths, characters)

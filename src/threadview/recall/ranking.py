@@ -89,7 +89,8 @@ class Ranking:
             if size(quotes[:1]) <= tokens:
                 break
             quotes[0] = offers.narrowed(quotes[0])
-        return pack(quotes, self._catalog.messages["length"], tokens, size)
+        sample = "".join(self._entries[quote.message].text[:100] for quote in quotes[:8])
+        return pack(quotes, self._catalog.messages["length"], tokens, size, sample)
 
     def note(self, quotes: Sequence[Quote]) -> str:
         return render(quotes, self._entries, self._arrivals)

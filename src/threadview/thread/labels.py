@@ -31,9 +31,10 @@ _FOREIGN_LETTER = "\u0080-\u2e7f\ua4d0-\uabff"  # Alphabets that have letters sh
 _BLANK_GLYPHS = "\u115f\u1160\u2800"  # Letters and symbols by category, but drawn as nothing.
 _INVISIBLE_CATEGORIES = ("Cc", "Cf", "Cn", "Co", "Cs", "Me", "Mn")
 _PLAIN_ASCII = re.compile(r"[ -~\t\r\n]*")
-_UNUSUAL = re.compile(r"[^ -~\t\r\n]")
+_UNUSUAL = re.compile(r"[^ -~\t\r\n]+")
 _NOT_IN_A_NAME = re.compile(r"[\s:|()\[\]<>\"]+")
 _QUOTE_MARKS = re.compile('["\u201c-\u201f]{3,}')
+_QUOTE_MARK = re.compile('["\u201c-\u201f\uff02]')  # The last is the full-width one.
 
 
 class Tags:
@@ -81,12 +82,12 @@ def needs_fence(text: str) -> bool:
     """Whether `text`, written after a speaker's name, could pass for further lines or open a fence."""
     if text.isascii() and text.isprintable():
         return '"""' in text or not text
-    return text.splitlines() != [text] or bool(_QUOTE_MARKS.search(_as_seen(text)))
+    return text.splitlines() != [text] or bool(_quote_runs(text))
 
 
 def fenced(text: str) -> str:
     """`text` unaltered, between lines of more quotation marks than it has in a row."""
-    longest = max(map(len, _QUOTE_MARKS.findall(_as_seen(text))), default=2)
+    longest = max(map(len, _quote_runs(text)), default=2)
     fence = '"' * (longest + 1)
     return f"{fence}\n{text}\n{fence}"
 
@@ -94,15 +95,19 @@ def fenced(text: str) -> str:
 def single_line(text: str) -> str:
     """`text` on one line that opens no fence, for text that need not be exact, such as a call's arguments."""
     text = " ".join(text.split())
-    seen = _as_seen(text)
-    return _QUOTE_MARKS.sub('""', seen) if _QUOTE_MARKS.search(seen) else text
+    return _QUOTE_MARKS.sub('""', _as_seen(text)) if _quote_runs(text) else text
+
+
+def _quote_runs(text: str) -> list[str]:
+    """Each three or more quotation marks that a reader would see in a row."""
+    return _QUOTE_MARKS.findall(_as_seen(text)) if len(_QUOTE_MARK.findall(text)) >= 3 else []
 
 
 def _as_seen(text: str) -> str:
     """`text` without invisible characters and accents, and with styled letters in their plain form."""
     if _PLAIN_ASCII.fullmatch(text):
         return text
-    return _UNUSUAL.sub(lambda match: _plain_form(match[0]), text)
+    return _UNUSUAL.sub(lambda match: "".join(map(_plain_form, match[0])), text)
 
 
 @lru_cache(maxsize=8192)
