@@ -1,3 +1,6 @@
+import time
+from datetime import datetime, timedelta
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -7,6 +10,17 @@ settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+
+
+_CLOSE_TO_MIDNIGHT = timedelta(minutes=2)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup():
+    """Views date their turns, so two runs that a test compares must fall on one day."""
+    today = datetime.now().date()
+    while datetime.now().date() == today < (datetime.now() + _CLOSE_TO_MIDNIGHT).date():
+        time.sleep(1)
 
 
 @pytest.fixture(scope="session")

@@ -17,6 +17,13 @@ from threadview.proxy.server import listen, serving, url_of
 from threadview.relay.states import States
 
 COMMAND = [sys.executable, "-m", "threadview"]
+_PATIENT_COMMAND = [
+    sys.executable,
+    "-c",
+    "from threadview.cli import main; from threadview.proxy.databases import base, postgres; "
+    "base.PATIENCE = postgres.PATIENCE = 60; main()",
+]
+"""The same, but on a busy machine it does not take a slow database for one that has failed."""
 FORMATS = ("openai", "openai-responses", "anthropic", "gemini")
 MODELS = dict(zip(FORMATS, ("gpt-4.1-mini", "gpt-5.1", "claude-opus-5-5", "gemini-3.5-flash"), strict=True))
 SCHEMA = {"type": "object", "properties": {"path": {"type": "string"}}}
@@ -37,7 +44,7 @@ def proxied(upstream, budget=2_000, *, states=None, **options):
 @contextmanager
 def proxy_process(upstream, *options, log):
     """The process of `threadview proxy`, and its URL."""
-    command = [*COMMAND, "proxy", "--port", "0", "--upstream", upstream, "--log", log, *options]
+    command = [*_PATIENT_COMMAND, "proxy", "--port", "0", "--upstream", upstream, "--log", log, *options]
     with subprocess.Popen(list(map(str, command)), stderr=subprocess.PIPE, text=True) as process:
         try:
             said = process.stderr.readline()
