@@ -172,6 +172,32 @@ class TestServerTools:
         assert sent(thread, NEW).request["messages"] == thread
         assert sent([*chat(40), *thread], NEW, 900).request["messages"][-1] is thread[-1]
 
+    @pytest.mark.parametrize("ending", ["running beside a call", "paused on a call", "paused on a result"])
+    def test_a_turn_whose_opening_thinking_cannot_fit_starts_anew(self, ending):
+        thought = {"type": "thinking", "thinking": prose(3_000), "signature": "x" * 100}
+        search = {"type": "server_tool_use", "id": "s", "name": "web_search", "input": {}}
+        found = {"type": "web_search_tool_result", "tool_use_id": "s", "content": []}
+        use = {"type": "tool_use", "id": "t", "name": "run", "input": {}}
+        done = H([{"type": "tool_result", "tool_use_id": "t", "content": "Done."}])
+        turn = {
+            "running beside a call": [said(thought, search, use), done],
+            "paused on a call": [said(thought, use), done, said(search)],
+            "paused on a result": [said(thought, use), done, said(search, found)],
+        }[ending]
+        thinking = {"thinking": {"type": "enabled", "budget_tokens": 1_024}}
+        assert text(sent([H(), *turn], OLD, 900, fields=thinking)).count("(Continue.)") == 1
+
+    def test_openais_search_goes_with_the_reasoning_that_led_to_it(self):
+        items = [
+            {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "x" * 20_000},
+            {"type": "web_search_call", "id": "ws_1_rs_1", "action": {"type": "search", "query": "oaks"}},
+            {"type": "function_call", "id": "fc_1", "call_id": "a", "name": "run", "arguments": "{}"},
+            {"type": "function_call_output", "call_id": "a", "output": "Done."},
+        ]
+        request = Memory(budget=900).view_request({"model": "gpt-5.4", "input": [H(), *items]}).request
+        assert check(PROTOCOLS["openai-responses"], request).tokens <= 900
+        assert [item.get("call_id") for item in request["input"]] == [None, "a", "a"]
+
     def test_a_prefill_is_kept_only_where_it_is_accepted(self):
         thread = [H(), A(text="{")]
         assert sent(thread, OLD).request["messages"] == thread

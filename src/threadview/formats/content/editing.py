@@ -8,6 +8,12 @@ from threadview.formats.content.spelling import Block, BlockKind, Spelling
 from threadview.formats.content.texts import TextHolder, share_text
 from threadview.thread.entry import Call, Entry, to_json
 
+_SERVER_WORK = (
+    *("web_search_call", "file_search_call", "code_interpreter_call", "image_generation_call", "mcp_call"),
+    *("server_tool_call", "server_tool_result"),
+)
+"""OpenAI refuses these without their id, and with it unless the reasoning before them is sent too."""
+
 
 def edit_content(content: Any, before: Entry, after: Entry, spelling: Spelling) -> Any:
     """`content`, a string, a list of blocks or `None` that reads as `before`, made to read as `after`."""
@@ -71,6 +77,8 @@ class _Editor:
     def _edit(self, block: Block, kind: BlockKind) -> Block | None:
         """The block as it is to be sent, or `None` if it is left out."""
         unsigned = loses_reasoning(self._before, self._after)
+        if unsigned and self._reasoning_needs_next and block.get("type") in _SERVER_WORK:
+            return None
         edited: Block | None
         match kind:
             case BlockKind.TEXT | BlockKind.DOCUMENT:

@@ -10,6 +10,7 @@ its thinking.
 from bisect import bisect_left
 from collections.abc import Iterable
 
+from threadview.providers.rules.ends_on_user import is_paused
 from threadview.providers.traits import Rules
 from threadview.thread.piece import Piece
 from threadview.thread.thread import START, Thread
@@ -49,6 +50,9 @@ def needs_new_turn(thread: Thread, provider: Rules, sent: Iterable[Piece]) -> bo
     if not provider.opens_with_thinking:
         return False
     steps = thread.steps_from(thread.question + 1)
-    if not steps or not thread.entries[steps[0]].reasoning or not thread.entries[steps[-1]].calls:
+    if not steps or not thread.entries[steps[0]].reasoning:
         return False
+    latest = thread.entries[steps[-1]]
+    if not (latest.calls or (provider.maker == "anthropic" and is_paused(latest))):
+        return False  # The turn does not go on.
     return not any(piece.position == steps[0] and piece.entry.reasoning for piece in sent)

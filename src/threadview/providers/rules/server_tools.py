@@ -7,7 +7,7 @@ The same goes for OpenAI's patch, tool search and approval calls in LangChain, w
 
 from collections.abc import Sequence
 
-from threadview.providers.rules import late_system
+from threadview.providers.rules import claude_thinking, late_system
 from threadview.providers.rules.step import CONTINUE
 from threadview.providers.traits import Rules
 from threadview.thread import server_blocks
@@ -22,10 +22,12 @@ def paired(steps: list[Sequence[Piece]], thread: Thread, provider: Rules) -> lis
     pieces = [piece for step in steps for piece in step]
     if provider.maker == "openai":  # It lets a note stand between a call and its answer.
         pieces = [piece for piece in pieces if piece.position is not None]
-    lone = _lone_halves(pieces, thread)
+    # The user's turn that will then end the request interrupts any call that is still running.
+    restarts = claude_thinking.needs_new_turn(thread, provider, pieces)
+    lone = _lone_halves([*pieces, CONTINUE] if restarts else pieces, thread)
     if not lone:
         return steps
-    repaired = [_without(step, lone, is_last=step is steps[-1]) for step in steps]
+    repaired = [_without(step, lone, is_last=step is steps[-1] and not restarts) for step in steps]
     return paired(repaired, thread, provider)  # A user's turn that was added may interrupt another call.
 
 
