@@ -79,6 +79,18 @@ def test_other_paths_pass_through(method, path, body):
     assert "x-threadview" not in response.headers
 
 
+@pytest.mark.parametrize(
+    "path",
+    ["/v1beta/interactions", "/api/chat", "/model/a.b-v1:0/converse", "/v1/models/claude:streamRawPredict"],
+)
+def test_a_model_call_in_another_format_passes_through_and_says_so(path, caplog):
+    with upstream() as (url, seen):
+        response = HTTP.post(url + path, content=b'{"input": "Hi."}')
+    assert [(each[1], each[3]) for each in seen] == [(path, b'{"input": "Hi."}')]
+    assert response.headers["x-threadview"].startswith("passed; threadview does not read ")
+    assert "200 | passed on whole: threadview does not read " in caplog.text
+
+
 def test_a_request_that_fits_goes_on_byte_for_byte_with_its_headers():
     body = json.dumps(Agent("anthropic").body(), indent=3).encode()
     headers = [("x-api-key", "made-up"), ("anthropic-beta", "a"), ("anthropic-beta", "b")]

@@ -13,15 +13,15 @@ import aiohttp
 from threadview.background import arun, arun_eagerly
 from threadview.formats.objects import JsonObject
 from threadview.memory import Memory
-from threadview.proxy.asgi import AsgiDict, Client, HungUp, Receive, Send, end_to_end
+from threadview.proxy.asgi import AsgiDict, Client, Headers, HungUp, Receive, Send, end_to_end
 from threadview.proxy.log import Totals, log_call, logger, printable
-from threadview.proxy.proxied_call import ProxiedCall
+from threadview.proxy.proxied_call import ProxiedCall, passed_header
 from threadview.proxy.reader import BodyReader
 from threadview.proxy.refusals import Refusal
 from threadview.proxy.routing import check_path, maker_of
 from threadview.proxy.upstream import Upstream
 from threadview.relay.call import RelayedCall
-from threadview.relay.endpoints import Endpoint, endpoint_of
+from threadview.relay.endpoints import Endpoint, endpoint_of, unread_api_of
 from threadview.relay.fingerprints import caller_of, credentials_in
 from threadview.relay.states import States
 from threadview.view.request import Additions
@@ -52,8 +52,10 @@ class Proxy:
             await client.answer(200, {"status": "ok", "dry_run": self.dry_run, **asdict(self.totals)})
         elif endpoint := endpoint_of(client.method, client.path):
             await self._model_call(client, endpoint)
+        elif api := unread_api_of(client.method, client.path):
+            await self._unread_call(client, api)
         else:
-            ending = await _respond(client, None, self._pass_through(client))
+            ending = await _respond(client, None, self._pass_through(client, []))
             logger.debug("%s %s | %s", client.method, printable(client.path), printable(ending))
 
     async def _model_call(self, client: Client, endpoint: Endpoint) -> None:
@@ -69,6 +71,13 @@ class Proxy:
         ending = await _respond(client, endpoint.format, self._serve(call, client))
         await asyncio.sleep(0)  # The event loop now sends the last bytes, which need not wait for the log.
         log_call(call, ending, time.monotonic() - started)
+
+    async def _unread_call(self, client: Client, api: str) -> None:
+        """It passes through like any other path, but its caller is told that no budget was kept."""
+        reason = f"threadview does not read {api}."
+        self.totals.passed_whole += 1
+        ending = await _respond(client, None, self._pass_through(client, [passed_header(reason)]))
+        logger.warning("%s | passed on whole: %s", printable(ending), reason)
 
     async def _view(
         self, client: Client, body: JsonObject, state: object, *, format: str, **additions: Unpack[Additions]
@@ -89,13 +98,13 @@ class Proxy:
             if self.record and call.saved:
                 self.record(call, served.body)
 
-    async def _pass_through(self, client: Client) -> None:
+    async def _pass_through(self, client: Client, added: Headers) -> None:
         if "websocket" in client.headers.get("upgrade", "").lower():
             # Calls over a WebSocket would escape the budget. On this status, Codex falls back to HTTP.
             raise Refusal(426, "WebSockets are not passed on. Use HTTP.")
         body = client.chunks() if client.has_body else None
         async with await self.connections.send(self._base(client), client, body) as response:
-            await client.begin(response.status, end_to_end(response.raw_headers))
+            await client.begin(response.status, end_to_end(response.raw_headers) + added)
             async for chunk in response.content.iter_any():
                 await client.write(chunk)
 

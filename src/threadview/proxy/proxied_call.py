@@ -18,6 +18,11 @@ from threadview.relay.states import States
 HEADER = b"x-threadview"
 
 
+def passed_header(reason: str) -> tuple[bytes, bytes]:
+    """Tells the client why its request was sent whole."""
+    return HEADER, f"passed; {printable(reason)}".strip().encode()
+
+
 class _ProviderError(Exception):
     """An error from the provider. It is held back, in case it says that the request was too long."""
 
@@ -85,7 +90,7 @@ class ProxiedCall:
 
     def _headers(self) -> Headers:
         if self.call.view is None:
-            return [(HEADER, f"passed; {printable(self.call.why_whole or '')}".strip().encode())]
+            return [passed_header(self.call.why_whole or "")]
         report = self.call.view.report
         figures = f"thread={self.call.thread}; tokens={report.estimate}; whole={report.whole}"
         return [(HEADER, f"{'dry-run' if self.call.dry_run else 'view'}; {figures}".encode())]
