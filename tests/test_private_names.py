@@ -54,6 +54,17 @@ def test_a_parallel_runnable_shows_its_steps():
     assert private_names.parallel_steps(vars(RunnableParallel(raw=step))) == {"raw": step}, moved("steps__")
 
 
+def test_anthropics_client_says_whether_it_has_threads_and_makes_a_body_plain():
+    from anthropic import Anthropic
+    from anthropic._models import FinalRequestOptions
+
+    options = FinalRequestOptions.construct(method="post", url="/", json_data={"messages": iter("a")})
+    with Anthropic(api_key="made-up") as client:
+        assert getattr(client, private_names.SUPPORTS_THREADS, False), moved(private_names.SUPPORTS_THREADS)
+        body = private_names.with_plain_body(client, options).json_data
+    assert body == {"messages": ["a"]}, moved("Anthropic._copy_and_prepare")
+
+
 def test_openai_says_which_api_it_calls():
     model = ChatOpenAI(model="gpt-4o", api_key="made-up")
     answers = [private_names.uses_responses_api(model, each) for each in ({}, {"truncation": "auto"})]

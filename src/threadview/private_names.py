@@ -14,6 +14,8 @@ OPENAI_ITEM_IDS = "__openai_function_call_ids__"
 """langchain-openai: the key in `additional_kwargs` of each tool call's item id."""
 USES_VERTEX = "_use_vertexai"
 """langchain-google-genai: the attribute that says whether a model calls Vertex AI."""
+SUPPORTS_THREADS = "_supports_message_threads"
+"""anthropic: the attribute that lets a client's tool runner leave its history with the server."""
 OVERWRITE = "__overwrite__"
 """LangGraph: the key of an `Overwrite` that is written as a dict."""
 
@@ -42,6 +44,19 @@ def parallel_steps(attributes: Mapping[str, Any]) -> Mapping[str, Any]:
 def uses_responses_api(model: Any, settings: Mapping[str, Any]) -> bool:
     """Whether a `ChatOpenAI` would send a call with these settings to the Responses API."""
     return bool(model._use_responses_api(settings))
+
+
+def with_plain_body(client: Any, options: Any) -> Any:
+    """An `anthropic` client's request options, with the body as JSON. An `openai` client's already are.
+
+    Until then the body may hold iterators, files to be read and marks for fields that are left out.
+    """
+    return client._copy_and_prepare(options) if hasattr(client, "_copy_and_prepare") else options
+
+
+async def awith_plain_body(client: Any, options: Any) -> Any:
+    """`with_plain_body`, for an async client."""
+    return await client._copy_and_prepare(options) if hasattr(client, "_copy_and_prepare") else options
 
 
 def gemini_api_client(client: Any) -> Any:

@@ -66,6 +66,7 @@ def test_the_format_is_told_from_the_body(format):
         ({"modelId": "m", "messages": [H([{"text": "Hi"}])]}, "Bedrock Converse"),
         ({"messages": "Hi"}, '"messages" is a str'),
         ({"messages": [H()], "max_tokens": 9, "tools": 1}, "Pass a list of tools"),
+        ({"messages": [H()], "tools": iter([{"name": "f"}])}, "Pass a list of tools"),
         ({"contents": "Hi", "generationConfig": {"responseSchema": "s"}}, "Pass a schema"),
         ({"contents": [H()]}, r"messages\[0\].*gemini format"),
         ({"input": [H(), {"content": "Hi"}]}, r"messages\[1\].*openai-responses format"),
@@ -141,7 +142,9 @@ def test_a_recalled_quote_names_the_caller_s_own_message():
                 {"type": "function_call_output", "call_id": "a", "output": "9"},
             ]
         },
+        {"input": [{"id": "msg_1"}, H()]},
         claude([H()], thread={"type": "continue", "previous_message_id": "msg_1"}),
+        claude([H()], extra_body={"thread": {"type": "continue", "previous_message_id": "msg_1"}}),
     ],
 )
 def test_a_body_whose_history_the_server_holds_goes_as_it_is_and_says_so(body):
@@ -298,6 +301,17 @@ def test_a_system_message_keeps_its_settings_and_a_temporary_one_stays_gone():
 def test_text_beside_a_reply_s_content_cannot_pass_the_budget(reply):
     view = Memory(budget=500).view([H(), {"role": "assistant", **reply}, H()])
     assert len(str(view.messages)) < 2_000
+
+
+def test_a_stored_prompt_needs_no_input():
+    body = {"model": "gpt-5.1", "prompt": {"id": "pmpt_1"}}
+    assert Memory(budget=500).view_request(body, format="openai-responses").request == body
+
+
+def test_pins_add_no_field_to_a_gemini_body_that_could_be_for_rest_or_the_sdk():
+    body = {"model": "models/gemini-3.5-flash", "contents": [{"role": "user", "parts": [{"text": "Hi."}]}]}
+    request = Memory(budget=500).view_request(body, pins=["Be kind."]).request
+    assert request.keys() == body.keys() and "Be kind." in str(request["contents"][0])
 
 
 def test_held_history_is_noticed_in_an_sdk_s_extra_body():

@@ -6,8 +6,10 @@ import gc
 import inspect
 import json
 import logging
+from collections import deque
 
 import pytest
+from PIL import Image
 
 from tests.support.provider_server import Reply
 from tests.support.proxy import MODELS, Agent, breaks, source_text
@@ -297,3 +299,73 @@ def test_what_extra_body_adds_is_part_of_the_request(server):
         )
     assert server.accepted[0].prompt.tokens <= 2_000
     assert (server.accepted[0].body["user"], "seed" in server.accepted[0].body) == ("robin", False)
+
+
+def test_anthropics_tool_runner_sends_its_whole_history_and_so_gets_views(reading):
+    from anthropic import beta_tool
+
+    monitor, question = Monitor(), {"role": "user", "content": "Read each file."}
+    with Memory(budget=BUDGET, monitor=monitor).wrap(client_for("anthropic", reading.url)) as client:
+        client.with_options(timeout=60).beta.messages.tool_runner(
+            model=MODELS["anthropic"], max_tokens=99, messages=[question], tools=[beta_tool(read)]
+        ).until_done()
+    assert reading.refusals == []
+    assert len(reading.log) == monitor.to_dict()["bills"]["calls"] == 21
+    assert max(exchange.prompt.tokens for exchange in reading.log) <= BUDGET
+
+
+def body_with_a_file(folder):
+    """With one of the SDK's own tools, and an image that the SDK has to read."""
+    from anthropic import beta_tool
+
+    Image.new("RGB", (280, 280)).save(path := folder / "chart.png")
+    agent = long(Agent("anthropic"))
+    agent.say([{"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": path}}])
+    return agent.body() | {"tools": [beta_tool(read)]}
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+async def test_anthropics_client_takes_files_and_any_kind_of_list(server, tmp_path, is_async):
+    body = body_with_a_file(tmp_path)
+    body |= {"messages": deque(body["messages"]), "tools": iter([tool.to_dict() for tool in body["tools"]])}
+    client = Memory(budget=BUDGET).wrap(client_for("anthropic", server.url, is_async=is_async))
+    reply = client.messages.create(**body)
+    if is_async:
+        await reply
+    await close(client, "anthropic", is_async)
+    prompt = server.accepted[0].prompt
+    assert prompt.tokens <= BUDGET
+    assert (prompt.tools, prompt.images) == (["read"], 1)
+
+
+def test_view_request_takes_anthropics_own_tools_and_files(server, tmp_path):
+    view = Memory(budget=BUDGET).view_request(body_with_a_file(tmp_path))
+    with client_for("anthropic", server.url) as client:
+        client.beta.messages.create(**view.request)
+    prompt = server.accepted[0].prompt
+    assert prompt.tokens <= view.report.upper <= BUDGET
+    assert (prompt.tools, prompt.images) == (["read"], 1)
+
+
+def test_a_bill_that_the_providers_own_tools_inflated_teaches_nothing():
+    import httpx2
+    import openai
+
+    def size_after(billed):
+        usage = {"input_tokens": billed, "input_tokens_details": {"cached_tokens": 0}}
+        reply = {"output": [{"type": "web_search_call", "id": "ws_1"}], "usage": usage}
+        sizes = []
+
+        def respond(request):
+            sizes.append(len(request.content))
+            return httpx2.Response(200, json=reply)
+
+        agent = long(Agent("openai-responses"), 6)
+        http = httpx2.Client(transport=httpx2.MockTransport(respond))
+        with openai.OpenAI(base_url="http://127.0.0.1/v1", api_key="made-up", http_client=http) as original:
+            client = Memory(budget=BUDGET).wrap(original)
+            for _ in range(2):
+                begin(client, agent.read())
+        return sizes[-1]
+
+    assert size_after(3_500) == size_after(2_100)

@@ -11,6 +11,7 @@ from typing import Any
 
 from threadview.clients.viewer import Viewer, Wrapped
 from threadview.formats.objects import JsonObject
+from threadview.private_names import SUPPORTS_THREADS, awith_plain_body, with_plain_body
 from threadview.relay.bills import Bill, BillReader
 from threadview.relay.call import RelayedCall
 from threadview.relay.endpoints import Endpoint, endpoint_of
@@ -26,6 +27,7 @@ def wrap_stainless(client: Any, viewer: Viewer, *, is_async: bool) -> Any:
 
         if (endpoint := _endpoint(options)) is None:
             return base.request(self, cast_to, options, **streaming)
+        options = with_plain_body(self, options)
         return _billed(*viewer.call(endpoint, _body(options), _credentials(self, options), send))
 
     async def arequest(self: Any, cast_to: Any, options: Any, **streaming: Any) -> Any:
@@ -34,10 +36,13 @@ def wrap_stainless(client: Any, viewer: Viewer, *, is_async: bool) -> Any:
 
         if (endpoint := _endpoint(options)) is None:
             return await base.request(self, cast_to, options, **streaming)
+        options = await awith_plain_body(self, options)
         return _billed(*await viewer.acall(endpoint, _body(options), _credentials(self, options), send))
 
+    # Anthropic's tool runner would otherwise send only what is new, and no budget could be kept.
+    overrides = {"request": arequest if is_async else request, SUPPORTS_THREADS: False}
     wrapped = client.copy()
-    wrapped.__class__ = type(base.__name__, (base, Wrapped), {"request": arequest if is_async else request})
+    wrapped.__class__ = type(base.__name__, (base, Wrapped), overrides)
     return wrapped
 
 
@@ -65,7 +70,7 @@ def _billed(call: RelayedCall, reply: Any) -> Any:
     """`reply` is a parsed object, a `Stream`, or what `with_raw_response` and its like return."""
     response: Any = getattr(reply, "http_response", None) or getattr(reply, "response", None)
     if not hasattr(response, "iter_bytes"):
-        call.record(Bill(getattr(reply, "usage", None)))
+        call.record(Bill(reply))  # Not only its usage: its items show whether the provider ran tools.
         return reply
     reader = call.bill_reader(response.headers.get("content-type", ""))
     if response.is_stream_consumed:

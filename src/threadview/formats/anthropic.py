@@ -57,7 +57,7 @@ class Anthropic(BodyFormat):
         return RequestParts(
             self.list_in(body, "messages"),
             system={"role": "system", "content": body["system"]} if body.get("system") else None,
-            tools=body.get("tools") or None,
+            tools=list(map(_definition, body.get("tools") or ())) or None,
             response_format=output or None,
             tool_choice=body.get("tool_choice") or None,
             thinking=body.get("thinking") or None,
@@ -70,7 +70,7 @@ class Anthropic(BodyFormat):
 
     def held_history(self, body: Body) -> str | None:
         """A request that creates a thread still holds all of it."""
-        thread = body.get("thread")
+        thread = body.get("thread") or field(body.get("extra_body"), "thread")
         return "thread" if thread and field(thread, "type") != "create" else None
 
     def recognises_message(self, message: Fields) -> bool:
@@ -148,6 +148,11 @@ class Anthropic(BodyFormat):
         # Its counts are zero when the tool that ran, such as code execution, is not charged by the request.
         summed = not passes and usage.get("server_tool_use") is not None
         return Usage(total, cached, written, output=tokens(usage, "output_tokens"), summed=summed)
+
+
+def _definition(tool: Any) -> Any:
+    """The SDK also takes its own tools, such as a function with `@beta_tool`."""
+    return tool.to_dict() if hasattr(tool, "to_dict") else tool
 
 
 def _read_system(fields: Fields) -> Entry:

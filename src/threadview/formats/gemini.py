@@ -23,6 +23,7 @@ from threadview.formats.gemini_parts import (
     snake,
 )
 from threadview.formats.gemini_settings import (
+    has_place_for_system,
     response_format_in,
     settings_of,
     system_in,
@@ -64,8 +65,7 @@ class Gemini(BodyFormat):
 
     def body(self, original: Body, instructions: list[Any], messages: list[Any]) -> JsonObject:
         given = original["contents"]
-        if instructions and either_case(settings_of(original), "cachedContent"):
-            # A request that names a cache may not have instructions of its own.
+        if instructions and not has_place_for_system(original):
             return {**original, "contents": [{"role": "user", "parts": instructions[0]["parts"]}, *messages]}
         is_same = not isinstance(given, list | tuple) and len(messages) == 1 and messages[0] is given
         body = {**original, "contents": given if is_same else messages}

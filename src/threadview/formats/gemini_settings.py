@@ -59,6 +59,15 @@ def _response_format(schema: Any) -> object:
     return _response_format(TypeAdapter(schema).json_schema())
 
 
+def has_place_for_system(body: Body) -> bool:
+    """A request that names a cache may have no instructions of its own.
+
+    One with only `contents` and a model's path could be for REST or the SDK, which differ on the place.
+    """
+    could_be_either = body.keys() == {"model", "contents"} and "/" in str(body["model"])
+    return not (could_be_either or either_case(settings_of(body), "cachedContent"))
+
+
 def with_system(body: JsonObject, parts: list[Any]) -> JsonObject:
     """`body` with `parts` as its instructions, in the place and the spelling that it uses."""
     is_sdk_call = _is_sdk_call(body)
@@ -74,8 +83,8 @@ def with_system(body: JsonObject, parts: list[Any]) -> JsonObject:
 
 
 def _is_sdk_call(body: Body) -> bool:
-    """Without a `config`, only the model tells: a REST body names none, or names it as a path."""
-    return "config" in body or (body.keys() == {"model", "contents"} and "/" not in str(body["model"]))
+    """Without a `config`, only the model tells: a REST body names none."""
+    return "config" in body or body.keys() == {"model", "contents"}
 
 
 def _config_with_system(config: Any, system: JsonObject) -> object:

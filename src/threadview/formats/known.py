@@ -1,7 +1,7 @@
 """The formats that threadview speaks, and the questions that are put to all of them."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from threadview.errors import UnreadableBody
@@ -41,10 +41,9 @@ def format_of(body: Body, name: str | None = None) -> BodyFormat:
             f"The body is a {type(body).__name__}. Pass the request as a dict, such as "
             '{"model": ..., "messages": [...]}. A list of messages goes to `view`.'
         )
-    if not isinstance(body.get("tools") or (), Iterable):
-        raise UnreadableBody(
-            f'The body\'s "tools" is a {type(body["tools"]).__name__}. Pass a list of tools.'
-        )
+    tools = body.get("tools") or ()
+    if not isinstance(tools, Iterable) or isinstance(tools, Iterator):  # Counting would use an iterator up.
+        raise UnreadableBody(f'The body\'s "tools" is a {type(tools).__name__}. Pass a list of tools.')
     if name is not None:
         return format_named(name)
     found = [format for format in FORMATS.values() if format.recognises(body)]

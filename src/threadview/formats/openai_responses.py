@@ -64,7 +64,9 @@ class OpenAIResponses(BodyFormat):
         given = body.get("input")
         if isinstance(given, str):
             return [{"role": "user", "content": given}]
-        return [] if given is None and self.held_history(body) else self.list_in(body, "input")
+        if given is None and (body.get("prompt") or self.held_history(body)):
+            return []
+        return self.list_in(body, "input")
 
     def body(self, original: Body, instructions: list[Any], messages: list[Any]) -> JsonObject:
         body = dict(original)
@@ -72,7 +74,7 @@ class OpenAIResponses(BodyFormat):
             body["instructions"], instructions = instructions[0]["content"], instructions[1:]
         items = [*instructions, *messages]
         given = original.get("input")
-        if not (isinstance(given, str) and items == [{"role": "user", "content": given}]):
+        if items and not (isinstance(given, str) and items == [{"role": "user", "content": given}]):
             body["input"] = items
         return body
 
@@ -87,8 +89,8 @@ class OpenAIResponses(BodyFormat):
 
     def held_history(self, body: Body) -> str | None:
         items = body.get("input")
-        kinds = [field(item, "type") for item in items] if isinstance(items, list | tuple) else []
-        return super().held_history(body) or ("item_reference" if "item_reference" in kinds else None)
+        refers = isinstance(items, list | tuple) and any(map(_is_reference, items))
+        return super().held_history(body) or ("item_reference" if refers else None)
 
     def recognises_message(self, message: Fields) -> bool:
         kind = str(message.get("type"))
@@ -162,11 +164,18 @@ class OpenAIResponses(BodyFormat):
         )
 
 
+def _is_reference(item: object) -> bool:
+    """Whether the item only names one that the server holds. Its type may be left out."""
+    if kind := field(item, "type"):
+        return bool(kind == "item_reference")
+    return not field(item, "role") and bool(field(item, "id"))
+
+
 def _is_reply(item: object) -> bool:
     """Whether the model made the item. One of an unknown type is kept with the reply that it is next to."""
     if role := field(item, "role"):
         return bool(role == "assistant" and not field(item, "tool_calls"))
-    return bool(field(item, "type")) and not is_output(item)
+    return bool(field(item, "type") or _is_reference(item)) and not is_output(item)
 
 
 def _ran_on_server(item: object) -> bool:

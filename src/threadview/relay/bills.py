@@ -16,7 +16,7 @@ _FAILURES = ("error", "response.failed")
 
 class Bill(NamedTuple):
     usage: object = None
-    """As the provider or its SDK gave it, for `read_usage`."""
+    """The usage or the whole reply, as the provider or its SDK gave it, for `read_usage`."""
     overflowed: bool = False
     """Whether a stream that had begun well went on to say that the request was too long."""
 

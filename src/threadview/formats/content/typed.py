@@ -4,6 +4,7 @@ They share one spelling, because a LangChain message or a gateway's may hold any
 """
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, Literal
 
 from threadview.errors import InvalidInput
@@ -136,6 +137,8 @@ def media_of(block: Block) -> Media:
         return next(filter(None, map(fields.get, keys)), "")
 
     data = first("base64", "data", "file_data", "bytes", "result")
+    if isinstance(data, Path):  # Anthropic's SDK sends the file's content.
+        data = data.read_bytes()
     if not isinstance(data, str | bytes):
         raise InvalidInput("an attachment's data is not base64 text")
     url, mime = first("url", "file_url", "file_uri", "file_id"), first("mime_type", "media_type", "format")
