@@ -147,6 +147,22 @@ def test_a_reply_that_is_stored_in_pieces(format):
     assert check(PROTOCOLS[format], Memory(budget=900).view_request(body, format=format).request).tokens
 
 
+@pytest.mark.parametrize(
+    ("fields", "is_accepted"),
+    [
+        ({}, True),
+        ({"content": ""}, True),
+        ({"content": []}, True),
+        ({"content": "", "is_error": True}, False),
+        ({"content": [{"type": "text", "text": ""}]}, False),
+    ],
+)
+def test_an_empty_result_is_filled_only_if_claude_would_refuse_it(fields, is_accepted):
+    use = {"type": "tool_use", "id": "t", "name": "run", "input": {}}
+    thread = [H(), said(use), H([{"type": "tool_result", "tool_use_id": "t", **fields}])]
+    assert (sent(thread, NEW).request["messages"] == thread) == is_accepted
+
+
 class TestServerTools:
     def chain(self, steps):
         thread = [H("Research this.")]

@@ -74,6 +74,8 @@ class Rules:
     ending: Ending = Ending.ANY
     system_place: SystemPlace = SystemPlace.FRONT
     blanks: Blanks = Blanks.NONE
+    empty_results: bool = False
+    """Whether a result that is not an error may have no content at all."""
     result_media: bool = True
     """Tool results may hold media."""
     binds_thinking: bool = True
@@ -160,6 +162,8 @@ def rules_for(model: str, *, one_system_message: bool = False) -> Rules:
         return _through_bedrock(rules)
     if provider == "google_vertexai":
         return replace(rules, blanks=Blanks.NONE)
+    if provider == rules.maker == "anthropic":  # A gateway may turn an empty result into an empty block.
+        rules = replace(rules, empty_results=True)
     # A gateway to Claude may move or refuse later system messages.
     if one_system_message or (rules.maker == "anthropic" and provider != "anthropic"):
         rules = replace(rules, system_place=SystemPlace.FRONT)

@@ -1,10 +1,11 @@
-"""Anthropic and Bedrock refuse empty messages and empty text blocks. OpenAI accepts an empty result.
+"""Anthropic and Bedrock refuse empty messages and empty text blocks.
 
+OpenAI accepts an empty result, and so does Anthropic unless it is an error.
 OpenAI and Gemini take a blank block beside other content, and Claude takes back the spaces that it wrote.
 """
 
 from threadview.providers.rules.step import Step
-from threadview.providers.traits import Blanks
+from threadview.providers.traits import Blanks, Rules
 from threadview.thread.entry import Entry
 from threadview.thread.piece import Piece
 
@@ -12,8 +13,15 @@ from threadview.thread.piece import Piece
 def apply(pieces: list[Piece], step: Step) -> list[Piece]:
     first, *results = pieces
     if not step.provider.lenient:
-        results = [_filled(result, "(no output)", step.provider.blanks) for result in results]
+        results = [_filled_result(result, step.provider) for result in results]
     return [_filled(first, "(empty message)", step.provider.blanks), *results]
+
+
+def _filled_result(result: Piece, provider: Rules) -> Piece:
+    entry = result.entry
+    if provider.empty_results and not (entry.text or entry.blank_blocks or entry.failed):
+        return result
+    return _filled(result, "(no output)", provider.blanks)
 
 
 def _filled(piece: Piece, placeholder: str, blanks: Blanks) -> Piece:
