@@ -146,6 +146,12 @@ def test_a_gemini_chat_is_wrapped_and_keeps_its_own_history(server):
     assert max(each.prompt.tokens for each in server.log[:-1]) <= BUDGET < server.log[-1].prompt.tokens
 
 
+def test_geminis_interactions_are_left_as_they_are_with_a_warning(server, caplog):
+    original = client_for("gemini", server.url)
+    assert Memory(budget=BUDGET).wrap(original).interactions is original.interactions
+    assert "Interactions API get no view" in caplog.text
+
+
 def test_a_clouds_client_is_viewed_before_it_rewrites_the_request(server):
     import httpx2
     from anthropic import AnthropicBedrock

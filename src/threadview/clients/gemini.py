@@ -10,7 +10,7 @@ from contextlib import aclosing, closing
 from itertools import chain, islice
 from typing import Any
 
-from threadview.clients.viewer import Viewer, Wrapped
+from threadview.clients.viewer import Viewer, Wrapped, logger
 from threadview.formats.objects import JsonObject
 from threadview.private_names import gemini_api_client, set_gemini_modules
 from threadview.relay.call import RelayedCall
@@ -26,8 +26,14 @@ def wrap_gemini(client: Any, viewer: Viewer) -> Any:
 
 def _borrowed(client: Any) -> Any:
     """A copy that shares the connections, and so must not close them when it is collected."""
+
+    def interactions(self: Any) -> Any:
+        logger.warning("Calls to Gemini's Interactions API get no view, and so no budget. Use `models`.")
+        return client.interactions
+
+    overrides = {"__del__": lambda self: None, "interactions": property(interactions)}
     borrowed = copy.copy(client)
-    borrowed.__class__ = type(type(client).__name__, (type(client), Wrapped), {"__del__": lambda self: None})
+    borrowed.__class__ = type(type(client).__name__, (type(client), Wrapped), overrides)
     return borrowed
 
 
