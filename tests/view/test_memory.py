@@ -233,6 +233,13 @@ def test_a_tail_is_counted_and_sent_last_but_is_not_the_question():
     assert view.report.fate(-1).reason == "the current question"
 
 
+@pytest.mark.parametrize("opening", [[H()], [S(), H()]])
+def test_the_first_report_estimates_a_whole_thread_of_calls_and_results(opening):
+    history = [*opening, *loop(14)]
+    whole = Memory(budget=600, model=GPT).view(history).report.whole
+    assert whole == pytest.approx(judge.request_tokens(history), rel=0.1)
+
+
 def test_the_report_estimates_the_whole_thread():
     history = [S(), H(), *loop(10), A(), *chat(40)][:-1]
     whole = replayed(Memory(budget=600, model=GPT), history)[-1].report.whole

@@ -115,7 +115,9 @@ def _whole(inputs: Inputs) -> int:
     if state.sent and not state.edited:
         start, known = state.sent.stored, state.last["whole"]
     new = thread.entries[start:]
-    sample = [entry for entry in new[:: len(new) // _SAMPLE_MESSAGES + 1] if entry.role != "system"]
+    # In pairs: calls and results alternate, so single messages might all be calls.
+    stride = 2 * (len(new) // _SAMPLE_MESSAGES + 1)
+    sample = [entry for entry in (*new[::stride], *new[1::stride]) if entry.role != "system"]
     sample = [entry._replace(text=entry.text[:_SAMPLE_CHARACTERS]) for entry in sample]
     tokens = sum(inputs.meter.entry(entry, current_turn=False).estimate for entry in sample)
     systems = [thread.entries[position] for position in late_system.leading(thread) if position >= start]
