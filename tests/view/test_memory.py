@@ -244,3 +244,17 @@ def test_the_report_estimates_the_whole_thread():
     history = [S(), H(), *loop(10), A(), *chat(40)][:-1]
     whole = replayed(Memory(budget=600, model=GPT), history)[-1].report.whole
     assert whole == pytest.approx(judge.request_tokens(history), rel=0.1)
+
+
+def test_an_excerpt_beside_reasoning_stays_the_same_when_its_turn_ends():
+    memory = Memory(budget=3_000, model="openai:gpt-5.1", recall=False)
+    items = [
+        H(),
+        {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "g" * 2_400},
+        {"type": "function_call", "call_id": "a", "name": "run", "arguments": "{}"},
+        {"type": "function_call_output", "call_id": "a", "output": prose(5_000)},
+    ]
+    first = memory.view_request({"input": items}, format="openai-responses")
+    second = memory.view_request({"input": [*items, A(), H()]}, first.state, format="openai-responses")
+    assert first.report.fate(3).fate == "excerpted" and not second.report.compacted
+    assert second.messages[:4] == first.messages

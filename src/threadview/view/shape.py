@@ -46,8 +46,7 @@ def shape(thread: Thread, meter: Meter, form: Form, cache: BlockCache) -> Block:
         pieces[0] = compaction_block.removed(pieces[0])
     if form.masked or form.cap is not None:
         # Excerpting is slow, and does not change when the step stops being the last or its turn ends.
-        counts_reasoning = form.current_turn and any(piece.entry.reasoning for piece in pieces)
-        terms = (tuple(pieces), form.masked, form.cap, _question(thread, form.step), counts_reasoning)
+        terms = (tuple(pieces), form.masked, form.cap, _question(thread, form.step))
         pieces = list(cache.get(terms, _shortened, meter, *terms).pieces)
     if form.after_gap and len(pieces) > 1:
         pieces[1] = _marked_gap(pieces[1])
@@ -62,9 +61,8 @@ def _shortened(
     masked: frozenset[int],
     cap: int | None,
     question: str,
-    current_turn: bool,
 ) -> Block:
-    shortener = Shortener(meter, question, current_turn)
+    shortener = Shortener(meter, question)
     short = [shortener.mask(piece) if piece.position in masked else piece for piece in pieces]
     return block_of("history", short if cap is None else shortener.fit(short, cap), meter)
 

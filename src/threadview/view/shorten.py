@@ -20,7 +20,6 @@ class Shortener(NamedTuple):
     meter: Meter
     question: str
     """The question of the step's own turn, so that later questions do not change the excerpt."""
-    current_turn: bool
 
     def mask(self, result: Piece) -> Piece:
         """A mark in place of a result, unless the result is about as short."""
@@ -43,7 +42,8 @@ class Shortener(NamedTuple):
         ]
 
     def _size(self, entry: Entry) -> float:
-        return self.meter.entry(entry, current_turn=self.current_turn).upper
+        """Reasoning always counts, or the excerpt would grow, and break the cache, when its turn ends."""
+        return self.meter.entry(entry, current_turn=True).upper
 
     def _least(self, text: str) -> float:
         return min(self.meter.measure(text[: SMALLEST_EXCERPT * _SURELY_LARGE]), SMALLEST_EXCERPT)
