@@ -157,3 +157,31 @@ def test_the_record_on_topic_in_a_very_large_result_keeps_its_link():
     firms[1_900]["name"] = "Kestrel"
     record = record_after([GO, *call("firms", firms)])
     assert "org_01900, Kestrel" in record and "https://a.org/1900/x" in record
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        f"<<<<<<< SEARCH\n{SOURCE[3]}\n=======\nlimit_for_region_3 = 9999\n>>>>>>> REPLACE",
+        f"------- SEARCH\n{SOURCE[3]}\n=======\nlimit_for_region_3 = 9999\n+++++++ REPLACE\n",
+        f"@@ -4 +4 @@\n-{SOURCE[3]}\n+limit_for_region_3 = 9999\n",
+    ],
+)
+def test_a_change_in_one_text_is_applied_to_a_file_that_came_in_an_object(change):
+    read = call("load", {"path": "app/limits.py", "content": "\n".join(SOURCE[:6])}, path="app/limits.py")
+    record = record_after([GO, *read, *call("amend", path="app/limits.py", diff=change)])
+    assert "\n".join([*SOURCE[:3], "limit_for_region_3 = 9999", *SOURCE[4:6]]) in record
+    assert SOURCE[3] not in record and "SEARCH" not in record
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        call("lint", "Checked one file\nTwo names are unused", path="app/limits.py"),
+        call("append_file", path="app/limits.py", content="limit_elsewhere = 1"),
+    ],
+)
+def test_a_report_on_a_file_or_an_addition_to_it_leaves_its_lines(later):
+    record = record_after([GO, *call("open", "\n".join(SOURCE[:6]), path="app/limits.py"), *later])
+    lines = record.partition("as of")[2]
+    assert "\n".join(SOURCE[:6]) in lines and "Checked" not in lines

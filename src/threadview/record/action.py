@@ -9,23 +9,33 @@ from threadview.recall.excerpts.json_reading import Json
 from threadview.record.envelope import Content, content_of
 from threadview.record.outcome import Outcome, outcome_of, outcome_of_change
 from threadview.record.rows import Rows
-from threadview.record.text import clipped, identifiers, short_paths
+from threadview.record.text import clipped, identifiers, is_opaque, short_paths
 from threadview.record.touches import Act, Touch, touches_of
 from threadview.thread.entry import Call, Entry, to_json
 
+_ROLE = "(?:button|link|textbox|searchbox|checkbox|combobox|menuitem)"
+CONTROL = re.compile(rf"{_ROLE} .{{0,200}}\[ref=|(?:uid=\w+|\[\d+\]) {_ROLE}|\[\d+\]<\w")
+"""A button, a link or a field of a screen, with the handle by which an agent acts on it."""
 _LONGEST_ARGUMENT = 400
 """Longer arguments are what the model wrote, not what it looked up."""
 _LONGEST_RESULT = 2_000_000
 _LONGEST_RECEIPT = 4_000
 _FEW_ARGUMENTS = 3
 _ID_KEY = re.compile(r"(?:^|_)(?i:id|uuid)$|[a-z]I[dD]$")
+_DOCUMENT_KEY = re.compile(r"(?:file_?)?(?:contents?|text)|source", re.I)
 _CREATED = re.compile(r"\b(?:created|started|uploaded|queued|erstellt|angelegt)\b|创建", re.I)
-_NAMES_A_TOOL = re.compile(r"tool(?:_?name)?|action|method|operation", re.I)
+_NAMES_A_TOOL = re.compile(r"tool(?:_?name)?|action|method|operation|op", re.I)
+_HOLDS_A_SHELL_COMMAND = re.compile(r"command(?:_?line)?|cmd|argv|script", re.I)
+_HOLDS_A_COMMAND = re.compile(rf"{_HOLDS_A_SHELL_COMMAND.pattern}|args|sql|query|statement", re.I)
+_WORDS_OF_A_VERB = 3
+"""A command says what it does within this many words."""
 _WORD_IN_A_NAME = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 _READING_VERBS = {"get", "list", "search", "find", "read", "fetch"}
 _CHANGING_VERBS = {
     *("create", "add", "new", "insert", "update", "set", "modify", "move", "delete", "remove", "cancel"),
     *("send", "post", "put", "publish", "submit", "upload", "save", "pay", "book", "transfer", "deploy"),
+    *("close", "resolve", "merge", "push", "commit", "apply", "install", "restart", "drop", "alter", "patch"),
+    *("refund", "charge", "assign", "approve", "invite", "reply", "archive", "rename", "scale", "mutation"),
 }
 _LOOKS = re.compile(
     r"(?!.*(?:&&|; |xargs|-exec|-delete))(?:ls|find|grep|rg|wc|git (?:diff|log|status|show)) .*"
@@ -81,7 +91,7 @@ class Action:
 
     @cached_property
     def _attempted(self) -> list[Touch]:
-        return touches_of(self.arguments, self.text)
+        return touches_of(_words_in(self.call.name), self.arguments, _document_in(self.data) or self.text)
 
     @cached_property
     def _edited(self) -> set[str]:
@@ -103,6 +113,11 @@ class Action:
         return any(touch.text for touch in self.touches)
 
     @cached_property
+    def shows_a_screen(self) -> bool:
+        """Whether the result lists the controls of a page or a window, whose handles last until the next."""
+        return not self.touches and len(CONTROL.findall(self.text, 0, _LONGEST_RECEIPT)) > 2
+
+    @cached_property
     def edits(self) -> str:
         """The file that the call put lines into, if it did so to one."""
         made = not (self.outcome.failed or self.outcome.in_doubt)
@@ -111,9 +126,24 @@ class Action:
     @cached_property
     def changes_something(self) -> bool:
         """Whether making the call again could do harm, as far as its wording tells."""
-        names = [self.call.name, *(text for key, text in self.given.items() if _NAMES_A_TOOL.fullmatch(key))]
-        verbs = {word.lower() for name in names for word in _WORD_IN_A_NAME.findall(name)}
-        return not self._edited and bool(verbs & _CHANGING_VERBS) and not verbs & _READING_VERBS
+        return not self._edited and bool(self._verbs & _CHANGING_VERBS) and not self._verbs & _READING_VERBS
+
+    @cached_property
+    def _verbs(self) -> set[str]:
+        """The words that may say what the call does: its tool's name, its operation, a command's start."""
+        verbs = _words_in(self.call.name)
+        for key, text in self.given.items():
+            if _NAMES_A_TOOL.fullmatch(key):
+                verbs |= _words_in(text)
+            elif _HOLDS_A_COMMAND.fullmatch(key):
+                words = _CHANGE_OF_FOLDER.sub("", text).lower().split()[:_WORDS_OF_A_VERB]
+                verbs.update(word.strip("[],") for word in words)
+        return verbs
+
+    @cached_property
+    def is_command(self) -> bool:
+        """Whether it ran a program in a shell."""
+        return any(map(_HOLDS_A_SHELL_COMMAND.fullmatch, self.given))
 
     @cached_property
     def only_looks(self) -> bool:
@@ -128,6 +158,8 @@ class Action:
             return ""
         if isinstance(self.data, dict):
             ids = [str(value) for key, value in self.data.items() if _ID_KEY.search(key)]
+            if not ids and not self._verbs & _READING_VERBS:
+                ids = [value for value in self.data.values() if isinstance(value, str) and is_opaque(value)]
         else:
             ids = identifiers(self.text) if self.changes_something or _CREATED.search(self.text[:60]) else []
         return ids[0] if ids and ids[0] not in self.given.values() else ""
@@ -194,6 +226,17 @@ class Action:
 
     def _was_written(self, key: str) -> bool:
         return isinstance(value := self.arguments[key], str) and value in self._written
+
+
+def _words_in(name: str) -> set[str]:
+    return {word.lower() for word in _WORD_IN_A_NAME.findall(name)}
+
+
+def _document_in(data: Json) -> str:
+    """The lines of a file that come in an object, beside such fields as its path and its size."""
+    fields = data.items() if isinstance(data, dict) else ()
+    texts = (value for key, value in fields if _DOCUMENT_KEY.fullmatch(key) and isinstance(value, str))
+    return next((text for text in texts if "\n" in text), "")
 
 
 def _flattened(arguments: dict[str, Any]) -> dict[str, Any]:

@@ -7,20 +7,23 @@ from itertools import islice
 from threadview.record.action import Action
 from threadview.record.choose import Item
 from threadview.record.currency import Standing, overwritten
-from threadview.record.files import Outdated
+from threadview.record.outdated import Outdated
 from threadview.record.rows import Row
 from threadview.record.scope import Scope
-from threadview.record.text import around, clipped, link_beside
+from threadview.record.text import around, clipped, link_beside, short_paths
 
 _CHANGED, _DONE, _LOOKED_UP, _READ_A_FILE = 0.15, 0.04, 0.01, 0.0
 """What a call's line is worth. A search or a read that is made twice does no harm."""
 _DONE_HALF_LIFE, _DETAIL_HALF_LIFE = 120, 16
 _DETAIL, _ON_TOPIC, _ASKED_AGAIN = 0.012, 0.03, 0.05
+_DETAIL_OF_A_CHANGE = 0.2
+"""Of its line's worth. Two changes may differ only near the end of their arguments."""
 _IN_THE_REQUEST = 4
 """How many times more a row of a long list is on topic if it holds a name that the request gives."""
 _CONTEXT, _OWNER_CONTEXT = 90, 60
 _GIVEN = "given "
-_LARGE_RESULT = 100
+_MOST_REQUESTED = 30
+_SHORT_ANSWER, _LARGE_RESULT = 12, 100
 _SMALL_RESULT = 24
 """Rows. All of a result this small may be kept."""
 
@@ -38,6 +41,8 @@ class CallLines:
         worth = _worth_of_line(action) * scope.recency(action.step, _DONE_HALF_LIFE)
         self.line = self._item(self._line(action.brief_call, action.outcome.brief), worth)
         detail = 0 if action.shows_a_file else _DETAIL * scope.recency(action.step, _DETAIL_HALF_LIFE)
+        if action.changes_something:
+            detail = max(detail, worth * _DETAIL_OF_A_CHANGE)
         self._offer_fuller(self.line, self._line(action.full_call, action.outcome.full), detail)
 
     @property
@@ -67,10 +72,22 @@ class CallLines:
         recency = self._scope.recency(action.position, _DETAIL_HALF_LIFE)
         self._offer_rows_on_topic(terms, recency)
         times = self.standing.repeats if self.standing.reread else 1
-        if action.data is not None or times > 1 or action.position >= self._scope.cut - 1:
+        is_short = len(rows.rows) <= _SHORT_ANSWER and not action.is_command
+        if action.data is not None or is_short or times > 1 or action.position >= self._scope.cut - 1:
             each = (_DETAIL + _ASKED_AGAIN * min(times - 1, 3)) * recency
             for number in range(min(len(rows.rows), _SMALL_RESULT * times)):
                 self._add_worth(number, "", each / math.sqrt(max(len(rows.rows) / 6, 1)))
+
+    def offer_requested(self, terms: Mapping[str, float]) -> None:
+        """The records of a long list that hold a name which the request gives, however old the list is."""
+        rows = self.action.rows
+        if self.action.data is None or len(rows.rows) <= 2 * _SMALL_RESULT:
+            return
+        most = min(len(rows.rows) // 10, _MOST_REQUESTED)
+        worth = _ON_TOPIC * _IN_THE_REQUEST * self._scope.recency(self.action.position, _DONE_HALF_LIFE)
+        for term in [term for term, weight in terms.items() if weight == 1]:
+            for number in rows.with_rare_term(term, most):
+                self._add_worth(number, term, worth)
 
     def _offer_rows_on_topic(self, terms: Mapping[str, float], recency: float) -> None:
         count = len(self.action.rows.rows)
@@ -133,14 +150,14 @@ class CallLines:
         if action.shows_a_file and action.touches[0].changes:
             return outcome
         if action.shows_a_file:
-            return f"{len(action.text.splitlines())} lines"
+            return f"{sum(len(touch.text.splitlines()) for touch in action.touches)} lines"
         if self.standing.replaced_by:
             return f"data, replaced by #{self.standing.replaced_by.position}"
         if action.touches and any(other.edits for other in later):
             return f"out of date since #{later[0].position}"
         ends = action.text[:400].partition("\n")[0], action.text[-400:].rstrip().rpartition("\n")[2]
         if any(self._outdated.holds(line, action.position) for line in ends):
-            return "lines that have since changed"
+            return f"{'a screen that has' if action.shows_a_screen else 'lines that have'} since changed"
         return f"{outcome} (as it was before #{later[0].position})" if later else outcome
 
     def _offer_row(self, number: int, word: str, context: int = _CONTEXT) -> Item | None:
@@ -151,15 +168,7 @@ class CallLines:
         if row.brief:
             brief, full = self._current(row, row.brief), self._current(row, row.text)
         else:
-            at = row.text.lower().find(word.lower())
-            brief = (
-                around(row.text, row.text[at : at + len(word)], context)
-                if word
-                else clipped(row.text, context)
-            )
-            full = clipped(row.text, 3 * _CONTEXT) if at < 2 * _CONTEXT else brief
-            if (link := link_beside(row.text, at)) and word and link not in brief:
-                brief = full = f"{brief} {link}"
+            brief, full = _forms_of_line(row.text, word, context)
         item = self._rows[number] = self._item(brief, 0, owner or self.line)
         if row.is_heading:
             item.values = ()
@@ -174,7 +183,8 @@ class CallLines:
                 text = text.replace(f"{key}={value}, ", "", 1)
             elif self._overwritten.get(key, value) != value:
                 text = text.replace(f"{key}={value}", f"{key}=(since changed)")
-        return clipped(text, 1_200)
+        changed = row.owner is not None and self._outdated.changed_at(row.fields, self.action.position)
+        return clipped(text, 1_200) + (f" (as it was before #{changed})" if changed else "")
 
     def _item(self, text: str, worth: float, parent: Item | None = None) -> Item:
         self.items.append(Item(text, worth, self.action.identifiers_in(text), parent))
@@ -187,6 +197,17 @@ class CallLines:
     def _fullest(self, item: Item, taken: Container[Item]) -> Item:
         fuller = self._fuller.get(item, item)
         return fuller if fuller in taken else item
+
+
+def _forms_of_line(line: str, word: str, context: int) -> tuple[str, str]:
+    """The part of `line` around `word`, and a fuller one. A long path would crowd out the rest."""
+    if word and word.lower() in (shorter := short_paths(line)).lower():
+        line = shorter
+    at = line.lower().find(word.lower())
+    brief = around(line, line[at : at + len(word)], context) if word else clipped(line, context)
+    if (link := link_beside(line, at)) and word and link not in brief:
+        return f"{brief} {link}", f"{brief} {link}"
+    return brief, clipped(line, 3 * _CONTEXT) if at < 2 * _CONTEXT else brief
 
 
 def _worth_of_line(action: Action) -> float:

@@ -7,6 +7,10 @@ from dataclasses import dataclass
 
 from threadview.recall import Measure
 
+_LEAST_WORTH = 0.0002
+"""For each token. A line that is worth less costs more on every call than it is likely to save."""
+_RESERVE, _WORTH_THE_RESERVE, _ALWAYS_SPENT = 0.5, 0.003, 1_400
+"""This share of a large room goes only to lines worth this much, so a record grows with what is in use."""
 _CHARACTERS_PER_TOKEN = 3.2  # Enough to rank by. A line is counted when it is taken.
 _MOST_CHARACTERS_PER_TOKEN = 12
 
@@ -25,10 +29,10 @@ class Item:
 
 
 class Choice:
-    """`weights` says how likely each identifier is to be needed. `least_worth` is for each token."""
+    """`weights` says how likely each identifier is to be needed."""
 
-    def __init__(self, weights: Mapping[str, float], measure: Measure, least_worth: float) -> None:
-        self._weights, self._measure, self._least_worth = dict(weights), measure, least_worth
+    def __init__(self, weights: Mapping[str, float], measure: Measure) -> None:
+        self._weights, self._measure = dict(weights), measure
         self._children: defaultdict[Item | None, list[Item]] = defaultdict(list)
         self._queue: list[tuple[float, int, Item]] = []
         self._offered = 0
@@ -37,6 +41,7 @@ class Choice:
 
     def fill(self, items: Sequence[Item], tokens: float) -> None:
         """Take the best of `items` within `tokens`."""
+        reserve = min(tokens * _RESERVE, tokens - _ALWAYS_SPENT)
         for item in items:
             self._children[item.parent].append(item)
             self._offer(item, self._worth_per_token(item))
@@ -48,11 +53,13 @@ class Choice:
             worth = self._worth_per_token(item)
             if self._queue and worth < -self._queue[0][0] * 0.9:
                 self._offer(item, worth)
-            elif worth >= self._least_worth:
+            elif worth < _WORTH_THE_RESERVE and tokens < reserve:
+                return
+            elif worth >= _LEAST_WORTH:
                 tokens -= self._take_if_it_fits(self._with_parents(item), tokens)
 
     def _offer(self, item: Item, worth: float) -> None:
-        if worth >= self._least_worth:
+        if worth >= _LEAST_WORTH:
             self._offered += 1
             heapq.heappush(self._queue, (-worth, self._offered, item))
 

@@ -78,9 +78,16 @@ def _standing(action: Action, subjects: list[str], later: dict[str, list[Action]
     nearest = min((later.get(subject, []) for subject in subjects), key=len)[-_LATER_CALLS:]
     same_thing = [other for other in reversed(nearest) if set(subjects) <= set(_subjects(other))]
     for other in same_thing:
-        if _describes_the_same(action, other):
+        if _describes_the_same(action, other) and not _is_another_receipt(action, other):
             return Standing(replaced_by=other)
-    return Standing(doubted_by=[other for other in same_thing if other.call.name != action.call.name])
+    others = [each for each in same_thing if each.call.name != action.call.name or each.changes_something]
+    return Standing(doubted_by=others)
+
+
+def last_changes(actions: Sequence[Action]) -> dict[str, int]:
+    """For each id that a call changed something of, the position of the last such call's result."""
+    changing = (action for action in actions if action.changes_something and not action.outcome.failed)
+    return {subject: action.position for action in changing for subject in _subjects(action)}
 
 
 def _subjects(action: Action) -> list[str]:
@@ -92,6 +99,10 @@ def _subjects(action: Action) -> list[str]:
     if ids or len(action.given) != 1:
         return ids
     return [text for text in words.values() if not text.isdigit() and text not in ("true", "false")]
+
+
+def _is_another_receipt(old: Action, new: Action) -> bool:
+    return old.question == new.question and old.made != new.made
 
 
 def _describes_the_same(old: Action, new: Action) -> bool:

@@ -11,7 +11,7 @@ from threadview.record.scope import Scope
 from threadview.record.text import clipped
 from threadview.thread.labels import fenced
 
-_FEWEST_LINES, _MOST_LINES = 10, 22
+_FEWEST_LINES, _MOST_LINES = 16, 32
 _LONGEST_LINE = 400
 _COMMON = 12
 """A term that a file has this often singles out none of its lines."""
@@ -22,6 +22,7 @@ _THIS_TURN = 2
 _OWN_WORK = 2.5
 _JUST_WRITTEN, _WRITTEN_HALF_LIFE = 2.5, 40
 _ON_TOPIC = 0.8
+_REQUESTED, _SPOKEN_OF, _REWORKED = 2, 2, 1.5
 _MOST_READS = 4
 """Lines that had to be read again are worth that many times as much."""
 
@@ -34,6 +35,9 @@ class Surroundings(NamedTuple):
     terms: Mapping[str, float]
     shown: Container[str]
     """The lines that the view has anyway."""
+    request: str
+    remarks: str
+    """What the assistant has said of late."""
 
 
 class FileLines:
@@ -49,7 +53,7 @@ class FileLines:
         self._rare_terms = [(term, weight / math.sqrt(n)) for term, weight, n in counts if 0 < n < _COMMON]
         # Files that were opened in a row are mostly changed in a row, so the first of them has not aged.
         age = (8 + surroundings.scope.stop - file.seen) / (1 + rank) ** 0.7
-        self._worth = _BASE / age / (10 + text.count("\n")) ** 0.3
+        self._worth = _BASE / age / (10 + text.count("\n")) ** 0.3 * _in_focus(file, surroundings)
         heading = Item(f'{self._title}\n"""\n"""', values=[file.path])
         for number, passage in enumerate(file.passages):
             for stretch in _stretches(passage.lines):
@@ -108,6 +112,18 @@ class FileLines:
             factor *= _JUST_WRITTEN ** scope.recency(max(written), _WRITTEN_HALF_LIFE)
         on_topic = sum([weight for term, weight in self._rare_terms if term in lower])
         return factor * math.exp(_ON_TOPIC * min(on_topic, 2))
+
+
+def _in_focus(file: File, surroundings: Surroundings) -> float:
+    """How many times likelier a file is to be changed because it has been named, or changed often."""
+    name = file.path.rpartition("/")[2]
+    stem = name.partition(".")[0] or name
+    factor = _REQUESTED if name in surroundings.request else 1.0
+    if stem in surroundings.remarks:
+        factor *= _SPOKEN_OF
+    if len(set(file.written.values())) > 2:
+        factor *= _REWORKED
+    return factor
 
 
 def _shown(line: str) -> str:

@@ -1,18 +1,16 @@
 """The lines of each file as the agent last knew them: its reads, with its later changes applied."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from threadview.record.action import Action
-from threadview.record.passages import DISTINCTIVE, Passage, distinctive, merged, without
+from threadview.record.passages import Passage, distinctive, merged, without
 from threadview.record.touches import Act, Touch
 
 _MOST_LINES, _MOST_CHARACTERS = 4_000, 1_000_000
 _MOST_TOUCHES = 60
 _MOST_SPELLINGS = 50
-_QUOTED_FILE = re.compile(r"([^\s:]+):\d+:")
 
 
 @dataclass
@@ -140,24 +138,3 @@ def _replayed(touches: History) -> File:
     for action, touch in touches[-_MOST_TOUCHES:]:
         file.apply(touch, action.position, asked_for=not action.touches[0].changes)
     return file
-
-
-class Outdated:
-    """Tells whether a line of an old result, such as a search's, quotes a file as it no longer is."""
-
-    def __init__(self, files: Sequence[File], actions: Sequence[Action]) -> None:
-        self._by_ending = {line[-DISTINCTIVE:]: line for file in files for line in file.removed}
-        self._rewritten = {
-            touch.path.rpartition("/")[2]: action.position
-            for action in actions
-            for touch in action.touches
-            if touch.act is Act.WRITE
-        }
-
-    def holds(self, line: str, position: int) -> bool:
-        """`position` is where the result is stored."""
-        line = line.rstrip()
-        if line.endswith(self._by_ending.get(line[-DISTINCTIVE:], "\n")):
-            return True
-        quoted = _QUOTED_FILE.match(line) if self._rewritten else None
-        return bool(quoted and self._rewritten.get(quoted[1].rpartition("/")[2], -1) > position)

@@ -10,7 +10,7 @@ from threadview.record.action import Action
 from threadview.record.files import File, History
 from threadview.record.observations import call_answered_by
 from threadview.record.rule_index import RuleIndex
-from threadview.record.standing import announces_instructions, loads_instructions
+from threadview.record.standing import announces_instructions, loads_instructions, plan_in
 from threadview.record.todo import keeps_todos
 from threadview.thread.thread import Thread
 
@@ -27,6 +27,7 @@ class Ledger:
         self._actions: list[Action] = []
         self._instructions: list[Action] = []
         self._todos: list[Action] = []
+        self._plans: list[Action] = []
         self._rules = RuleIndex()
         self._outputs: dict[int, None] = {}
         self._loaded: list[int] = []
@@ -72,7 +73,7 @@ class Ledger:
         self.automatic.clear()
         while self._actions and self._actions[-1].step >= length:
             self.size -= _size(self._actions.pop())
-        for actions in (self._instructions, self._todos):
+        for actions in (self._instructions, self._todos, self._plans):
             del actions[bisect_left(actions, length, key=lambda action: action.step) :]
         self._rules.truncate(length)
         del self._unanswered[bisect_left(self._unanswered, (length, 0)) :]
@@ -92,6 +93,11 @@ class Ledger:
     def todos(self) -> Sequence[Action]:
         """The calls that wrote or changed a to-do list."""
         return self._todos
+
+    @property
+    def plans(self) -> Sequence[Action]:
+        """The calls that put a plan forward."""
+        return self._plans
 
     @property
     def loaded(self) -> Sequence[int]:
@@ -130,6 +136,8 @@ class Ledger:
         self.size += _size(action)
         if keeps_todos(action):
             self._todos.append(action)
+        elif plan_in(action):
+            self._plans.append(action)
         elif loads_instructions(action):
             self._instructions.append(action)
 

@@ -1,7 +1,8 @@
 """How a call ended, in its result's own words. The record never says that a call succeeded."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from threadview.recall.excerpts.json_reading import Json
@@ -11,7 +12,9 @@ from threadview.thread.entry import Entry
 
 _SHORT, _LONG = 40, 160
 _EDGE_LINES, _EDGE_CHARACTERS = 12, 3_000
-_DEEPEST, _MOST_ITEMS = 6, 1_000
+_DEEPEST, _LONG_LIST, _MOST_ITEMS = 6, 8, 1_000
+_LONGEST_RECEIPT = 6
+"""Fields. In an object this small, a false value may be the whole answer."""
 _LONGEST_WRAPPER = 3
 """Items. A longer list is one of records."""
 
@@ -29,7 +32,7 @@ _FAILURE = re.compile(
 )
 _OPENS_WITH_FAILURE = re.compile(rf"[^\n/]{{0,40}}?(?:{_FAILURE_WORDS})", re.I)
 _REPORTS_FAULT = re.compile(
-    rf"^\W*(?i:{_FAILURE_WORDS})|\b(?:FAIL\w*|ERROR)\b"
+    rf"^\W*(?i:{_FAILURE_WORDS})|\b(?:FAIL\w*|ERROR|FATAL)\b"
     r"|(?:[Ee]rror|Exception)(?: \w*\d+)?: |[1-9]\d* (?:fail|error)"
     r"|(?i:exit(?:ed with)? (?:code|status):? *-?[1-9]|: (?:command not found|no such|permission denied))"
 )
@@ -39,7 +42,7 @@ _EXIT_KEYS = re.compile(r"(?:exit|return)_?(?:code|status)|errcode", re.I)
 _STATUS_KEYS = re.compile(r"(?:http_?)?(?:status|code)(?:_?code)?", re.I)
 _VERDICT_KEYS = re.compile(
     rf"{_SUCCESS_KEYS.pattern}|{_EXIT_KEYS.pattern}|{_STATUS_KEYS.pattern}"
-    r"|state|result|outcome|message|msg|reason|stderr|meldung|estado|statut|статус|状态|结果|原因",
+    r"|state|result|outcome|message|msg|reason|detail|warning|stderr|meldung|estado|statut|статус|状态|结果|原因",
     re.I,
 )
 _SENTENCE_END = re.compile(r"[.!:] |[\n。]")
@@ -55,7 +58,9 @@ _CONFIRMATION = re.compile(
 )
 _SHOWS_THE_CHANGE = re.compile(r"^(?:@@ | *\d+(?:→|\t|:|\|))", re.M)
 _FILE_NAME = re.compile(r"(?<!\S)\S*(?:/|\w\.\w)\S*?(?=[.:]?(?:\s|$))")
-_ERROR_KEYS = re.compile(r"errors?|err|error_?message|exception|fault|is_?error", re.I)
+_ERROR_KEYS = re.compile(r"errors?|err|error_?message|exception|fault|is_?error|[a-z]{2,12}_?errors", re.I)
+_SHORTFALL_KEYS = re.compile(r"fail|error|reject|bounce|skip|unprocessed|conflict|dry_?run", re.I)
+_HAS_WORDS = re.compile(r"\w")
 
 
 class Outcome(NamedTuple):
@@ -72,8 +77,8 @@ def outcome_of(result: Entry | None, content: Content) -> Outcome:
         return Outcome(True, "no result was recorded", "no result was recorded")
     if content.data is not None:
         failed, words = _of_data(content.data)
-        words = content.text if len(content.text) <= _SHORT else words
-        brief, full = clipped(words, _LONG if failed else _SHORT), clipped(words, _LONG)
+        is_short = len(content.text) <= (_SHORT if "{" in content.text or "\n" in content.text else _LONG)
+        brief = full = clipped(content.text if is_short else words, _LONG)
     else:
         failed, brief, full = _of_text(content.text)
     if result.failed or content.flagged:
@@ -106,14 +111,16 @@ def outcome_of_change(outcome: Outcome, content: Content) -> Outcome:
 def _of_text(text: str) -> tuple[bool, str, str]:
     """Programs report a failure at the start of their output or near its end."""
     text = text.strip()
-    first_lines = [line for line in text[:_EDGE_CHARACTERS].splitlines() if line.strip()][:_EDGE_LINES]
-    last_lines = [line for line in text[-_EDGE_CHARACTERS:].splitlines() if line.strip()][-_EDGE_LINES:]
-    if not first_lines:
-        return False, "", ""
+    first_lines = list(filter(_HAS_WORDS.search, text[:_EDGE_CHARACTERS].splitlines()))[:_EDGE_LINES]
+    last_lines = list(filter(_HAS_WORDS.search, text[-_EDGE_CHARACTERS:].splitlines()))[-_EDGE_LINES:]
+    if not (first_lines and last_lines):
+        return False, clipped(text, _SHORT), clipped(text, _SHORT)
     first, last = short_paths(first_lines[0][:1_000]), short_paths(last_lines[-1][:1_000])
     failed = bool(_OPENS_WITH_FAILURE.match(first) and _FAILURE.search(first))
-    if "\n" not in text:
-        return failed, clipped(first, _LONG if _FAILURE.search(first) else _SHORT), clipped(first, _LONG)
+    if len(first_lines) == 1 and first == last:
+        # The end of a sentence may reverse its start, in words that no pattern knows.
+        is_whole = len(first) <= _LONG or _FAILURE.search(first)
+        return failed, clipped(first, _LONG if is_whole else _SHORT), clipped(first, _LONG)
     suspects = (line for line in [*reversed(last_lines), *first_lines] if _is_fault(line, first_lines[0]))
     if (fault := next(suspects, None)) is None:
         return (
@@ -134,27 +141,69 @@ def _is_fault(line: str, first: str) -> bool:
 
 
 def _of_data(data: Json) -> tuple[bool, str]:
-    if isinstance(data, list) and len(data) > 1:
-        failures = sum(_of_object(item)[0] for item in data[:_MOST_ITEMS] if isinstance(item, dict))
-        if failures or not _error_in(data, 0):
-            return False, f"a list of {len(data)}" + (f", {failures} with an error" if failures else "")
+    if isinstance(data, list) and len(data) > 1 and (_failures_among(data) or not _error_in(data, 0)):
+        return False, _of_list(data)
     if error := _error_in(data, 0):
         return True, error
     if isinstance(data, dict):
-        return _of_object(data)
-    return False, f"a list of {len(data)}" if isinstance(data, list) else "data"
+        data = _unwrapped(data)
+        failed, said = _of_object(data)
+        return failed, ", ".join(filter(None, [said, *_lists_within(data)])) or "data"
+    return False, _of_list(data) if isinstance(data, list) else "data"
+
+
+def _unwrapped(data: dict[str, Json]) -> dict[str, Json]:
+    """The object that `data` holds under its only key, or else `data`."""
+    while len(data) == 1 and isinstance(inner := next(iter(data.values())), dict):
+        data = inner
+    return data
+
+
+def _of_list(items: list[Json]) -> str:
+    """A call on many things succeeds as a whole although some of them failed."""
+    if not (failures := _failures_among(items)):
+        return f"a list of {len(items)}"
+    first = ", ".join(f"{key}: {str(value)[:_LONG]}" for key, value in islice(failures[0].items(), 4))
+    return f"a list of {len(items)}, {len(failures)} with an error ({first})"
+
+
+def _failures_among(items: list[Json]) -> list[dict[str, Json]]:
+    return [
+        item
+        for item in items[:_MOST_ITEMS]
+        if isinstance(item, dict)
+        and (_of_object(item)[0] or any(value and _ERROR_KEYS.fullmatch(key) for key, value in item.items()))
+    ]
+
+
+def _lists_within(data: dict[str, Json]) -> Iterator[str]:
+    """The lists that hold failures, and the long ones, so that a few of their rows do not pass for all."""
+    for key, value in data.items():
+        if not value or not isinstance(value, list):
+            continue
+        if len(value) > _LONG_LIST or _SHORTFALL_KEYS.search(key) or _failures_among(value):
+            yield f"{key}: {_of_list(value)}"
 
 
 def _of_object(data: dict[str, Json]) -> tuple[bool, str]:
+    """Whether the fields of `data` report a failure, and those that say how the call went."""
+    plain = {
+        key: value for key, value in data.items() if isinstance(value, str | int | float) and value != ""
+    }
     verdicts = {
         key: value
-        for key, value in data.items()
-        if (_VERDICT_KEYS.fullmatch(key) or (value and _ERROR_KEYS.fullmatch(key)))
-        and not isinstance(value, dict | list)
-        and value not in ("", None)
+        for key, value in plain.items()
+        if _VERDICT_KEYS.fullmatch(key) or (value and _ERROR_KEYS.fullmatch(key))
     }
-    said = ", ".join(f"{key}: {str(value)[: 2 * _LONG]}" for key, value in verdicts.items())
-    return any(_is_bad(key, value) for key, value in verdicts.items()), said or "data"
+    failed = any(_is_bad(key, value) for key, value in verdicts.items())
+    is_receipt = len(data) <= _LONGEST_RECEIPT
+    shortfalls = {
+        key: value
+        for key, value in plain.items()
+        if (is_receipt if value is False else value and _SHORTFALL_KEYS.search(key))
+    }
+    said = (shortfalls | verdicts).items()
+    return failed, ", ".join(f"{key}: {str(value)[: 2 * _LONG]}" for key, value in said)
 
 
 def _is_bad(key: str, value: Json) -> bool:
@@ -183,6 +232,8 @@ def _error_in_object(data: dict[str, Json], depth: int) -> str:
     for key, value in data.items():
         if value and _ERROR_KEYS.fullmatch(key):
             return inner if value is True and inner else f"{key}: {value}"
+    if inner and inner in (said := _of_object(data)[1]):
+        return said  # A bare "FAILED" has its reason in the fields beside it.
     return inner
 
 

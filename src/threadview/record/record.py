@@ -9,6 +9,7 @@ from threadview.recall import Measure, excerpt
 from threadview.record.action import Action
 from threadview.record.ledger import Excerpts, Ledger
 from threadview.record.scope import Scope
+from threadview.record.standing import asks_a_person, plan_in
 from threadview.record.todo import replaces_list, todo_list
 from threadview.record.words import Saying, Words
 from threadview.record.work import Work, WorkWriter
@@ -90,6 +91,10 @@ def _essentials(thread: Thread, ledger: Ledger, scope: Scope, tokens: float) -> 
         yield from _results(kept, scope, "the application keeps this tool's results")
     if ledger.todos and scope.has_left(ledger.todos[0].step):
         yield from _todos(ledger.todos, scope)
+    for action in ledger.plans[-1:]:
+        if scope.has_left(action.step):
+            title = f"#{action.position} the plan that you put forward"
+            yield _Extract(Section.WORK, action.step, title, plan_in(action), "the latest plan")
     yield from _results(_unedited(ledger), scope, "instructions that a tool loaded")
     loaded = map(Saying, reversed(ledger.loaded[-_LATEST_SKILLS:]))
     yield from _said(thread, scope, loaded, "instructions that a tool loaded")
@@ -128,12 +133,17 @@ def _said(thread: Thread, scope: Scope, sayings: Iterable[Saying], reason: str) 
 
 def _results(actions: Iterable[Action], scope: Scope, reason: str) -> Iterator[_Extract]:
     """The latest result of each distinct call that did not fail, newest first."""
-    latest = {action.question: action for action in actions if not action.outcome.failed}
+    latest = {action.question: action for action in actions if _is_an_answer(action)}
     for action in sorted(latest.values(), key=lambda action: -action.position):
         if scope.has_left(action.step) and action.call.name not in scope.tools.dropped:
             lines = "\n".join(touch.text for touch in action.touches if not touch.changes)
             title = f"#{action.position} {action.full_call} returned"
             yield _Extract(Section.WORK, action.position, title, lines or action.text, reason)
+
+
+def _is_an_answer(action: Action) -> bool:
+    """A person may well answer "I can't say", which from a program would be a failure."""
+    return not action.outcome.failed or asks_a_person(action)
 
 
 class _Page:

@@ -27,6 +27,9 @@ _FRONT_MATTER = re.compile(r"^[\s\d→]*---\s*\n[\s\d→]*name:.*\n(?:.*\n){0,4}
 _INSTRUCTION_FILE = re.compile(
     r"\b(?:SKILL|AGENTS?|CLAUDE|GEMINI)\.md\b|\.mdc\b|\.\w+rules\b|instructions\.md\b"
 )
+_ASKS_A_PERSON = re.compile(
+    r"(?:ask|request)_?(?:user|human|follow)|human_?(?:in|feed|assist)|^human$|clarif", re.I
+)
 _ABOUT_INSTRUCTIONS = re.compile(
     r"skill|instruction|guideline|playbook|runbook|style.?guide|polic[yi]|rules", re.I
 )
@@ -58,8 +61,21 @@ def announces_instructions(action: Action) -> bool:
     return "skill" in " ".join([action.call.name, *action.arguments]).lower()
 
 
+def plan_in(action: Action) -> str:
+    """The plan that a call put forward, as some agents do to have it approved."""
+    plan = action.arguments.get("plan") if '"plan"' in action.call.arguments else None
+    return plan if isinstance(plan, str) and "\n" in plan and not action.outcome.failed else ""
+
+
+def asks_a_person(action: Action) -> bool:
+    """Whether a call put a question to a person, and got an answer."""
+    return bool(action.result and not action.result.failed and _ASKS_A_PERSON.search(action.call.name))
+
+
 def loads_instructions(action: Action) -> bool:
-    """Whether a result is a skill, a project's rules for agents, or the like."""
+    """Whether a result is a skill, a project's rules for agents, a person's answer, or the like."""
+    if asks_a_person(action):
+        return True
     if not _may_load_instructions(action) or action.outcome.failed:
         return False
     if any(touch.changes for touch in action.touches):

@@ -6,6 +6,8 @@ from threadview.thread.labels import single_line
 
 _WORD = re.compile(r"[\w/~.@-]{4,200}", re.ASCII)
 _NOT_A_PLAIN_WORD = re.compile(r"[\d_/@]|\w\.\w|[a-z][A-Z]|^[A-Z]{5,}$|\w-\w+-\w")
+_SHOUTED = re.compile(r"[A-Z]{4}(?<!\w[A-Z]{4})[A-Z]*+(?:(?: [A-Z]{2,}+)++\b|(?=: ))")
+"""Words in capitals that are a heading or a caption, and no code such as a booking's."""
 _LONG_PATH = re.compile(r"(?<![\w~.@:/-])(?!https?:)[\w~.@:/-]{24,400}(/[\w.@-]+)", re.ASCII)
 _LONGEST_LINK = 400
 _LINK = re.compile(r"""https?://[^\s"'<>)\]]+""")
@@ -22,7 +24,11 @@ def identifiers(text: str) -> list[str]:
     if "--git a/" in text or "+++ b/" in text:
         text = _SIDE_OF_A_DIFF.sub(" ", text)
     words = dict.fromkeys(map(_trimmed, dict.fromkeys(_WORD.findall(text))))
-    return [word for word in words if len(word) > 3 and _NOT_A_PLAIN_WORD.search(word)]
+    found = [word for word in words if len(word) > 3 and _NOT_A_PLAIN_WORD.search(word)]
+    if capitals := {word for word in found if word.isupper() and word.isalpha()}:
+        shouted = capitals.intersection(" ".join(_SHOUTED.findall(text)).split())
+        return [word for word in found if word not in shouted]
+    return found
 
 
 def _trimmed(word: str) -> str:

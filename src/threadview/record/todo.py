@@ -13,6 +13,8 @@ _STATUS = re.compile(
 _ABOUT_A_LIST = re.compile(r"to_?do|task|plan|step|checklist", re.I)
 _ABOUT_AN_ITEM = re.compile(r"to_?do|task", re.I)
 _CREATES = re.compile(r"create|add|new", re.I)
+_FOR_PEOPLE = re.compile(r"owner|assign|due|project|contact|account|deal|list_?id", re.I)
+"""A task with such an argument is filed in a tracker or a CRM, and is not on the agent's own list."""
 _TITLE_KEY = re.compile(r"subject|title|name|task|todo|content|text", re.I)
 _NEW_ID = re.compile(r"#(\d{1,9})|\b(?i:id)\W{1,3}([\w-]{1,64})")
 _CHECKBOX = re.compile(r"^[ \t]{0,16}(?:[-*]|\d{1,4}\.)? ?\[[ xX-]\] \S", re.M)
@@ -74,6 +76,8 @@ def _has_a_sentence(item: Todo) -> bool:
 
 def _created(action: Action) -> list[Todo]:
     if not (_ABOUT_AN_ITEM.search(action.call.name) and _CREATES.search(action.call.name)):
+        return []
+    if any(map(_FOR_PEOPLE.search, action.given)):
         return []
     title = next((text for key, text in action.given.items() if _TITLE_KEY.fullmatch(key)), "")
     numbered = _NEW_ID.search(action.text, 0, 200)

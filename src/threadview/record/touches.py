@@ -1,7 +1,7 @@
 """What a call read from or wrote to a file, told from the shape of its arguments and of its result."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
@@ -11,10 +11,21 @@ _EXTENSION = re.compile(r"[^/.]\.[A-Za-z]\w*$")
 _FILE_KEY = re.compile(r"file|path", re.I)
 _OLD_KEY = re.compile(r"old|original|before|search|find", re.I)
 _NEW_KEY = re.compile(r"new|replac|after|updated", re.I)
-_CONTENT_KEY = re.compile(r"content|text|code|body|data|source|str", re.I)
+_CONTENT_KEY = re.compile(r"content|text|code|body|data|source|str|replacement", re.I)
 _QUERY_KEY = re.compile(r"pattern|query|regex|search", re.I)
 _NUMBERED = re.compile(r" *+(\d++)(?:→|\t| ?\| ?|[:-]|  |$)(.*)")
 _PATCH_HEADER = re.compile(r"^(?:\*\*\* (?:Add|Update|Delete) File: |\+\+\+ (?:b/)?)(\S++).*\n?", re.M)
+_SEARCH_AND_REPLACE = re.compile(
+    r"^[<-]{5,9} SEARCH\n(?::\w+:.*\n-+\n)?((?:(?!={5,9}$).*\n)*+)={5,9}\n((?:(?![>+]{5,9} REPLACE).*\n)*+)",
+    re.M,
+)
+_USES_A_FILE = {
+    *("run", "exec", "execute", "test", "tests", "lint", "check", "validate", "compile", "analyze", "diff"),
+    *("stat", "info", "metadata", "diagnostics", "outline", "summarize", "upload", "send", "log", "blame"),
+}
+"""A tool with such a word in its name answers with something about a file, and not with its lines."""
+_CHANGES_A_FILE = {"format", "fix", "delete", "remove", "move", "rename", "undo", "revert", "restore"}
+_SHOWS_A_FILE = {"read", "view", "open", "cat"}
 _PRINTS = re.compile(r"(?:^|&& |; |-l?c )(?:cat|head|tail|nl|sed -n|grep -n|rg -n) [^\n<>;&]*$")
 _WRITTEN = re.compile(
     r"(?<![\d=-])>>? *[\w/.~@-]+"
@@ -49,8 +60,8 @@ class Touch(NamedTuple):
         return self.act in (Act.REPLACE, Act.WRITE)
 
 
-def touches_of(arguments: Mapping[str, Any], result: str) -> list[Touch]:
-    """What a call that did not fail did to files."""
+def touches_of(name: Set[str], arguments: Mapping[str, Any], result: str) -> list[Touch]:
+    """What a call that did not fail did to files. `name` has the words of the tool's name."""
     # Some models fill in every optional argument. An empty replacement still means something.
     arguments = {
         key: value for key, value in arguments.items() if value or (value == "" and _NEW_KEY.match(key))
@@ -61,14 +72,38 @@ def touches_of(arguments: Mapping[str, Any], result: str) -> list[Touch]:
     key = next((key for key, text in texts.items() if _is_file(key, text)), None)
     if key is None:
         return [touch for text in texts.values() for touch in _by_command(text, result)]
-    return _of_file(texts.pop(key), arguments, texts, result)
-
-
-def _of_file(path: str, arguments: Mapping[str, Any], texts: Mapping[str, str], result: str) -> list[Touch]:
-    """What a call did to the file that it names. `texts` are its other arguments that are text."""
-    replacements = [touch for edit in _edits_in(arguments) for touch in _replacements(path, edit)]
-    if changes := replacements or list(_writes(path, texts)):
+    path = texts.pop(key)
+    if changes := _changes(path, name, arguments, texts):
         return [*changes, *_numbered(path, result)]  # Some editors answer with the lines around a change.
+    if name.isdisjoint(_SHOWS_A_FILE):
+        if name & _CHANGES_A_FILE:
+            return [Touch(Act.WRITE, path)]
+        if name & _USES_A_FILE:
+            return []
+    return _reads(path, arguments, texts, result)
+
+
+def _changes(
+    path: str, name: Set[str], arguments: Mapping[str, Any], texts: Mapping[str, str]
+) -> list[Touch]:
+    """What a call put into the file that it names. `texts` are its other arguments that are text."""
+    replacements = [touch for edit in _edits_in(arguments) for touch in _replacements(path, edit)]
+    if replacements := replacements or [touch for text in texts.values() for touch in _blocks(path, text)]:
+        return replacements
+    appends = "append" in name or "append" in texts.values() or arguments.get("append") is True
+    return [write._replace(act=Act.REPLACE) if appends else write for write in _writes(path, texts)]
+
+
+def _blocks(path: str, text: str) -> Iterator[Touch]:
+    """The replacements in one text: hunks that name no file, or blocks marked SEARCH and REPLACE."""
+    if text.startswith("@@"):
+        yield from _hunks(path, text)
+    elif " SEARCH\n" in text:
+        for old, new in _SEARCH_AND_REPLACE.findall(text):
+            yield Touch(Act.REPLACE, path, new.removesuffix("\n"), old.removesuffix("\n"))
+
+
+def _reads(path: str, arguments: Mapping[str, Any], texts: Mapping[str, str], result: str) -> list[Touch]:
     if any(map(_QUERY_KEY.search, texts)):
         return _numbered(path, result)
     if "\n" not in result.strip():
@@ -119,11 +154,15 @@ def _patched(text: str) -> Iterator[Touch]:
     """The hunks of a diff, each as a replacement."""
     _, *parts = _PATCH_HEADER.split(text)
     for path, body in zip(parts[::2], parts[1::2], strict=True):
-        for hunk in filter(None, re.split(r"^@@.*\n", body, flags=re.M)):
-            lines = [line for line in hunk.splitlines() if not line.startswith("--- ")]
-            old = "\n".join(line[1:] for line in lines if line[:1] in ("", " ", "-"))
-            new = "\n".join(line[1:] for line in lines if line[:1] in ("", " ", "+"))
-            yield Touch(Act.REPLACE if old.strip() else Act.WRITE, path, new, old)
+        yield from _hunks(path, body)
+
+
+def _hunks(path: str, diff: str) -> Iterator[Touch]:
+    for hunk in filter(None, re.split(r"^@@.*\n", diff, flags=re.M)):
+        lines = [line for line in hunk.splitlines() if not line.startswith("--- ")]
+        old = "\n".join(line[1:] for line in lines if line[:1] in ("", " ", "-"))
+        new = "\n".join(line[1:] for line in lines if line[:1] in ("", " ", "+"))
+        yield Touch(Act.REPLACE if old.strip() else Act.WRITE, path, new, old)
 
 
 def _by_command(command: str, result: str) -> Iterator[Touch]:

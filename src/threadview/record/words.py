@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from threadview.record.ledger import Ledger
@@ -18,6 +19,8 @@ _LOOK_BACK = 400
 """User messages. A request that lies further back is found only if it is the first, or a rule."""
 _SHORT_NOTE = 200
 _NEIGHBOURS = 3
+_REMARKS_ON_A_PLAN, _WORDY_YES = 3, 100
+_STEP_OF_A_PLAN = re.compile(r"^[ #*]{0,8}(?:\w{1,8} )?\d{1,2}[.):、]", re.M)
 _CAPTION = re.compile(r"\W*[^\W\d]+(?:[ _][^\W\d]+){0,2}(?=[:!\]>])")
 
 
@@ -53,6 +56,19 @@ class Words:
         for position in dict.fromkeys([*replies[-1:], *replies[:1]]):
             yield Saying(position)
             yield from self._answered(position)
+        if self._ledger.actions:
+            yield from self._agreed_plan()
+
+    def _agreed_plan(self) -> Iterator[Saying]:
+        """The last list of steps that the user answered. A later remark seldom ends the work on it."""
+        typed = (position for position in reversed(self._users) if not self._is_automatic(position))
+        for position in islice(typed, _REMARKS_ON_A_PLAN):
+            if len(self._thread.entries[position].text) > _WORDY_YES:
+                continue
+            for answered in self._answered(position):
+                if _is_proposal(self._thread.entries[answered.position].text):
+                    yield from (Saying(position), answered)
+                    return
 
     def rules(self) -> Iterator[Saying]:
         """The first few rules, which set the scene, and then the latest, which may overrule them."""
@@ -113,6 +129,11 @@ class Words:
         opening = "" if self._opens_thread(position) else _opening(entry)
         near = users[max(number - _NEIGHBOURS, 0) : number + _NEIGHBOURS + 1] if opening else ()
         return len([at for at in near if at < self._scope.stop and entries[at].text.startswith(opening)]) > 2
+
+
+def _is_proposal(text: str) -> bool:
+    """Whether a reply numbers some steps and ends by asking."""
+    return any(mark in text[-120:] for mark in "?？؟") and len(_STEP_OF_A_PLAN.findall(text)) > 2
 
 
 def _opening(entry: Entry) -> str:

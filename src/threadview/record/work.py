@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from threadview.recall import Measure
@@ -12,20 +12,20 @@ from threadview.record.call_lines import CallLines
 from threadview.record.choose import Choice, Item
 from threadview.record.currency import standings, with_edits_joined
 from threadview.record.file_lines import FileLines, Surroundings
-from threadview.record.files import Outdated, files_of
+from threadview.record.files import files_of
 from threadview.record.ledger import Ledger
+from threadview.record.outdated import Outdated
 from threadview.record.passages import distinctive
+from threadview.record.remarks import findings, mentions
 from threadview.record.scope import Scope
-from threadview.record.text import around, clipped, identifiers, is_path
+from threadview.record.text import clipped, identifiers, is_opaque, is_path
 from threadview.thread.thread import Thread
 
-_LEAST_WORTH = 0.0002
-"""For each token. A line that is worth less costs more on every call than it is likely to save."""
 _TOKENS_A_CALL, _TOKENS_A_VALUE = 10, 16
 """The least that each takes, which bounds how many are worth considering."""
 _CALLS_MINED, _CALLS_DETAILED = 300, 20
 _MOST_FILES = 30
-_REMARKS_SEARCHED = 60
+_LATEST_MESSAGES = 12
 _TALLY_TOKENS = 50
 _PATHS_HEADING = "Paths seen earlier:"
 
@@ -40,7 +40,7 @@ class WorkWriter:
     """Its work is bounded by `tokens`, however long the thread is."""
 
     def __init__(
-        self, thread: Thread, ledger: Ledger, request: Iterable[int], scope: Scope, tokens: float
+        self, thread: Thread, ledger: Ledger, request: Sequence[int], scope: Scope, tokens: float
     ) -> None:
         self._thread, self._scope, self._tokens = thread, scope, tokens
         self._left = [action for action in ledger.actions if scope.has_left(action.step)]
@@ -56,9 +56,16 @@ class WorkWriter:
         self._calls = [CallLines(action, standing, scope, outdated) for action, standing in told.items()]
         self._paths: list[Item] = []
         question = thread.opener(scope.stop - 1)
-        surroundings = Surroundings(scope, question, self._attention.terms, _lines_shown(actions, scope))
+        asked = "\n".join(thread.entries[position].text[:20_000] for position in request)
+        latest = thread.entries[max(scope.stop - _LATEST_MESSAGES, 0) : scope.stop]
+        said = "\n".join(entry.text[:4_000] for entry in latest if entry.role == "assistant")
+        shown = _lines_shown(actions, scope)
+        surroundings = Surroundings(scope, question, self._attention.terms, shown, asked, said)
         self._files = [FileLines(file, rank, surroundings) for rank, file in enumerate(files)]
-        self._remarks: dict[Item, int] = {}
+        found_out = {
+            item.text: (item, at) for item, at in findings(thread, scope, self._left[-_CALLS_MINED:])
+        }
+        self._remarks = dict(found_out.values())
 
     def write(self, given: str, measure: Measure) -> Work:
         """`given` is the rest of the record, whose values need not be repeated."""
@@ -68,7 +75,7 @@ class WorkWriter:
         self._offer_values(Attention(weights, self._attention.terms))
         items = [item for call in self._calls for item in call.items]
         items += [item for file in self._files for item in file.items]
-        choice = Choice(weights, measure, _LEAST_WORTH)
+        choice = Choice(weights, measure)
         choice.fill(
             [*items, *self._remarks, *self._paths], self._tokens - min(_TALLY_TOKENS, self._tokens / 8)
         )
@@ -84,7 +91,7 @@ class WorkWriter:
         """Offer each likely identifier where it was last returned, last used and last spoken of."""
         most = 100 + int(self._tokens / _TOKENS_A_VALUE)
         likely = heapq.nlargest(most, attention.weights, key=attention.weights.__getitem__)
-        paths = [word for word in likely if is_path(word)]
+        paths = [word for word in likely if is_path(word) and not _ends_in_an_id(word)]
         heading = Item(_PATHS_HEADING)  # A path says what it is, so it needs no key beside it.
         self._paths = [Item(path, 0, _within(path), heading) for path in paths]
         to_return, to_use = set(likely), set(likely).difference(paths)
@@ -99,20 +106,8 @@ class WorkWriter:
                 to_return.remove(word)
             if number < _CALLS_DETAILED:
                 call.offer_details(attention.terms)
-        self._offer_remarks(to_return & to_use)
-
-    def _offer_remarks(self, wanted: set[str]) -> None:
-        """An identifier may stand only in what the assistant said. A word in capitals there is emphasis."""
-        thread, scope = self._thread, self._scope
-        for step in reversed(thread.steps_from(max(scope.cut - _REMARKS_SEARCHED, 0))):
-            entry = thread.entries[step]
-            if not scope.has_left(step) or entry.role != "assistant":
-                continue
-            for line in entry.text[:20_000].splitlines():
-                if found := [word for word in identifiers(line) if word in wanted and not word.isalpha()]:
-                    text = f"#{step} you wrote: {around(line, found[0], 120)}"
-                    self._remarks[Item(text, 0, identifiers(text))] = step
-                    wanted.difference_update(word for word in found if word in text)
+            call.offer_requested(attention.terms)
+        self._remarks.update(mentions(self._thread, self._scope, to_return & to_use))
 
     def _written(self, taken: dict[Item, None]) -> Work:
         calls = [call for call in self._calls if call.line in taken]
@@ -148,6 +143,12 @@ class WorkWriter:
         shown = {part for path in paths for part in _within(path)[1:]}
         paths = [path for path in paths if path not in shown and path not in written]
         return [_PATHS_HEADING, *paths] if paths else []
+
+
+def _ends_in_an_id(path: str) -> bool:
+    """Such a path, as of a record in an API, means nothing without its owner."""
+    name = path.rpartition("/")[2]
+    return "." not in name and (name.isdigit() or is_opaque(name))
 
 
 def _within(path: str) -> list[str]:

@@ -9,8 +9,8 @@ _ESSENTIALS = 0.45
 """The most of the room that the request, the rules, the to-do list and loaded instructions may take."""
 _KEPT_RESULTS = 0.8
 """The same, where the application has said that some results must stay."""
-_WORK = 0.275
-"""An agent's record has this share of the room, besides its essentials..."""
+_WORK = 0.3
+"""An agent's record may take this share of the room, besides its essentials..."""
 _LEAST_WORK, _MOST_WORK = 720, 0.55
 """...and in a small room at least these tokens, up to this share."""
 _AMPLE, _BEYOND_AMPLE = 16_000, 0.1
