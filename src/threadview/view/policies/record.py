@@ -13,8 +13,8 @@ _WORK = 0.3
 """An agent's record may take this share of the room, besides its essentials..."""
 _LEAST_WORK, _MOST_WORK = 720, 0.55
 """...and in a small room at least these tokens, up to this share."""
-_AMPLE, _BEYOND_AMPLE = 16_000, 0.1
-"""Of the room beyond this it has a little more: compactions are rare there, so it costs less."""
+_AMPLE, _BEYOND_AMPLE = 16_000, 0.3
+"""Of the room beyond this it may take more: compactions are rare there, so it costs less."""
 _CHAT, _CHAT_BESIDE_RECALL = 0.1, 0.05
 _LARGEST = 24_000
 _SMALLEST = 48
