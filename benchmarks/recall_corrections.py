@@ -1,4 +1,4 @@
-"""Whether a fact comes back with what later changed it, in five languages."""
+"""Whether a fact comes back with what later changed it, in eight languages."""
 
 import random
 from collections import defaultdict
@@ -10,13 +10,25 @@ from benchmarks.recall import threadview
 from tests.support import judge
 
 BUDGET = 2_000
-LANGUAGES = {"en": "English", "es": "Spanish", "de": "German", "zh": "Chinese", "ru": "Russian"}
+LANGUAGES = {
+    "en": "English",
+    "es": "Spanish",
+    "de": "German",
+    "zh": "Chinese",
+    "ru": "Russian",
+    "pl": "Polish",
+    "tr": "Turkish",
+    "ja": "Japanese",
+}
 ACKNOWLEDGEMENTS = {
     "en": ["OK.", "Got it.", "Noted, thanks."],
     "es": ["Vale.", "Entendido.", "De acuerdo."],
     "de": ["Alles klar.", "Verstanden.", "In Ordnung."],
     "zh": ["好的。", "明白了。", "收到。"],
     "ru": ["Хорошо.", "Понял.", "Принято."],
+    "pl": ["Dobrze.", "Jasne.", "Zapisane."],
+    "tr": ["Tamam.", "Anladım.", "Not aldım."],
+    "ja": ["はい。", "わかりました。", "承知しました。"],
 }
 CHAT_LENGTH = 1_000
 SETTINGS = 3
@@ -26,17 +38,25 @@ SETTINGS = 3
 class Case(NamedTuple):
     language: str
     near: bool
+    by_assistant: bool
     question: str
     turns: list[str]
     """The fact, then each change."""
     held_out: bool
 
+    def told(self, turn):
+        """The words of a turn that give the fact or change it."""
+        said, _, reply = self.turns[turn].partition(" >> ")
+        return reply if self.by_assistant else said
+
 
 def cases():
-    lines = Path(__file__).with_suffix(".txt").read_text().splitlines()
-    for number, line in enumerate(line for line in lines if not line.startswith("#")):
-        language, gap, question, *turns = line.split(" | ")
-        yield Case(language, gap == "near", question, turns, held_out=number % 5 >= 3)
+    tuning, held_out = Path(__file__).with_suffix(".txt").read_text().split("# Held out\n")
+    for part in (tuning, held_out):
+        for line in part.splitlines():
+            if not line.startswith("#"):
+                language, gap, question, *turns = line.split(" | ")
+                yield Case(language, gap != "far", gap == "reply", question, turns, part is held_out)
 
 
 def chats(data, language):
@@ -71,7 +91,7 @@ def outcomes(data):
             ask = threadview(planted(chat, together, f"{language} {seed}"), BUDGET)
             for case in together:
                 sent = "\n".join(map(judge.text_of, ask({"role": "user", "content": case.question})))
-                yield case, case.turns[0] in sent, case.turns[-1].partition(" >> ")[0] in sent
+                yield case, case.told(0) in sent, case.told(-1) in sent
 
 
 def run(data: Path) -> dict[str, str]:

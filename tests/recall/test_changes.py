@@ -37,6 +37,8 @@ def sent(thread, question, budget=600):
         ("Who drives the van?", ["Ines drives the van.", "Ines is ill; Karl will.", "Karl quit. Ask Bo."]),
         ("Où est la réunion ?", ["La réunion est à Nantes.", "Plus de salle à Nantes, on va à Brest."]),
         ("会議はどこですか？", ["会議は大阪で開きます。", "大阪はやめて、神戸にします。"]),
+        ("Gdzie jest targ?", ["Targ jest w Radomiu.", "Radom odpada, zostaje Kalisz."]),
+        ("Kuka ajaa pakua?", ["Pakua ajaa Heikki.", "Heikille tuli este, Sanna lupasi."]),
     ],
 )
 def test_a_change_that_shares_no_word_with_the_question(question, turns, budget):
@@ -48,6 +50,19 @@ def test_a_change_that_shares_no_word_with_the_question(question, turns, budget)
 def test_a_correction_made_at_once_need_share_no_word_at_all():
     thread = [*say("The alarm code is 5521."), *chat(0, 1), *say("Oops, 5512."), *chat(1, 200)]
     assert "5512" in sent(thread, "What is the alarm code?")
+
+
+def test_an_assistant_that_corrects_itself():
+    thread = [
+        {"role": "user", "content": "I need the ferry."},
+        {"role": "assistant", "content": "The last ferry sails at 21:10."},
+        *chat(0, 1)[:1],
+        {"role": "assistant", "content": "Will do. Anything else?"},
+        {"role": "user", "content": "No."},
+        {"role": "assistant", "content": "Sorry, that was the summer timetable: 19:40."},
+        *chat(1, 200),
+    ]
+    assert "19:40" in sent(thread, "When does the last ferry sail?", 400)
 
 
 SETTINGS = "".join(f"OPTION_{letter} = 'default'\n" for letter in "ABCDEFGHIJKL") + "TIMEOUT = 30\n"

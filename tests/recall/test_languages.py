@@ -33,6 +33,10 @@ def question(text, speakers=()):
         ("我在三月说了什么？", "2024-03-10", "2024-06-18"),
         ("我两周前说了什么？", "2024-09-04", "2024-09-17"),
         ("我3个月前去了哪里？", "2024-06-18", "2024-03-10"),
+        ("¿Qué compré hace dos semanas?", "2024-09-04", "2024-09-17"),
+        ("Üç hafta önce ne aldım?", "2024-08-28", "2024-09-10"),
+        ("五月二十三号我买了什么？", "2024-05-23", "2024-05-22"),
+        ("十一月十日に何を買いましたか", "2023-11-10", "2023-11-11"),
         ("先週何を買いましたか", "2024-09-11", "2024-09-01"),
         ("5월 3일에 뭐 샀지?", "2024-05-03", "2024-05-04"),
     ],
@@ -83,6 +87,11 @@ def test_a_speakers_name_is_no_search_term(text, name, subject):
 )
 def test_whose_words_a_question_is_after(text, about):
     assert question(text).about == about
+
+
+def test_a_question_about_a_past_day_looks_back_in_any_language():
+    assert question("Co kupiłem 12 marca?").looks_back
+    assert not question("Co kupię 12 grudnia?").looks_back
 
 
 def test_english_does_not_load_the_calendars_of_other_languages():

@@ -139,7 +139,7 @@ class Catalog:
 
     def _add_passages(self, entries: Sequence[Entry], passages: list[_Passage]) -> None:
         first, count = self.passages.rows, len(passages)
-        terms, source, cues = analyse(
+        terms, source, cues, roots, root_source = analyse(
             [text[start:end] + ("" if start else _implied(entries[at])) for at, start, end, text in passages]
         )
         together = source[1:] == source[:-1]
@@ -154,8 +154,11 @@ class Catalog:
             debuts=np.bincount(self.postings.debuts(keys) - first, minlength=count),
             cues=cues,
         )
-        pairs = keys_of(phrases(terms)[together], source[1:][together] + first)
-        self.postings.add(first, np.concatenate([keys, pairs]))
+        others = keys_of(
+            np.concatenate([phrases(terms)[together], roots]),
+            np.concatenate([source[1:][together], root_source]) + first,
+        )
+        self.postings.add(first, np.concatenate([keys, others]))
 
 
 def _only_asks(text: str) -> bool:

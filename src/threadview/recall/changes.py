@@ -1,7 +1,8 @@
 """What may have changed a fact: "Scratch Tuesday, make it Friday" shares no word with "When is the meeting?".
 
 But it shares one with the fact. People correct something by naming its old value or another detail of it, or
-else they do so at once. An agent changes a file by naming its path. None of that depends on the language.
+else they do so at once, as an assistant does too. An agent changes a file by naming its path. None of that
+depends on the language.
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from threadview.recall.catalog import ROLES, Catalog
 from threadview.recall.language.question import Question
-from threadview.recall.language.terms import STOP_WORDS, hashed, stems, words
+from threadview.recall.language.terms import ENGLISH, STOP_WORDS, cued, hashed, root, stems, words
 from threadview.recall.matching import Positions
 from threadview.recall.passages import SHOWN_ARGUMENTS, quotable
 from threadview.thread.entry import Entry
@@ -27,7 +28,9 @@ _FOLLOWED_AGAIN = 0.4
 """A change with these odds may have been changed in its turn."""
 _MOST_CHANGES = 10
 _AT_ONCE = (0.3, 0.1, 0.05)
-"""How likely each of the speaker's next messages is to be a correction, if it is brief."""
+"""How likely each of the speaker's next statements is to be a correction, if it is brief."""
+_NEW_FIGURE = 1.5
+"""How many times likelier that is if both have a figure."""
 _SOON = 8
 """Messages after a fact in which to look for those."""
 _COMMON = 40
@@ -42,7 +45,7 @@ SURE = 0.9
 
 
 class _Detail(NamedTuple):
-    """Words of a fact that the question does not have."""
+    """Words of a fact that the question does not have, with their roots if they are not English."""
 
     message: int
     odds: float
@@ -71,7 +74,7 @@ class Changes:
         return changes
 
     def _at_once(self, fact: int) -> Iterator[tuple[int, float]]:
-        """A user's next few messages, or the results that say whether a call worked, with their chances."""
+        """The speaker's next few statements, or the results that say whether a call worked, with chances."""
         catalog, entries = self._catalog, self._entries
         message = catalog.passages["message"].item(fact)
         said, soon = entries[message], range(message + 1, min(message + 1 + _SOON, self._before))
@@ -79,11 +82,18 @@ class Changes:
             yield from (
                 (catalog.passages_before(at), SURE) for at in soon if entries[at].answers in said.calls
             )
-        elif said.role == "user":
-            own = (at for at in soon if entries[at].role == "user" and entries[at].name == said.name)
-            for passage, chance in zip(map(catalog.passages_before, own), _AT_ONCE, strict=False):
-                if terms := catalog.passages["terms"].item(passage):
-                    yield passage, chance * min(_BRIEF / terms, 1) ** 2
+        elif said.role != "tool":
+            only_asks = catalog.messages["only_asks"]
+            own = (at for at in soon if entries[at].role == said.role and entries[at].name == said.name)
+            statements = (catalog.passages_before(at) for at in own if not only_asks.item(at))
+            for passage, chance in zip(statements, _AT_ONCE, strict=False):
+                yield passage, min(chance * self._like_a_correction(fact, passage), SURE)
+
+    def _like_a_correction(self, fact: int, passage: int) -> float:
+        """1 for a brief passage and less for a long one. More if it gives a figure, as the fact did."""
+        terms, cues = self._catalog.passages["terms"].item(passage), self._catalog.passages["cues"]
+        brevity: float = min(_BRIEF / terms, 1) ** 2 if terms else 0
+        return brevity * _NEW_FIGURE if cued(cues.item(fact) & cues.item(passage), "figure") else brevity
 
     def _sharing_words(self, facts: Odds) -> Odds:
         """Later passages that share a fact's rare words. The fewer others do, the likelier each is."""
@@ -126,5 +136,9 @@ class Changes:
         entry = self._entries[message]
         called_for = [entry.answers.arguments[:SHOWN_ARGUMENTS]] if entry.answers else []
         for text in (quotable(entry)[start:end], *called_for):
-            if added := set(stems(list(set(words(text)) - STOP_WORDS))) - self._asked:
+            said = set(words(text))
+            added = set(stems(list(said - STOP_WORDS))) - self._asked
+            if said.isdisjoint(ENGLISH) and not entry.answers:
+                added |= set(map(root, added)) - {b""}
+            if added:
                 yield _Detail(message, odds, sorted(added))

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from threadview.recall.language.terms import words
+from threadview.recall.language.words import TWO_TO_SIX
 
 MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
@@ -93,6 +94,7 @@ def _from_dateparser(language: str) -> Calendar:
         for pattern, value in rule.items()
         if str(value).isdigit() and "(?" not in pattern and "+" not in pattern
     }
+    numbers |= {word: value for value, word in enumerate(TWO_TO_SIX.get(language, "").split(), 2)}
     return _calendar(months, _relative(info), numbers | {"[两兩]": 2})
 
 

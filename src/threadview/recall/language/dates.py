@@ -4,6 +4,7 @@ import re
 from calendar import monthrange
 from collections.abc import Iterator, Sequence
 from datetime import date
+from unicodedata import numeric
 
 from threadview.recall.dating import Period
 from threadview.recall.language.calendars import (
@@ -23,6 +24,7 @@ _EAST_ASIAN = re.compile(
     r"(?<![\d个個ヶかカ])(?:(\d{4}) ?[年년]的? ?)?(\d\d?) ?[月월]份? ?"
     r"(?:(\d\d?) ?[日号號일]|(上旬|初|中旬|下旬|底|末))?"
 )
+_HAN_DAY = re.compile("([一二三四五六七八九十]{1,2})月([一二三四五六七八九十]{1,3})(?=[日号號])")
 _THIRDS = {"上旬": 0, "初": 0, "early": 0, "中旬": 1, "mid": 1, "下旬": 2, "底": 2, "末": 2, "late": 2}
 _DAY = re.compile(r"\d\d?")
 _YEAR = re.compile(r"(?:19|20)\d\d")
@@ -52,9 +54,17 @@ def _in_figures(question: str, today: int) -> tuple[list[Period], str]:
         found += _period(int(year), int(one), int(other)) + _period(int(year), int(other), int(one))
     if question.isascii():
         return found, question
+    question = _HAN_DAY.sub(lambda day: f"{_han_number(day[1])}月{_han_number(day[2])}", question)
     for year, month, day, third in _EAST_ASIAN.findall(question):
         found += _in_any_year(int(year or 0), int(month), int(day or 0), today, _THIRDS.get(third))
     return found, _EAST_ASIAN.sub(" ", question)
+
+
+def _han_number(numeral: str) -> int:
+    """Such as 二十三 for 23."""
+    tens, ten, units = numeral.rpartition("十")
+    number = 10 * numeric(tens[:1] or "一") if ten else 0
+    return int(number + (numeric(units[0]) if units else 0))
 
 
 def _months(said: list[str], language: str, today: int) -> Iterator[Period]:

@@ -47,6 +47,7 @@ _WHO_AM_I = re.compile(r"\bwho (?:am i|i am)\b", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d_]{3,21}")
 _ADDRESSED = re.compile(r"(?:, |\b(?:[Hh]ey|[Hh]i|[Hh]ello|[Tt]hanks) )([A-Z][^\W\d_]{2,20}) ?[,.!?]")
 """A name that is called, as in "Thanks, Ann!", which asks nothing about Ann."""
+_FORTNIGHT = 14
 _LONGEST_QUESTION = 1000
 """Characters. A longer message that does not refer to the conversation is a paste."""
 
@@ -120,7 +121,12 @@ def _with_dates(question: Question, lower: str, said: set[bytes], today: int) ->
     periods = dates.named(lower, today, _languages(lower, said)) if today else []
     if not (question.about or question.looks_back):  # "What is on today?" is not about what was said today.
         periods = [period for period in periods if period.last != today]
-    return question._replace(periods=periods, wishes=question.wishes | {Wish.TIME}) if periods else question
+    if not periods:
+        return question
+    # Asking about a day or week that is past looks back, also in a language whose wording is not listed.
+    first, last = periods[0]
+    looks_back = question.looks_back or (question.asks and last < today and last - first <= _FORTNIGHT)
+    return question._replace(periods=periods, wishes=question.wishes | {Wish.TIME}, looks_back=looks_back)
 
 
 def _asks(lower: str, *, looks_back: bool) -> bool:

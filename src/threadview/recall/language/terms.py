@@ -15,10 +15,11 @@ from numpy.typing import NDArray
 from Stemmer import Stemmer
 from xxhash import xxh3_64_intdigest
 
-from threadview.recall.language.words import CUES, IRREGULAR, MENDING, STOP
+from threadview.recall.language.words import CUES, IRREGULAR, MENDING, ONLY_ENGLISH, STOP
 from threadview.thread.caches import text_cache
 
 Terms = NDArray[np.uint64]
+Numbers = NDArray[np.intp]
 
 PLACE_BITS = np.uint64(26)
 """The low bits of a term are zero, which leaves room for the number of a passage."""
@@ -31,6 +32,10 @@ _WINDOWS_PATH = re.compile(r"\b[A-Z]:\\(?!\\)")
 _HAN = "\u3400-\u9fff\U00020000-\U0003ffff"
 _UNSPACED = re.compile(f"[{_HAN}\u3040-\u30ff\uac00-\ud7af\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]+")
 _WORD_ALONE = re.compile(f"[{_HAN}]|^[\uac00-\ud7af]")
+_ROOT = 4
+"""Letters that the forms of a word nearly always share, whatever the language."""
+_ROOTED = 24
+"""Terms. Only a text as brief as this has its roots indexed, which spares the time for documents and logs."""
 _STEMMERS = {
     "CYRILLIC": "russian",
     "GREEK": "greek",
@@ -97,6 +102,7 @@ def _cue_bits() -> dict[bytes, int]:
 
 
 STOP_WORDS = frozenset(word for listed in " ".join(STOP.values()).split() for word in words(listed)[:1])
+ENGLISH = frozenset(words(ONLY_ENGLISH))
 _NOT_TERMS = STOP_WORDS | {_BOUNDARY}
 _BITS = {name: 1 << bit for bit, name in enumerate([*CUES, "figure"])}
 _CUE_BITS = _cue_bits()
@@ -113,6 +119,12 @@ FAULT_STEMS = frozenset(stems(words(CUES["fault"])))
 MENDING_STEMS = frozenset(stems(words(MENDING)))
 
 
+def root(stem: bytes) -> bytes:
+    """What "Toruń" and "Toruniu" share, with no stemmer for their language. Empty if there is none."""
+    letters = stem.decode()[:_ROOT]
+    return f"{letters}-".encode() if len(letters) == _ROOT and letters.isalpha() else b""
+
+
 def hashed(stemmed: Iterable[bytes]) -> Terms:
     return np.fromiter(map(xxh3_64_intdigest, stemmed), np.uint64) << PLACE_BITS
 
@@ -125,10 +137,13 @@ def phrases(terms: Terms) -> Terms:
 class Analysis(NamedTuple):
     terms: Terms
     """Of all the texts in order, stop words aside."""
-    source: NDArray[np.intp]
+    source: Numbers
     """For each term, the position of its text."""
     cues: NDArray[np.uint8]
     """For each text, the cues that it has, for `cued` to read."""
+    roots: Terms
+    """Of the terms in brief texts that are not English."""
+    root_source: Numbers
 
 
 def cued(cues: NDArray[np.uint8], name: str) -> NDArray[np.bool_]:
@@ -141,7 +156,8 @@ def analyse(texts: Sequence[str]) -> Analysis:
     found = (b" " + _BOUNDARY + b" ").join([b"", *map(_encode, texts)]).translate(_LOWER).split()
     every = set(found)
     content = list(every - _NOT_TERMS)
-    distinct = [_BOUNDARY, *(every & STOP_WORDS), *content]
+    english = every & ENGLISH
+    distinct = [_BOUNDARY, *english, *(every & STOP_WORDS) - english, *content]
     numbers = dict(zip(distinct, range(len(distinct)), strict=True))
     codes = np.fromiter(map(numbers.__getitem__, found), np.intp, len(found))
     bits = np.array(
@@ -150,8 +166,27 @@ def analyse(texts: Sequence[str]) -> Analysis:
     opens = codes == 0
     skipped = len(distinct) - len(content)
     kept = codes >= skipped
+    text_of, stemmed = opens.cumsum() - 1, stems(content)
+    source, stem_of = text_of[kept], codes[kept] - skipped
+
+    rooted = np.bincount(source, minlength=len(texts)) <= _ROOTED
+    # The English stop words have the lowest codes after the boundary's.
+    rooted[text_of[~opens & (codes <= len(english))]] = False
+    chosen = rooted[source]
     return Analysis(
-        hashed(stems(content))[codes[kept] - skipped],
-        opens.cumsum()[kept] - 1,
+        hashed(stemmed)[stem_of],
+        source,
         np.bitwise_or.reduceat(bits[codes], opens.nonzero()[0]),
+        *_roots(stemmed, stem_of[chosen], source[chosen]),
     )
+
+
+def _roots(stemmed: list[bytes], used: Numbers, source: Numbers) -> tuple[Terms, Numbers]:
+    """The roots of the stems that are `used`, each with its source. A stem may have none."""
+    found = {at: letters for at in set(used.tolist()) if (letters := root(stemmed[at]))}
+    if not found:
+        return np.zeros(0, np.uint64), source[:0]
+    by_stem = np.zeros(len(stemmed), np.uint64)
+    by_stem[list(found)] = hashed(found.values())
+    roots = by_stem[used]
+    return roots[roots > 0], source[roots > 0]

@@ -30,8 +30,24 @@ ok okay yes yeah yep sure please thanks thank hi hello hey oh
 }
 """Words that say nothing of a text's subject, by language. They also tell which language a question is in."""
 
+ONLY_ENGLISH = """
+the and you your that this with have it what are they from been would but how just about please which when
+there could should were
+"""
+"""Stop words that few other languages have, so a text with one is taken for English."""
+
 OTHER_LANGUAGES = "ar cs da el fi he hi id ja ko nb pl ro sv th tr uk vi zh-Hant"
 """Those whose dates are read too, when a question is not plainly in one of the above."""
+
+TWO_TO_SIX = {
+    "es": "dos tres cuatro cinco seis",
+    "it": "due tre quattro cinque sei",
+    "nl": "twee drie vier vijf zes",
+    "pl": "dwa trzy cztery pięć sześć",
+    "pt": "dois|duas três quatro cinco seis",
+    "tr": "iki üç dört beş altı",
+}
+"""As in "two weeks ago", where dateparser lacks them."""
 
 IRREGULAR = """
 ate:eat eaten:eat became:become began:begin begun:begin broke:break broken:break brought:bring built:build
