@@ -102,3 +102,30 @@ def test_a_plan_and_an_answer_that_pass_through_tools_stay_whole():
     history = [GO, *call("ask_user", answer, question="Which?"), *call("propose", "Approved.", plan=plan)]
     record = record_after(history, 4_000)
     assert plan in record and answer in record
+
+
+@pytest.mark.parametrize("key", ["result", "data"])
+def test_data_under_one_key_is_read_as_it_is_without(key):
+    def record(wrap):
+        steps = [
+            call("pay", wrap({"id": f"pay_{n}8812", "amount": 20, "note": "for the autumn fair"}), to="Freya")
+            for n in range(2)
+        ]
+        return record_after([GO, *steps[0], *steps[1]])
+
+    assert record(lambda receipt: {key: receipt}) == record(lambda receipt: receipt)
+
+
+@pytest.mark.parametrize(
+    ("rule", "change"),
+    [
+        ("Never touch the orders table.", "The orders table is fine to change now."),
+        ("Nunca toques la tabla pedidos.", "Ya puedes modificar la tabla pedidos."),
+    ],
+)
+def test_a_rule_does_not_outlast_what_the_user_later_said_of_it(rule, change):
+    history = [GO, *busywork(1), H(rule), *busywork(1), H(change)]
+    for number in range(40):
+        history += [*call("look", at=number), A(), H(f"{number} {prose(25, number)}".replace("\n", " "))]
+    record = record_after(history)
+    assert 0 <= record.find(rule) < record.find(change)

@@ -36,6 +36,7 @@ _CHANGING_VERBS = {
     *("send", "post", "put", "publish", "submit", "upload", "save", "pay", "book", "transfer", "deploy"),
     *("close", "resolve", "merge", "push", "commit", "apply", "install", "restart", "drop", "alter", "patch"),
     *("refund", "charge", "assign", "approve", "invite", "reply", "archive", "rename", "scale", "mutation"),
+    *("notify", "schedule", "purchase", "reserve", "grant", "revoke", "enable", "disable", "stop", "reset"),
 }
 _LOOKS = re.compile(
     r"(?!.*(?:&&|; |xargs|-exec|-delete))(?:ls|find|grep|rg|wc|git (?:diff|log|status|show)) .*"

@@ -48,6 +48,8 @@ def attention_of(
     weights = {}
     for word, weight in mentioned.items():
         if weight > _UNLIKELY and word not in shown:
+            if word not in used and _repeats_an_id(word, mentioned):
+                continue
             if word in used:
                 weight = _KNOWN_USEFUL * (by_name[word.rpartition("/")[2]] + weight) / 2
             elif "/" in word and _is_on_topic(word, topic):
@@ -73,6 +75,13 @@ def _names(actions: Sequence[Action]) -> set[str]:
     """The values that name a record, or were a whole argument. Whatever they look like, they are copied."""
     names = {name for action in actions if not action.shows_a_file for name in action.rows.names}
     return names.union(text for action in actions for text in action.given.values())
+
+
+def _repeats_an_id(word: str, mentioned: Collection[str]) -> bool:
+    """Whether `word` is a record's own path in an API, which adds nothing to the record's id."""
+    folder, _, name = word.rpartition("/")
+    is_route = folder.startswith("/") and not folder.startswith("//") and "." not in name
+    return is_route and name in mentioned and is_opaque(name)
 
 
 def _is_on_topic(path: str, topic: Collection[str]) -> bool:

@@ -13,6 +13,7 @@ from threadview.record.tables import table_at
 _MOST_LAYERS = 4
 _MOST_FIELDS = 8
 _PAYLOAD_KEYS = ("text", "content", "output", "stdout", "result")
+_WRAPPER_KEYS = ("result", "output", "response", "data")
 _MCP_KEYS = {"content", "structuredContent", "isError", "meta", "_meta"}
 _BOOKKEEPING = re.compile(r"type|mime_?type|is_?error|exit_?code|return_?code|duration\w*", re.I)
 _ERROR_FLAG = re.compile(r"is_?error|exit_?code|return_?code", re.I)
@@ -42,9 +43,19 @@ def content_of(text: str) -> Content:
         if inner is None:
             data = _data_in(text)
             if (inner := _text_blocks(data) or _payload(data)) is None:
-                return Content(text, data, flagged)
+                return Content(text, _without_wrapper(data), flagged)
         text, flagged = inner.text, flagged or inner.flagged
-    return Content(text, _data_in(text), flagged)
+    return Content(text, _without_wrapper(_data_in(text)), flagged)
+
+
+def _without_wrapper(data: Json) -> Json:
+    """Gemini takes only an object as a result, and many APIs answer under one key that says nothing."""
+    while isinstance(data, dict) and len(data) == 1:
+        ((key, inner),) = data.items()
+        if key not in _WRAPPER_KEYS or not (inner and isinstance(inner, dict | list)):
+            break
+        data = inner
+    return data
 
 
 def _data_in(text: str) -> Json:

@@ -3,12 +3,14 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
 from threadview.record.ledger import Ledger
 from threadview.record.observations import holds_a_request, is_wrapped
 from threadview.record.scope import Scope
+from threadview.record.text import terms
 from threadview.thread.entry import Entry
 from threadview.thread.thread import START, Thread
 
@@ -19,6 +21,7 @@ _LOOK_BACK = 400
 """User messages. A request that lies further back is found only if it is the first, or a rule."""
 _SHORT_NOTE = 200
 _NEIGHBOURS = 3
+_RULES_COMPARED, _SHARED_WORDS = 5, 0.3
 _REMARKS_ON_A_PLAN, _WORDY_YES = 3, 100
 _STEP_OF_A_PLAN = re.compile(r"^[ #*]{0,8}(?:\w{1,8} )?\d{1,2}[.):、]", re.M)
 _CAPTION = re.compile(r"\W*[^\W\d]+(?:[ _][^\W\d]+){0,2}(?=[:!\]>])")
@@ -74,7 +77,29 @@ class Words:
         """The first few rules, which set the scene, and then the latest, which may overrule them."""
         for position, sentences in self._ledger.rules(self._thread):
             if not self._is_automatic(position):
+                if self._ledger.actions:  # In a chat, recall brings a rule back with what corrected it.
+                    yield from self._latest_about(sentences, position)
                 yield Saying(position, " … ".join(sentences))
+
+    def _latest_about(self, rules: list[str], position: int) -> Iterator[Saying]:
+        """The last short message that takes up the words of the rules at `position`. It may lift one."""
+        subjects = [set(terms(rule)) for rule in rules[:_RULES_COMPARED]]
+        for later, words in self._short_messages:
+            if later <= position:
+                return
+            if any(len(words & subject) >= max(len(subject) * _SHARED_WORDS, 2) for subject in subjects):
+                yield Saying(later)
+                return
+
+    @cached_property
+    def _short_messages(self) -> list[tuple[int, set[str]]]:
+        """The position and the words of each that a person typed, newest first."""
+        texts = ((at, self._thread.entries[at].text) for at in reversed(self._users))
+        return [
+            (at, set(terms(text)))
+            for at, text in texts
+            if len(text) <= _SHORT_NOTE and not self._is_automatic(at)
+        ]
 
     def others(self) -> Iterator[Saying]:
         """Newest first, and what a person typed before what a program sent in the user's role."""
