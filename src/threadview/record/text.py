@@ -6,7 +6,7 @@ from threadview.thread.labels import single_line
 
 _WORD = re.compile(r"[\w/~.@-]{4,200}", re.ASCII)
 _NOT_A_PLAIN_WORD = re.compile(r"[\d_/@]|\w\.\w|[a-z][A-Z]|^[A-Z]{5,}$|\w-\w+-\w")
-_SHOUTED = re.compile(r"[A-Z]{4}(?<!\w[A-Z]{4})[A-Z]*+(?:(?: [A-Z]{2,}+)++\b|(?=: ))")
+_SHOUTED = re.compile(r"[A-Z]{4}(?<!\w[A-Z]{4})[A-Z]*+(?:(?>(?: [A-Z]{2,}+)+)\b|(?=: ))")
 """Words in capitals that are a heading or a caption, and no code such as a booking's."""
 _LONG_PATH = re.compile(r"(?<![\w~.@:/-])(?!https?:)[\w~.@:/-]{24,400}(/[\w.@-]+)", re.ASCII)
 _LONGEST_LINK = 400

@@ -16,8 +16,8 @@ _QUERY_KEY = re.compile(r"pattern|query|regex|search", re.I)
 _NUMBERED = re.compile(r" *+(\d++)(?:→|\t| ?\| ?|[:-]|  |$)(.*)")
 _PATCH_HEADER = re.compile(r"^(?:\*\*\* (?:Add|Update|Delete) File: |\+\+\+ (?:b/)?)(\S++).*\n?", re.M)
 _SEARCH_AND_REPLACE = re.compile(
-    r"^[<-]{5,9} SEARCH\n(?::\w+:.*\n-+\n)?((?:(?!={5,9}$|[<-]{5,9} SEARCH).*\n)*+)"
-    r"={5,9}\n((?:(?![>+]{5,9} REPLACE).*\n)*+)",
+    r"^[<-]{5,9} SEARCH\n(?::\w+:.*\n-+\n)?((?>(?:(?!={5,9}$|[<-]{5,9} SEARCH).*\n)*))"
+    r"={5,9}\n((?>(?:(?![>+]{5,9} REPLACE).*\n)*))",
     re.M,
 )
 _USES_A_FILE = {
