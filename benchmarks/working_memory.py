@@ -25,6 +25,9 @@ CASES = (
     ("mcp-runs", 6_000),
     ("tau-airline", 4_500),
 )
+JOINED = "tau-airline joined"
+"""One thread of many requests in turn, as an assistant that is never restarted has."""
+TABULATED = (*CASES, (JOINED, 8_000))
 DESCRIPTIONS = {
     "coding-sessions": "People with coding agents",
     "solo-runs": "Unattended coding",
@@ -170,9 +173,18 @@ def plot(results):
         figure.savefig(PLOT, metadata={"Date": None})
 
 
+def runs_of(data, name):
+    if name != JOINED:
+        return rows(data, name)
+    one_of_each_task = {run["id"].rpartition("-")[0]: run for run in rows(data, "tau-airline")}
+    first, *others = one_of_each_task.values()
+    later = [message for run in others for message in run["messages"] if message["role"] != "system"]
+    return [first | {"id": JOINED, "messages": [*first["messages"], *later]}]
+
+
 def measure(data, cases, labels, runs=None):
     names = dict.fromkeys(name for name, _ in cases)
-    recordings = {name: list(map(Recording, rows(data, name)[:runs])) for name in names}
+    recordings = {name: list(map(Recording, runs_of(data, name)[:runs])) for name in names}
     return {
         (name, budget, label): score(METHODS[label], recordings[name], budget)
         for name, budget in cases
@@ -182,10 +194,10 @@ def measure(data, cases, labels, runs=None):
 
 def run(data: Path) -> dict[str, str]:
     plotted = [(name, budget) for name, budgets in PLOTTED.items() for budget in budgets]
-    results = measure(data, list(dict.fromkeys([*CASES, *plotted])), METHODS)
+    results = measure(data, list(dict.fromkeys([*TABULATED, *plotted])), METHODS)
     plot(results)
     return {
-        "working-memory": figures({key: each for key, each in results.items() if key[:2] in CASES}),
+        "working-memory": figures({key: each for key, each in results.items() if key[:2] in TABULATED}),
         "working-memory-headline": headline(results),
     }
 
@@ -216,9 +228,9 @@ def main():
     parser.add_argument("--alone", action="store_true", help="leave out the peers")
     parser.add_argument("--misses", action="store_true", help="list what threadview's views lacked")
     options = parser.parse_args()
-    cases = [(name, options.budget or budget) for name, budget in CASES if options.set in (None, name)]
+    cases = [(name, options.budget or budget) for name, budget in TABULATED if options.set in (None, name)]
     if not cases:
-        parser.error(f"there is no set {options.set}; choose from {', '.join(dict(CASES))}")
+        parser.error(f"there is no set {options.set}; choose from {', '.join(dict(TABULATED))}")
     labels = ["threadview"] if options.alone else METHODS
     results = measure(options.data, list(dict.fromkeys(cases)), labels, options.runs)
     for (name, budget, label), result in results.items():

@@ -161,3 +161,21 @@ def test_no_call_in_a_view_is_shortened():
 def test_a_new_result_is_seen_although_a_reminder_follows_it():
     history = [GO, *busywork(8), A("big"), T("big", prose(5_000)), H("<reminder>Be brief.</reminder>")]
     assert views_of(history)[-1].report.fate(len(history) - 2).fate == "excerpted"
+
+
+def test_the_ids_of_finished_requests_make_way_for_those_of_the_current_one():
+    def handled(n):
+        order, parcel = f"ord_{5100 + n}", f"pcl_{8200 + n}"
+        return [
+            H(f"{prose(9, n)} Please find my parcel and have it sent to my office."),
+            *call("find_parcel", {"parcel_id": parcel, "order_id": order}, order_id=order),
+            *call("hold_parcel", "Held.", parcel_id=parcel, order_id=order),
+            *call("redirect_parcel", "Redirected.", parcel_id=parcel, order_id=order),
+            A(text="It is on its way to your office."),
+        ]
+
+    returns = [{"return_id": f"ret_{3300 + n}", "item": f"Lamp {n}"} for n in range(24)]
+    history = [message for n in range(40) for message in handled(n)]
+    history += [H("Now go through the open returns, and refund each one that has arrived.")]
+    record = record_after([*history, *call("list_returns", {"returns": returns})], 3_500)
+    assert all(each["return_id"] in record for each in returns)

@@ -2,16 +2,23 @@
 
 import math
 import re
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from threadview.record.action import Action
+from threadview.record.ledger import Ledger
 from threadview.record.scope import Scope
 from threadview.record.text import identifiers, is_opaque, terms
+from threadview.record.words import Saying, Words
 from threadview.thread.thread import Thread
 
-_HALF_LIFE = 40
+_HALF_LIFE, _REQUESTS_HALF_LIFE = 40, 4
+"""A mention counts for half after this many messages, and again after this many requests."""
+_FAINTEST = 0.1
+"""Requests fade an id no further, so that it stays where there is room."""
 # What a mention counts for, by where it is. Rounded from a logistic fit to recorded runs.
 _USED, _SAID, _IN_DATA, _NAMED, _IN_TEXT = 0.15, 0.04, 0.25, 0.1, 0.015
 _IN_A_BATCH = 0.5
@@ -21,10 +28,14 @@ _KNOWN_USEFUL = 3
 _NAME_IN_CODE = 0.2
 _AMOUNT = re.compile(r"~?[\d.]+[a-zA-Z]{0,2}|[\d-]{10}T\d\d")
 _ID_OR_PATH = re.compile(r"[/@\d]|^[A-Z]+$|\.[a-z]{1,4}$")
+_RECORD_ID = re.compile(r"[A-Z]+|(?=.*\d)[^/.]+")
 _PROPER_NAME = re.compile(r"(?<=[a-z,] )[A-Z][^\W\d_A-Z]{3,}")
 _MOST_TERMS = 50
 _UNLIKELY = 0.0015
 _MESSAGES_SEARCHED = 400
+
+_Mention = tuple[Collection[str], int, float]
+"""Some identifiers, the position of their message, and how much a mention there counts."""
 
 
 class Attention(NamedTuple):
@@ -35,16 +46,16 @@ class Attention(NamedTuple):
 
 
 def attention_of(
-    thread: Thread, actions: Sequence[Action], request: Iterable[int], scope: Scope
+    thread: Thread, ledger: Ledger, actions: Sequence[Action], words: Words, scope: Scope
 ) -> Attention:
-    """`request` is where the user said what is being worked on."""
-    mentioned, shown = _mentioned(thread, actions, scope)
+    mentions = chain(_mentions_in_calls(actions, scope), _mentions_in_words(thread, ledger, scope))
+    mentioned, shown = _mentioned(mentions, words.requests(), scope)
     # A file that a search has just named by a relative path is about to be opened by its full one.
     by_name: defaultdict[str, float] = defaultdict(float)
     for word, weight in mentioned.items():
         by_name[word.rpartition("/")[2]] += weight
     used = {word for action in actions for word in action.used}
-    names, topic = _names(actions), _terms(thread, actions, request, scope)
+    names, topic = _names(actions), _terms(thread, actions, words.brief(), scope)
     weights = {}
     for word, weight in mentioned.items():
         if weight > _UNLIKELY and word not in shown:
@@ -58,17 +69,27 @@ def attention_of(
     return Attention(weights, topic)
 
 
-def _mentioned(thread: Thread, actions: Sequence[Action], scope: Scope) -> tuple[dict[str, float], set[str]]:
-    """How much each identifier has been mentioned of late, and those that the view shows anyway."""
-    mentioned: defaultdict[str, float] = defaultdict(float)
+def _mentioned(
+    mentions: Iterable[_Mention], requests: Sequence[int], scope: Scope
+) -> tuple[dict[str, float], set[str]]:
+    """How much each identifier has been mentioned of late, and those that the view shows anyway.
+
+    The records that one request was about are seldom those of the next, so their ids fade with each of the
+    `requests`. Paths and names in code do not.
+    """
+    lasting: defaultdict[str, float] = defaultdict(float)
+    fading: defaultdict[str, float] = defaultdict(float)
     shown: set[str] = set()
-    for words, position, weight in _mentions(thread, actions, scope):
+    for words, position, weight in mentions:
         if scope.shows_whole(position):
             shown.update(words)
         now = weight * scope.recency(position, _HALF_LIFE)
+        since = len(requests) - bisect_right(requests, position)
+        faded = now * max(1 / (1 + (since / _REQUESTS_HALF_LIFE) ** 2), _FAINTEST)
         for word in words:
-            mentioned[word] += now
-    return mentioned, shown
+            lasting[word] += now
+            fading[word] += faded
+    return {word: (fading if _RECORD_ID.fullmatch(word) else lasting)[word] for word in lasting}, shown
 
 
 def _names(actions: Sequence[Action]) -> set[str]:
@@ -90,10 +111,7 @@ def _is_on_topic(path: str, topic: Collection[str]) -> bool:
     return name in topic or name.removesuffix("s") in topic
 
 
-def _mentions(
-    thread: Thread, actions: Sequence[Action], scope: Scope
-) -> Iterator[tuple[Collection[str], int, float]]:
-    """The identifiers of each message, its position, and how much a mention there counts."""
+def _mentions_in_calls(actions: Sequence[Action], scope: Scope) -> Iterator[_Mention]:
     used = {word for action in actions for word in action.used if is_opaque(word)}
     for action in actions:
         yield action.used, action.step, _USED / _crowd(action.used)
@@ -103,9 +121,12 @@ def _mentions(
             yield names, action.position, _NAMED / _crowd(names)
             if batch := _rest_of_batch(found, used):
                 yield batch, action.position, _IN_A_BATCH / _crowd(batch)
+
+
+def _mentions_in_words(thread: Thread, ledger: Ledger, scope: Scope) -> Iterator[_Mention]:
     for step in thread.steps_from(max(scope.stop - _MESSAGES_SEARCHED, 0)):
         if step < scope.stop and (text := thread.entries[step].text):
-            found = identifiers(text[:20_000])
+            found = ledger.identifiers(text[:20_000])
             yield found, step, _SAID / _crowd(found)
 
 
@@ -135,9 +156,9 @@ def _copied(word: str) -> float:
 
 
 def _terms(
-    thread: Thread, actions: Sequence[Action], request: Iterable[int], scope: Scope
+    thread: Thread, actions: Sequence[Action], brief: Iterable[Saying], scope: Scope
 ) -> dict[str, float]:
-    texts = [(thread.entries[position].text[:2_000], 1.0) for position in request]
+    texts = [(thread.entries[saying.position].text[:2_000], 1.0) for saying in brief]
     latest = [step for step in thread.steps_from(max(scope.stop - 16, 0)) if step < scope.stop]
     texts += [(thread.entries[step].text[:2_000], scope.recency(step, 8)) for step in latest]
     for action in actions[-8:]:

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Container, MutableMapping, Sequence
+from functools import lru_cache
 
 from cachetools import LRUCache
 
@@ -11,11 +12,13 @@ from threadview.record.files import File, History
 from threadview.record.observations import call_answered_by
 from threadview.record.rule_index import RuleIndex
 from threadview.record.standing import announces_instructions, loads_instructions, plan_in
+from threadview.record.text import identifiers, terms
 from threadview.record.todo import keeps_todos
 from threadview.thread.thread import Thread
 
 _BYTES_PER_CHARACTER = 8  # Measured. Rows and lines repeat a result's text, with overhead for each.
 _MOST_EXCERPTS = 8
+_MOST_MESSAGES = 1_024
 
 Excerpts = MutableMapping[tuple[str, int, Measure], str]
 
@@ -40,6 +43,9 @@ class Ledger:
         """The same long request or document is cut to the same size in record after record."""
         self.automatic: dict[int, bool] = {}
         """Whether a program sent each of the user's messages, where later ones cannot change the answer."""
+        self.identifiers = lru_cache(_MOST_MESSAGES)(identifiers)
+        self.terms = lru_cache(_MOST_MESSAGES)(terms)
+        """These two are for messages' texts, most of which the last record searched too."""
         self.size = 0
         """Roughly the bytes held."""
 
@@ -71,6 +77,8 @@ class Ledger:
         self.files.clear()
         self.excerpts.clear()
         self.automatic.clear()
+        self.identifiers.cache_clear()
+        self.terms.cache_clear()
         while self._actions and self._actions[-1].step >= length:
             self.size -= _size(self._actions.pop())
         for actions in (self._instructions, self._todos, self._plans):

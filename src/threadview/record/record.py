@@ -78,8 +78,7 @@ def write_record(thread: Thread, ledger: Ledger, scope: Scope, tokens: float, me
     page.add_others(others, page.room * (_WORDS_SHARE if has_work else 1))
     work = Work()
     if has_work and page.room > 8:
-        request = [saying.position for saying in words.brief()]
-        work = WorkWriter(thread, ledger, request, scope, page.room).write(page.text, measure)
+        work = WorkWriter(thread, ledger, words, scope, page.room).write(page.text, measure)
     return page.record(work)
 
 

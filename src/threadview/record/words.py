@@ -10,7 +10,6 @@ from typing import NamedTuple
 from threadview.record.ledger import Ledger
 from threadview.record.observations import holds_a_request, is_wrapped
 from threadview.record.scope import Scope
-from threadview.record.text import terms
 from threadview.thread.entry import Entry
 from threadview.thread.thread import START, Thread
 
@@ -62,6 +61,10 @@ class Words:
         if self._ledger.actions:
             yield from self._agreed_plan()
 
+    def requests(self) -> list[int]:
+        """The positions of the messages that a person typed and that can be understood alone, in order."""
+        return list(filter(self._asks, self._users))
+
     def _agreed_plan(self) -> Iterator[Saying]:
         """The last list of steps that the user answered. A later remark seldom ends the work on it."""
         typed = (position for position in reversed(self._users) if not self._is_automatic(position))
@@ -83,7 +86,7 @@ class Words:
 
     def _latest_about(self, rules: list[str], position: int) -> Iterator[Saying]:
         """The last short message that takes up the words of the rules at `position`. It may lift one."""
-        subjects = [set(terms(rule)) for rule in rules[:_RULES_COMPARED]]
+        subjects = [set(self._ledger.terms(rule)) for rule in rules[:_RULES_COMPARED]]
         for later, words in self._short_messages:
             if later <= position:
                 return
@@ -96,7 +99,7 @@ class Words:
         """The position and the words of each that a person typed, newest first."""
         texts = ((at, self._thread.entries[at].text) for at in reversed(self._users))
         return [
-            (at, set(terms(text)))
+            (at, set(self._ledger.terms(text)))
             for at, text in texts
             if len(text) <= _SHORT_NOTE and not self._is_automatic(at)
         ]

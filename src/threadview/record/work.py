@@ -19,6 +19,7 @@ from threadview.record.passages import distinctive
 from threadview.record.remarks import findings, mentions
 from threadview.record.scope import Scope
 from threadview.record.text import clipped, identifiers, is_opaque, is_path
+from threadview.record.words import Words
 from threadview.thread.thread import Thread
 
 _TOKENS_A_CALL, _TOKENS_A_VALUE = 10, 16
@@ -39,14 +40,12 @@ class Work(NamedTuple):
 class WorkWriter:
     """Its work is bounded by `tokens`, however long the thread is."""
 
-    def __init__(
-        self, thread: Thread, ledger: Ledger, request: Sequence[int], scope: Scope, tokens: float
-    ) -> None:
+    def __init__(self, thread: Thread, ledger: Ledger, words: Words, scope: Scope, tokens: float) -> None:
         self._thread, self._scope, self._tokens = thread, scope, tokens
         self._left = [action for action in ledger.actions if scope.has_left(action.step)]
         considered = max(int(tokens / _TOKENS_A_CALL), _CALLS_MINED)
         actions = ledger.actions[max(len(self._left) - considered, 0) :]
-        self._attention = attention_of(thread, actions[-_CALLS_MINED:], request, scope)
+        self._attention = attention_of(thread, ledger, actions[-_CALLS_MINED:], words, scope)
         files = files_of(actions, _MOST_FILES, ledger.files)
         outdated = Outdated(files, actions)
         found = reversed(standings(actions).items())
@@ -56,7 +55,7 @@ class WorkWriter:
         self._calls = [CallLines(action, standing, scope, outdated) for action, standing in told.items()]
         self._paths: list[Item] = []
         question = thread.opener(scope.stop - 1)
-        asked = "\n".join(thread.entries[position].text[:20_000] for position in request)
+        asked = "\n".join(thread.entries[saying.position].text[:20_000] for saying in words.brief())
         latest = thread.entries[max(scope.stop - _LATEST_MESSAGES, 0) : scope.stop]
         said = "\n".join(entry.text[:4_000] for entry in latest if entry.role == "assistant")
         shown = _lines_shown(actions, scope)
