@@ -171,7 +171,7 @@ class CallLines:
             brief, full = _forms_of_line(row.text, word, context)
         item = self._rows[number] = self._item(brief, 0, owner or self.line)
         if row.is_heading:
-            item.values = ()
+            item.values, item.heads_a_table = (), True
         if full != brief:
             self._offer_fuller(item, full, 0)
         return item

@@ -1,6 +1,7 @@
 """Choose the lines that are worth most for their tokens. A value counts once, however many lines show it."""
 
 import heapq
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ _RESERVE, _WORTH_THE_RESERVE, _ALWAYS_SPENT = 0.5, 0.003, 1_400
 """This share of a large room goes only to lines worth this much, so a record grows with what is in use."""
 _CHARACTERS_PER_TOKEN = 3.2  # Enough to rank by. A line is counted when it is taken.
 _MOST_CHARACTERS_PER_TOKEN = 12
+_MOST_SHARING = 5
 
 
 @dataclass(slots=True, eq=False)
@@ -26,6 +28,7 @@ class Item:
     """What must be shown for it to make sense, such as its call or its owner."""
     replaces_parent: bool = False
     """Whether it is a fuller form of `parent`."""
+    heads_a_table: bool = False
 
 
 class Choice:
@@ -44,6 +47,7 @@ class Choice:
         reserve = min(tokens * _RESERVE, tokens - _ALWAYS_SPENT)
         for item in items:
             self._children[item.parent].append(item)
+        for item in items:
             self._offer(item, self._worth_per_token(item))
         while self._queue and tokens > 4:
             _, _, item = heapq.heappop(self._queue)
@@ -86,15 +90,17 @@ class Choice:
         return needed
 
     def _worth_per_token(self, item: Item) -> float:
-        worth, characters, values = 0.0, 0, {}
+        worth, characters, values, share = 0.0, 0.0, {}, 1.0
         for each in self._with_parents(item):
-            worth += each.worth
-            characters += len(each.text) + 4
+            if each.heads_a_table:  # The other rows will follow the first, and share what it costs to open.
+                share /= min(math.sqrt(len(self._children[each]) or 1), _MOST_SHARING)
+            worth += each.worth * share
+            characters += (len(each.text) + 4) * share
             if each.replaces_parent and each.parent:
-                characters -= len(each.parent.text)
+                characters -= len(each.parent.text) * share
             for value in each.values:
-                if value in self._weights:
-                    values[value] = self._weights[value]
+                if value in self._weights and value not in values:
+                    values[value] = self._weights[value] * share
         worth += sum(values.values())
         return worth * _CHARACTERS_PER_TOKEN / max(characters, 4)
 
