@@ -116,3 +116,13 @@ def test_a_removed_message_leaves_the_record():
     )
     after = text_in(memory.view([*history[:2], *history[5:]], before.state))
     assert "hunter2" not in after and "tok_8812" not in after and REQUEST in after
+
+
+def test_the_output_of_a_command_is_no_question_for_recall():
+    history = [H(REQUEST)]
+    for n in range(30):
+        history += [A(text=f"```sh\ncat part_{n % 10}.txt\n```"), H(f"OBSERVATION:\n{prose(150, n % 10)}")]
+    views = views_of(history, recall=True)
+    assert record_in(views[-1]) and not any(view.report.recalled for view in views)
+    asked = [*history, A(text="Done."), H("What did you find in part_3.txt earlier?")]
+    assert views_of(asked, recall=True)[-1].report.recalled

@@ -11,7 +11,8 @@ It is derived from the thread with no model call, and knows no tool by name.
 """
 
 from threadview.record.ledger import Ledger
+from threadview.record.observations import call_answered_by
 from threadview.record.record import Record, essential_tokens, write_record
 from threadview.record.scope import Scope, ToolResults
 
-__all__ = ["Ledger", "Record", "Scope", "ToolResults", "essential_tokens", "write_record"]
+__all__ = ["Ledger", "Record", "Scope", "ToolResults", "call_answered_by", "essential_tokens", "write_record"]

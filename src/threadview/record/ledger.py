@@ -124,7 +124,7 @@ class Ledger:
     def _read_user(self, thread: Thread, step: int) -> None:
         entry = thread.entries[step]
         last = self._actions[-1] if self._actions else None
-        if step > 1 and (call := call_answered_by(thread.entries[step - 1], entry, thread.entries[step - 2])):
+        if call := call_answered_by(thread.entries, step):
             self._add(Action(step - 1, call, step, entry))
             self._outputs[step] = None
         elif last and last.position == step - 1 and len(entry.text) > 200 and announces_instructions(last):

@@ -1,6 +1,7 @@
 """Text that a program sends in the user's role: reminders, and the output of a command in a reply."""
 
 import re
+from collections.abc import Sequence
 
 from threadview.thread.entry import Call, Entry, to_json
 
@@ -35,11 +36,14 @@ def is_wrapped(text: str) -> bool:
     return at > 0 and not text[at:].strip()
 
 
-def call_answered_by(reply: Entry, following: Entry, before: Entry) -> Call | None:
-    """The command in the text of `reply`, if the user's message that follows is plainly its output.
+def call_answered_by(entries: Sequence[Entry], position: int) -> Call | None:
+    """The command in the text of a reply, if the user's message at `position` is plainly its output.
 
-    It is if it has such a caption, or ends on the same shell prompt as the message `before` the reply.
+    It is if it has such a caption, or ends on the same shell prompt as the message before the reply.
     """
+    if position < 2:
+        return None
+    before, reply, following = entries[position - 2 : position + 1]
     if reply.role != "assistant" or reply.calls or following.role != "user":
         return None
     prompt = following.text[-200:].rstrip().rpartition("\n")[2]
