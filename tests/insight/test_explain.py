@@ -208,3 +208,13 @@ def test_the_terminal_shows_the_text_as_typed_and_what_a_repair_changed(tmp_path
     options = [file, "--budget", 900, "--model", "claude-sonnet-4-5"]
     assert 'The model saw "C:\\logs".' in run("explain", *options, "--find", "C:\\logs").stdout
     assert 'The id of the call to look was "same"' in run("explain", *options).stdout
+
+
+@pytest.mark.parametrize("echo", ["Gateway.charge  = 1", "gateway.charge = 1"])
+def test_a_text_that_was_sent_only_in_another_spelling_is_not_simply_called_seen(tmp_path, echo):
+    messages = chat()
+    messages[2]["content"], messages[-2]["content"] = "gateway.charge  = 1", echo
+    options = [saved(tmp_path, messages), "--budget", 400, "--no-recall", "--no-working-memory", "--find"]
+    assert "not letter for letter" in run("explain", *options, "gateway.charge  = 1").stdout
+    for typed in (echo, "GATEWAY.CHARGE"):
+        assert f'The model saw "{typed}".' in run("explain", *options, typed).stdout

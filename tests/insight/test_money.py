@@ -223,3 +223,44 @@ def test_a_folder_is_replayed_as_one_bill(tmp_path):
     assert (len(found["replays"]), found["budgets"][0]["recorded"]["calls"]) == (2, 15)
     shown = run("replay", tmp_path).stdout
     assert "2 conversations" in shown and "leaves out 1 of the conversations" in shown
+
+
+@pytest.mark.parametrize("details", ["cache_creation", "input_token_details"])
+def test_bills_that_name_the_hour_long_cache_are_priced_for_it(details):
+    conversation = session(2)
+    usage = {"input_tokens": 10_000, details: {"ephemeral_1h_input_tokens": 10_000}, "output_tokens": 1}
+    if details == "cache_creation":
+        usage |= {"input_tokens": 0, "cache_creation_input_tokens": 10_000}
+    conversation.messages[1]["usage"] = usage
+    billing, prices = tried(conversation).billing, prices_for(CLAUDE, hour_cache=True)
+    assert billing.terms.cache_seconds == 3_600
+    assert billing.recorded(0).dollars == pytest.approx(prices.dollars(10_000, written=10_000, output=1))
+
+
+def test_a_miss_counts_though_the_bill_shrank_a_little():
+    conversation = session(hit=lambda step: step != 6)
+    conversation.messages[13]["usage"]["prompt_tokens"] = conversation.bill(11) - 50
+    assert not tried(conversation).billing.terms.warm[6]
+
+
+def test_no_budget_is_tried_above_what_the_agent_compacts_at():
+    conversation = session(120, unseen=0)
+    assert max(Comparison([conversation]).budgets()) > 8_000
+    for message in conversation.messages[1::2]:
+        message["usage"] = {"prompt_tokens": message["usage"]["prompt_tokens"] % 12_000 + 1}
+    assert Comparison([conversation]).budgets() == [1_000, 2_000, 4_000, 8_000]
+
+
+def test_a_thread_that_outgrows_the_window_is_tried_within_it_and_says_so(tmp_path):
+    conversation = session(120, model="gpt-4")
+    for message in conversation.messages:
+        message.pop("usage", None)
+    assert max(Comparison([conversation]).budgets()) < 8_192
+    assert "only a yardstick" in run("replay", saved(tmp_path, conversation), "--budget", 2_000).stdout
+
+
+def test_prices_that_were_not_given_are_named(tmp_path):
+    replaying = ["replay", saved(tmp_path, session(3)), "--prices"]
+    shown = run(*replaying, "input=3").stdout
+    assert "no output price" in shown and "no cache_read price" in shown
+    assert "--prices has no" not in run(*replaying, "input=3,output=15,cache_read=0.3").stdout

@@ -74,3 +74,14 @@ def test_a_folder_has_an_index_that_leads_to_each_conversation(visit, tmp_path):
     expect(page.locator("#name")).to_have_text("2 conversations")
     written = [tmp_path / "replay-pages", *(tmp_path / "replay-pages").iterdir()]
     assert len(written) == 3 and not any(path.stat().st_mode & 0o077 for path in written)
+
+
+def test_a_folder_s_dollar_columns_hold_no_ratio_and_mark_a_partial_bill(visit, tmp_path):
+    (folder := tmp_path / "sessions").mkdir()
+    billed = chat(9)
+    next(one for one in billed if one["role"] == "assistant")["usage"] = {"prompt_tokens": 50}
+    saved(folder, {"model": "gpt-4o", "messages": billed}, "priced.json")
+    saved(folder, chat(3), "unpriced.json")
+    priced, unpriced = table(visit(folder, "--budget", 2_000), "#conversations")
+    assert priced[2].endswith("(partial)") and priced[3].startswith("$")
+    assert unpriced[2:5] == ["-", "no price", "no price"]

@@ -100,6 +100,9 @@ def _most_telling_first(finding: "Finding") -> tuple[bool, bool]:
 
 def _show_verdict(explanation: "Explanation") -> None:
     text, unknown = f'"{explanation.text}"', " and ".join(explanation.call.unknown)
+    if explanation.inexact:
+        say(f"The model saw {text} only with other capitals or spacing, not letter for letter.", fg="yellow")
+        return
     if explanation.seen:
         say(f"The model saw {text}.", fg="green")
         return

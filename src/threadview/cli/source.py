@@ -138,7 +138,7 @@ def _from_file(file: Path | BinaryIO, name: str, thread: str | None, *, every: b
         from threadview.insight.collection import Collection
 
         collection = Collection()
-        collection.add(found, name)
+        collection.add(found, Path(name).name)
         return _collected(collection, name)
     conversation = pick(found, thread, name)
     _remark(conversation.remarks)
@@ -152,7 +152,7 @@ def _from_folder(folder: Path, thread: str | None, *, every: bool) -> list["Conv
         path = choose_file(folder, thread)
         return _from_file(path, str(path), None, every=False)
     collection, paths = Collection(), files_in(folder)
-    collection.add_files(progress(paths, len(paths), "Reading files"))
+    collection.add_files(folder, progress(paths, len(paths), "Reading files"))
     return _collected(collection, f"The folder {folder}")
 
 

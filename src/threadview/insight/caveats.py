@@ -1,5 +1,6 @@
 """What a reader must know to trust a replay's figures, in words for the terminal and the page."""
 
+import math
 from collections.abc import Iterator
 
 from threadview.insight.scoring.billing import HOUR
@@ -22,6 +23,7 @@ def caveats(trial: Trial) -> Iterator[str]:
     yield from _of_prices(trial)
     yield from _of_bills(trial)
     yield from _of_cache(trial)
+    yield from _of_window(trial)
 
 
 def _of_prices(trial: Trial) -> Iterator[str]:
@@ -31,8 +33,12 @@ def _of_prices(trial: Trial) -> Iterator[str]:
         cause = "No model is named" if model == "general" else f"The price of {model} is not known"
         yield f"{cause}, so Cost is relative to sending everything. For dollars, give --model or --prices."
         return
-    whose = "your" if trial.replays[0].billing.pricing.prices else "current list"
-    yield f"Cost is input and output at {whose} prices."
+    own = trial.replays[0].billing.pricing.prices
+    yield f"Cost is input and output at {'your' if own else 'current list'} prices."
+    if own and not own.output:
+        yield "--prices has no output price, so output is free."
+    if own and own.cache_read is None:
+        yield "--prices has no cache_read price, so cached input costs as much as any other."
     if unpriced:
         yield f"Cost leaves out {unpriced:,} of the conversations, whose price is not known. Give --prices."
 
@@ -77,6 +83,15 @@ def _of_cache(trial: Trial) -> Iterator[str]:
             f"{trial.budget:,} would cost {show_dollars(own)}."
         )
     yield f"{text} {why_no_hits(uncached[0].billing.model)}"
+
+
+def _of_window(trial: Trial) -> Iterator[str]:
+    too_long = sum(
+        each.scores["everything"].peak > (each.billing.window or math.inf) for each in trial.replays
+    )
+    if too_long and not trial.is_against_bill:
+        text = "Sending everything is only a yardstick, because the thread outgrows the model's window"
+        yield text + _sentence_end(trial, too_long)
 
 
 def _sentence_end(trial: Trial, conversations: int) -> str:

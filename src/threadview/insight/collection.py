@@ -10,7 +10,7 @@ from threadview.insight.calls import call_points
 from threadview.insight.conversation import Conversation
 from threadview.insight.files.generic import NotAConversation
 from threadview.insight.formats import choose, find, opened
-from threadview.insight.readers.common import Relation, SavedThread
+from threadview.insight.readers.common import NoMessages, Relation, SavedThread
 from threadview.insight.wording import counted
 
 SUFFIXES = (".json", ".jsonl", ".traj")
@@ -42,20 +42,23 @@ class Collection:
     conversations: list[Conversation] = field(default_factory=list)
     _failures: list[str] = field(default_factory=list)
     _unknown_files: list[str] = field(default_factory=list)
+    _without_calls: list[str] = field(default_factory=list)
     _branches: int = 0
 
-    def add_files(self, paths: Iterable[Path]) -> None:
+    def add_files(self, folder: Path, paths: Iterable[Path]) -> None:
+        """Each is named by its path within `folder`, as `choose_file` takes it."""
         for path in paths:
+            name = path.relative_to(folder).as_posix()
             try:
-                self.add(find(path, str(path)), str(path))
+                self.add(find(path, name), name)
             except NotAConversation:
-                self._unknown_files.append(str(path))
+                self._unknown_files.append(name)
             except InvalidInput as error:
                 self._failures.append(str(error))
 
     def add(self, found: Sequence[SavedThread], file_name: str) -> None:
         for number, saved in enumerate(found, 1):
-            name = f"{file_name} #{number}" if len(found) > 1 else file_name
+            name = f"{file_name} #{number} {saved.name}".rstrip() if len(found) > 1 else file_name
             self._read(saved, name)
             self._branches += sum(other.kind is not Relation.SUB_AGENT for other in saved.beside)
             for other in saved.beside:
@@ -65,6 +68,9 @@ class Collection:
     def _read(self, saved: SavedThread, name: str) -> None:
         try:
             conversation = opened(saved, name)
+        except NoMessages:
+            self._without_calls.append(name)
+            return
         except InvalidInput as error:
             self._failures.append(str(error))
             return
@@ -72,7 +78,7 @@ class Collection:
         if call_points(conversation):
             self.conversations.append(conversation)
         else:
-            self._failures.append(f"{name} has no model calls.")
+            self._without_calls.append(name)
 
     def remarks(self) -> list[str]:
         """What was not read. Every failure is named, but of the conversations' own remarks only the first."""
@@ -81,8 +87,11 @@ class Collection:
         if rest := own[_MOST_REMARKS:]:
             remarks.append(f"And {counted(len(rest), 'more note')}. Name one file to see its own.")
         if unknown := self._unknown_files:
-            named = ", ".join(unknown[:_MOST_REMARKS]) + (", ..." if unknown[_MOST_REMARKS:] else "")
-            remarks.append(f"Left out {counted(len(unknown), 'file')} in no known format: {named}.")
+            remarks.append(f"Left out {counted(len(unknown), 'file')} in no known format: {_listed(unknown)}")
+        if empty := self._without_calls:
+            remarks.append(
+                f"Left out {counted(len(empty), 'conversation')} with no model call: {_listed(empty)}"
+            )
         if self._branches:
             branches = counted(self._branches, Relation.BRANCH)
             remarks.append(f"Not read: {branches}. Name one file to choose among its own.")
@@ -91,6 +100,10 @@ class Collection:
                 f"Counted again: {counted(repeated, 'call')} that a resumed or forked session copied."
             )
         return remarks
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:_MOST_REMARKS]) + (", ..." if names[_MOST_REMARKS:] else ".")
 
 
 def _repeated_calls(conversations: Sequence[Conversation]) -> int:

@@ -11,7 +11,7 @@ from threadview.insight.expectations import Expectations
 from threadview.insight.processes import map_in_processes
 from threadview.insight.replay import Groundwork, Replay, replay
 from threadview.insight.scoring.baselines import Baselines
-from threadview.insight.scoring.billing import Pricing
+from threadview.insight.scoring.billing import Pricing, most_sent
 from threadview.insight.trial import Trial
 from threadview.insight.viewed_call import ViewedCall
 from threadview.memory import Memory
@@ -91,16 +91,19 @@ class Comparison:
 
     def budgets(self) -> list[int]:
         """Budgets worth trying. If the threads are too short to gain from any, one that holds them whole."""
-        peaks, weights, head = [], [], 0.0
+        peaks, limits, weights, head = [], [], [], 0.0
         for conversation in self._conversations:
-            baselines = Baselines(conversation, self._replayer.model_for(conversation))
-            peaks.append(baselines.whole(max(call_points(conversation), default=0)))
+            model, points = self._replayer.model_for(conversation), call_points(conversation)
+            baselines = Baselines(conversation, model)
+            peaks.append(baselines.whole(max(points, default=0)))
+            limits.append(min(peaks[-1], most_sent(conversation, points, model)))
             weights.append(peaks[-1] * len(conversation.messages))
             head = max(head, baselines.fixed)
-        # The thread in which the middle token was sent, so that one giant does not set the scale.
-        typical = _weighted_median(peaks, weights)
-        if useful := [each for each in LADDER if _LEAST_OVER_HEAD * head <= each <= _MOST_OF_PEAK * typical]:
-            return useful[-MOST_BUDGETS:]
+        for sizes in (limits, peaks):
+            # The thread in which the middle token was sent, so that one giant does not set the scale.
+            most = _MOST_OF_PEAK * _weighted_median(sizes, weights)
+            if useful := [each for each in LADDER if _LEAST_OVER_HEAD * head <= each <= most]:
+                return useful[-MOST_BUDGETS:]
         return [next((each for each in LADDER if each >= 2 * max(peaks)), LADDER[-1])]
 
     def trial(self, budget: int) -> Trial:
@@ -123,7 +126,7 @@ class Comparison:
         return [Trial([replays[budget] for replays in results]) for budget in fit_all]
 
 
-def _weighted_median(values: Sequence[int], weights: Sequence[int]) -> int:
+def _weighted_median(values: Sequence[float], weights: Sequence[int]) -> float:
     remaining = sum(weights) / 2
     for value, weight in sorted(zip(values, weights, strict=True)):
         remaining -= weight

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from threadview.formats import Decoder, Usage, read, read_usage
 from threadview.formats.as_chat import Message
-from threadview.formats.objects import JsonObject
+from threadview.formats.objects import JsonObject, fields_of
+from threadview.formats.usage import tokens
 from threadview.thread.entry import Entry
 from threadview.tokens.count import TokenCount, count_tokens
 from threadview.tokens.meter import meter_for
@@ -134,10 +135,15 @@ class Conversation:
 
     def usage(self, position: int) -> Usage | None:
         """The bill of the reply at `position`, in any provider's spelling, where the message has one."""
-        reply = self._reply(position)
-        exported = reply.get("langchain")  # Where an export keeps a LangChain message's own fields.
-        langchain_fields = exported if isinstance(exported, dict) else reply
-        return read_usage(reply.get("usage")) or read_usage(langchain_fields.get("usage_metadata"))
+        return next(filter(None, map(read_usage, self._saved_bills(position))), None)
+
+    def cached_for_an_hour(self, position: int) -> int:
+        """The tokens that the call for the reply at `position` wrote to Claude's dearer, hour-long cache."""
+        return max(
+            tokens(fields_of(bill), details, "ephemeral_1h_input_tokens")
+            for bill in self._saved_bills(position)
+            for details in ("cache_creation", "input_token_details")
+        )
 
     def bill(self, position: int) -> int | None:
         """The input tokens that were billed for the reply at `position`, where the message says."""
@@ -148,6 +154,12 @@ class Conversation:
         """The model that wrote the reply at `position`, or else the conversation's."""
         named = self._reply(position).get("model")
         return named if named and isinstance(named, str) else self.recorded_model or self.model
+
+    def _saved_bills(self, position: int) -> list[object]:
+        reply = self._reply(position)
+        exported = reply.get("langchain")  # Where an export keeps a LangChain message's own fields.
+        langchain_fields = exported if isinstance(exported, dict) else reply
+        return [reply.get("usage"), langchain_fields.get("usage_metadata")]
 
     def _reply(self, position: int) -> Message:
         return self.messages[position] if position < len(self.messages) else {}

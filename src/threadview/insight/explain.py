@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from threadview.formats.objects import JsonObject
 from threadview.insight.pieces import kind_of, with_notes_apart
+from threadview.insight.scoring.copied_values import searchable
 from threadview.insight.search import Needle
 from threadview.insight.viewed_call import ViewedCall
 from threadview.thread.entry import Entry
@@ -61,6 +62,8 @@ class Explanation(NamedTuple):
     """The latest call, up to this one, whose request had the text."""
     later: int | None
     """The first message with the text among those written after this call."""
+    inexact: bool = False
+    """Whether the thread had the text letter for letter, and the request only in other case or spacing."""
 
     @property
     def fate(self) -> Fate | None:
@@ -76,6 +79,7 @@ class Explanation(NamedTuple):
             "findings": [finding._asdict() for finding in self.findings],
             "last_seen": self.last_seen,
             "later": self.later,
+            "inexact": self.inexact,
         }
 
 
@@ -100,7 +104,15 @@ def explain(calls: Iterable[ViewedCall], text: str) -> Explanation:
     ]
     findings += _findings_in_added(added, findings)
     later = next((at for at in holding if at >= call.report.stored), None)
-    return Explanation(text, call, last_seen == call.number, findings, last_seen, later)
+    seen = last_seen == call.number
+    return Explanation(text, call, seen, findings, last_seen, later, seen and _lacks_exactly(call, text))
+
+
+def _lacks_exactly(call: ViewedCall, text: str) -> bool:
+    """By the test for a grounded step: a path or an edited line is of use only letter for letter."""
+    is_stored = any(text in searchable(entry) for entry in call.entries[: call.report.stored])
+    is_sent = text in call.tools or any(text in searchable(piece.entry) for piece in call.pieces)
+    return is_stored and not is_sent
 
 
 def _findings_in_added(added: dict[str, str], in_messages: list[Finding]) -> list[Finding]:

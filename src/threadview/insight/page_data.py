@@ -57,21 +57,27 @@ def thread(conversation: Conversation, replays: Sequence[Replay]) -> JsonObject:
 
 def folder(trials: Sequence[Trial], links: Sequence[str]) -> JsonObject:
     """A row for each conversation at each budget."""
+    in_dollars = trials[0].scores["everything"].dollars is not None
     return {
         "conversations": [
             {"name": replay.conversation.name, "link": link, "calls": len(replay.reports)}
             for replay, link in zip(trials[0].replays, links, strict=True)
         ],
-        "runs": [[_folder_row(replay) for replay in trial.replays] for trial in trials],
+        "runs": [
+            [_folder_row(replay, in_dollars=in_dollars) for replay in trial.replays] for trial in trials
+        ],
     }
 
 
-def _folder_row(replay: Replay) -> JsonObject:
+def _folder_row(replay: Replay, *, in_dollars: bool) -> JsonObject:
     _, _, cost, saved, grounded, words, *_ = figures.method_row(Trial([replay]), "threadview")
     whole, own = replay.scores["everything"], replay.scores["threadview"]
-    before = [Figure(_dollars(replay.recorded.dollars) or "-"), Figure(figures.cost(whole))]
+    paid = _dollars(replay.recorded.dollars)
+    bill = Figure(f"{paid} (partial)" if paid and not replay.recorded.is_whole else paid or "-")
+    has_no_price = in_dollars and whole.dollars is None
+    costs = [Figure("no price")] * 2 if has_no_price else [Figure(figures.cost(whole)), cost]
     lacking = Figure(f"{len(replay.ungrounded):,} of {own.coverage.steps:,}")
-    return {"size": whole.total, "cells": [*before, cost, saved, grounded, words, lacking]}
+    return {"size": whole.total, "cells": [bill, *costs, saved, grounded, words, lacking]}
 
 
 def _method(trial: Trial, method: Method) -> JsonObject:

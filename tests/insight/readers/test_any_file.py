@@ -151,3 +151,16 @@ def test_the_agent_example_shows_money_grounding_and_a_recommendation():
     assert "$" in run("replay", "--example", "agent", "--budget", 8_000).stdout
     view = run_json("fit", "--example", "agent", "--budget", 8_000)
     assert view["report"]["parts"]["record"] and "never refund more than 500 EUR" in str(view["messages"])
+
+
+def test_a_folder_names_its_files_as_thread_takes_them_and_conversations_by_title(folder):
+    (folder / "set.json").write_text(json.dumps([SHAREGPT | {"id": title} for title in ("Porto", "Oslo")]))
+    names = [each["name"] for each in run_json("replay", folder, "--budget", 2_000)["replays"]]
+    assert {"b.traj", "set.json #2 Oslo"} <= set(names)
+
+
+def test_files_of_mere_bookkeeping_share_one_note(folder):
+    for number in range(20):
+        (folder / f"{number}.jsonl").write_text('{"type": "summary", "summary": "Fix it", "leafUuid": "a"}')
+    notes = run("replay", folder, "--budget", 2_000).stderr
+    assert "20 conversations with no model call" in notes and notes.count("Left out") == 3

@@ -91,5 +91,6 @@ def _ungrounded(trial: Trial) -> None:
     else:
         table(["Call", "Tool", "Lacked", "Text"], [row[1:] for row in rows], "><<~")
     budget = "" if trial.served else f"--budget {trial.budget} "
+    source = "SOURCE --thread NAME" if several else "SOURCE"
     rest = f"--json lists all {len(steps):,}. " if len(steps) > _MOST_STEPS else ""
-    paragraph(f"{rest}To see why: threadview explain SOURCE {budget}--call N --find TEXT", dim=True)
+    paragraph(f"{rest}To see why: threadview explain {source} {budget}--call N --find TEXT", dim=True)

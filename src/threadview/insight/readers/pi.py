@@ -177,6 +177,7 @@ def _usage(usage: JsonObject | None) -> JsonObject | None:
         "input_tokens": usage.get("input"),
         "cache_read_input_tokens": usage.get("cacheRead"),
         "cache_creation_input_tokens": usage.get("cacheWrite"),
+        "cache_creation": {"ephemeral_1h_input_tokens": usage.get("cacheWrite1h")},
         "output_tokens": usage.get("output"),
     }
 

@@ -83,16 +83,21 @@ class Baselines:
     def trimmed(self, points: Iterable[int], budgets: Iterable[int]) -> Iterator[SentRequest]:
         front = self._head + self._past[self._after_system]
         before: range | None = None
+        validity = Validity(lenient=self.lenient)
         for point, budget in zip(points, budgets, strict=True):
             kept, question = self._kept_by_trimming(point, budget), self.question(point)
             if before is None:
                 reused = 0.0
             else:
                 reused = front + (self._tokens(before, point) if before.start == kept.start else 0)
+            if before and before.start == kept.start and before.stop <= kept.stop:
+                unchecked = before.stop
+            else:
+                validity, unchecked = Validity(lenient=self.lenient), kept.start
             yield SentRequest(
                 tokens=round(front + self._tokens(kept, point)),
                 reused=round(reused),
-                valid=Validity(lenient=self.lenient).extend(self._entries[kept.start : kept.stop]),
+                valid=validity.extend(self._entries[unchecked : kept.stop]),
                 has_question=question is None or question in kept,
                 kept=kept,
             )

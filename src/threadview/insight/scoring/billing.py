@@ -4,6 +4,7 @@ A saved session seldom holds all that was sent, and does not say how its cache w
 tell both, so a replay is priced on the same terms as the real calls were.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -75,6 +76,7 @@ class Billing:
         meter = meter_for(pricing.model or conversation.model)
         recorded_meter = meter_for(conversation.recorded_model or conversation.model)
         self.model = meter.name
+        self.window = meter.window
         self.bills = [conversation.usage(point) for point in points]
         self.uncompacted = _before_compaction(self.bills)
         """How many calls came before the agent first shortened its own thread."""
@@ -87,8 +89,13 @@ class Billing:
         ends_unanswered = points[-1] >= len(conversation.messages) and any(self.bills)
         self._unanswered_call = len(points) - 1 if ends_unanswered else None
         pauses = cache.pauses(conversation.entries, points)
+        written = sum(bill.cache_write for bill in self.bills if bill)
+        is_hourly = sum(map(conversation.cached_for_an_hour, points)) > written / 2
         self._recorded_terms = self._terms_from_bills(
-            whole, pauses, recorded_meter.cache_seconds, served=bool(conversation.served)
+            whole,
+            pauses,
+            HOUR if is_hourly else recorded_meter.cache_seconds,
+            served=bool(conversation.served),
         )
         self.terms = self._recorded_terms
         if meter.family.fit != recorded_meter.family.fit:
@@ -146,6 +153,15 @@ class Billing:
         return Terms(unseen, scale, caching, seconds, warm)
 
 
+def most_sent(conversation: Conversation, points: Sequence[int], model: str) -> float:
+    """A limit on any one real request: where the agent compacted, or else the model's window."""
+    bills = [conversation.usage(point) for point in points]
+    largest = max((bill.input for bill in bills if bill), default=0)
+    if _before_compaction(bills) < len(bills):
+        return largest
+    return max(meter_for(model).window or math.inf, largest)
+
+
 def _priced_model(model: str | None, default: str) -> str:
     """A reply's own model, unless it is one that has no price, such as an agent's placeholder."""
     name = meter_for(model).name if model else default
@@ -201,8 +217,13 @@ def _observed_hits(bills: Sequence[Usage | None], unseen: int) -> list[bool | No
     """
     hits: list[bool | None] = []
     for before, bill in zip([None, *bills], bills, strict=False):
-        if before and bill and bill.tells_cache and LONGEST_MINIMUM <= before.input <= bill.input:
+        if before and bill and bill.tells_cache and _could_hit(before, bill):
             hits.append(bill.cached > (min(unseen, before.input * _COMPACTED) + before.input) / 2)
         else:
             hits.append(None)
     return hits
+
+
+def _could_hit(before: Usage, bill: Usage) -> bool:
+    """A thread also shrinks a little with no compaction, as when earlier thinking is no longer billed."""
+    return before.input >= LONGEST_MINIMUM and bill.input >= _COMPACTED * before.input

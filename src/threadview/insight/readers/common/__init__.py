@@ -1,6 +1,13 @@
 """What readers share: the file that they are given, what they return, and helpers for building it."""
 
-from threadview.insight.readers.common.file import JsonRecord, Relation, SavedThread, SourceFile, records_in
+from threadview.insight.readers.common.file import (
+    JsonRecord,
+    NoMessages,
+    Relation,
+    SavedThread,
+    SourceFile,
+    records_in,
+)
 from threadview.insight.readers.common.messages import (
     attach,
     compactions,
@@ -13,6 +20,7 @@ from threadview.insight.readers.common.tree import Tree
 
 __all__ = [
     "JsonRecord",
+    "NoMessages",
     "Relation",
     "SavedThread",
     "SourceFile",

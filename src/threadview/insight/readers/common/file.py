@@ -13,6 +13,10 @@ from threadview.insight.conversation import Conversation
 from threadview.insight.files.json_text import BrokenLine, JsonValue, read_json_text, scan
 
 
+class NoMessages(InvalidInput):
+    """The file holds only a program's bookkeeping."""
+
+
 class Relation(StrEnum):
     """How a thread is related to the conversation that it is saved with."""
 
@@ -105,7 +109,7 @@ class SourceFile:
         with self.at(None):
             conversation = saved.read()
             if not conversation.entries:
-                raise InvalidInput(f"{self.name} is from {self.program}, but has no messages. Name another.")
+                raise NoMessages(f"{self.name} is from {self.program}, but has no messages. Name another.")
         if self.broken_lines and not saved.has_own_file:
             lines = ", ".join(f"line {line}" for line in self.broken_lines)
             conversation.remarks = [f"Skipped as cut short or damaged: {lines}.", *conversation.remarks]
