@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from threadview.insight.collection import Collection
     from threadview.insight.conversation import Conversation
 
-_FILE_ENDINGS = (".json", ".jsonl", ".traj", ".zip", ".sqlite", ".db")
+_FILE_ENDINGS = (".json", ".jsonl", ".traj", ".zip", ".gz", ".zst", ".sqlite", ".db")
 _SQLITE = b"SQLite format 3\0"
 
 

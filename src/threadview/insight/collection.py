@@ -9,6 +9,7 @@ from threadview.formats import Usage
 from threadview.insight.calls import call_points
 from threadview.insight.conversation import Conversation
 from threadview.insight.files.generic import NotAConversation
+from threadview.insight.files.json_text import without_packing
 from threadview.insight.formats import choose, find, opened
 from threadview.insight.readers.common import NoMessages, Relation, SavedThread
 from threadview.insight.wording import counted
@@ -21,8 +22,13 @@ _MOST_REMARKS = 8
 
 
 def files_in(folder: Path) -> list[Path]:
-    paths = (path for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES)
-    found = sorted(path for path in paths if path.is_file() and not path.name.endswith(_SIDECARS))
+    """Of a file that is there both compressed and unpacked, only the unpacked one."""
+    by_plain_path: dict[Path, Path] = {}
+    for path in sorted(folder.rglob("*")):
+        plain = without_packing(path)
+        if plain.suffix.lower() in SUFFIXES and path.is_file() and not plain.name.endswith(_SIDECARS):
+            by_plain_path.setdefault(plain, path)
+    found = list(by_plain_path.values())
     if not found:
         raise InvalidInput(f"The folder {folder} has no {', '.join(SUFFIXES)} file. Name another.")
     return found
@@ -85,7 +91,9 @@ class Collection:
         own = [f"{one.name}: {remark}" for one in self.conversations for remark in one.remarks]
         remarks = [f"Left out: {failure}" for failure in self._failures] + own[:_MOST_REMARKS]
         if rest := own[_MOST_REMARKS:]:
-            remarks.append(f"And {counted(len(rest), 'more note')}. Name one file to see its own.")
+            remarks.append(
+                f"And {counted(len(rest), 'more note')}. Replay one conversation alone to see its own."
+            )
         if unknown := self._unknown_files:
             remarks.append(f"Left out {counted(len(unknown), 'file')} in no known format: {_listed(unknown)}")
         if empty := self._without_calls:
@@ -94,7 +102,7 @@ class Collection:
             )
         if self._branches:
             branches = counted(self._branches, Relation.BRANCH)
-            remarks.append(f"Not read: {branches}. Name one file to choose among its own.")
+            remarks.append(f"Not read: {branches}. Replay one conversation alone to choose among its own.")
         if repeated := _repeated_calls(self.conversations):
             remarks.append(
                 f"Counted again: {counted(repeated, 'call')} that a resumed or forked session copied."

@@ -5,6 +5,7 @@ import gzip
 import json
 
 import pytest
+import zstandard
 
 from tests.support import sessions
 from tests.support.served import run, run_json
@@ -82,7 +83,8 @@ def test_a_session_goes_on_after_a_line_that_a_crash_cut():
         (jsonl([*CLAUDE_CODE, {"type": "user", "message": {}}]), "line 10 .* lacks the field 'content'"),
         (jsonl(CLAUDE_CODE) + "garbage", "line 10, column 1: not valid JSON"),
         (jsonl(CLAUDE_CODE) + "{\n" * 30, "not valid JSON|cut short"),
-        (gzip.compress(b"[]", mtime=0), "Unpack it with `gzip -d`"),
+        (gzip.compress(b"[]", mtime=0)[:-5], "Cannot unpack"),
+        (zstandard.compress(b"[]")[:4] + b"\xff" * 20, "Cannot unpack"),
         (b"PK\3\4 cut", "Cannot unzip"),
     ],
     ids=lambda value: ascii(value)[:30],
@@ -164,3 +166,20 @@ def test_files_of_mere_bookkeeping_share_one_note(folder):
         (folder / f"{number}.jsonl").write_text('{"type": "summary", "summary": "Fix it", "leafUuid": "a"}')
     notes = run("replay", folder, "--budget", 2_000).stderr
     assert "20 conversations with no model call" in notes and notes.count("Left out") == 3
+
+
+@pytest.mark.parametrize(("suffix", "pack"), [("gz", gzip.compress), ("zst", zstandard.compress)])
+def test_a_compressed_session_in_a_folder_is_read_once(tmp_path, suffix, pack):
+    data = jsonl(CLAUDE_CODE).encode()
+    for name in ("a", "b"):
+        (tmp_path / f"{name}.jsonl.{suffix}").write_bytes(pack(data[:99]) + pack(data[99:]))
+    (tmp_path / "b.jsonl").write_bytes(data)
+    packed, plain = run_json("replay", tmp_path, "--budget", 2_000)["replays"]
+    assert (packed["name"], plain["name"]) == (f"a.jsonl.{suffix}", "b.jsonl")
+    assert packed["calls"] == plain["calls"]
+
+
+def test_a_small_file_that_unpacks_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr("threadview.insight.files.json_text.MOST_BYTES", 1_000)
+    with pytest.raises(InvalidInput, match="over the limit"):
+        loaded(zstandard.compress(b" " * 2_000))

@@ -1,5 +1,7 @@
 import json
 
+import zstandard
+
 from tests.support.sessions import CODEX, TIME, jsonl, loaded, told
 from tests.support.sessions import codex_call as call
 from tests.support.sessions import codex_count as count
@@ -99,6 +101,10 @@ def test_a_fork_is_read_with_the_part_of_its_parent_that_it_continues(tmp_path):
         jsonl(one | {"ordinal": at} for at, one in enumerate(CODEX + MORE))
     )
     assert told(load(fork)) == [*told(loaded(jsonl(CODEX))), "user: Less."] and not load(fork).remarks
+    base = tmp_path / "rollout-s1.jsonl"
+    base.with_suffix(".jsonl.zst").write_bytes(zstandard.compress(base.read_bytes()))
+    base.unlink()
+    assert not load(fork).remarks
 
 
 def test_an_unknown_line_with_content_is_said_and_bookkeeping_is_not():

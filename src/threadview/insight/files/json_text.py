@@ -1,6 +1,7 @@
 """Reading JSON and JSON Lines, with errors that give the place."""
 
 import codecs
+import gzip
 import json
 import re
 import zipfile
@@ -9,6 +10,8 @@ from collections.abc import Iterable, Iterator
 from io import BytesIO
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, cast
+
+import zstandard
 
 from threadview.errors import InvalidInput
 
@@ -22,7 +25,7 @@ _RECORD_LINE = re.compile(r"\{[^\r\n]*+(?=[\r\n\0]*+(?:\{|\Z))")
 _DECODER = json.JSONDecoder()
 _ZIP = b"PK\3\4"
 _EXPORTED = re.compile(r"(?:.*/)?conversations[-\d]*\.json")
-_PACKERS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
+_GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 _LAST_COMMA = re.compile(r",\s*([]}])")
 _CUT_SHORT = "the JSON stops before it is complete. It may have been cut short; save it again."
 _TOO_DEEP = f"it is nested more than {MOST_DEPTH} levels deep. Flatten or remove that part."
@@ -42,21 +45,25 @@ class BrokenLine(NamedTuple):
     error: InvalidInput
 
 
+def without_packing(path: Path) -> Path:
+    """The path that a compressed file has once it is unpacked. Any other path stays as it is."""
+    return path.with_suffix("") if path.suffix.lower() in (".gz", ".zst") else path
+
+
 def read_text(source: Path | BinaryIO, name: str) -> str:
     """The text of a file in UTF-8, UTF-16 or UTF-32, with or without a byte order mark."""
     return _decoded(_read_bytes(source, name), name, final=True)
 
 
 def read_json_text(source: Path | BinaryIO, name: str) -> str:
-    """`read_text` for a file that may stop in the middle of a character, or be a zipped export."""
+    """`read_text` for a file that may be compressed, be a zipped export, or stop within a character."""
     if isinstance(source, Path) and source.suffix.lower() == ".zip":  # Its pictures may be over the limit.
         return _unzipped(source, name)
     data = _read_bytes(source, name)
     if data.startswith(_ZIP):
         return _unzipped(BytesIO(data), name)
-    for start, packer in _PACKERS.items():
-        if data.startswith(start):
-            raise InvalidInput(f"{name} is compressed. Unpack it with `{packer} -d`.")
+    if data.startswith((_GZIP, _ZSTD)):
+        data = _unpacked(data, name)
     return _decoded(data, name, final=False)
 
 
@@ -86,6 +93,22 @@ def _decoded(data: bytes, name: str, *, final: bool) -> str:
             f"{name}, line {line}: the byte {error.object[error.start]:#04x} is not {error.encoding.upper()} "
             "text. Save the file as UTF-8."
         ) from None
+
+
+def _unpacked(data: bytes, name: str) -> bytes:
+    """Codex can compress its older sessions with zstd."""
+    packed = BytesIO(data)
+    try:
+        if data.startswith(_GZIP):
+            unpacked = gzip.GzipFile(fileobj=packed).read(MOST_BYTES + 1)
+        else:
+            reader = zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True)
+            unpacked = reader.read(MOST_BYTES + 1)
+    except (OSError, EOFError, zlib.error, zstandard.ZstdError) as error:
+        raise InvalidInput(f"Cannot unpack {name}: {error}. Copy it again from its source.") from None
+    if len(unpacked) > MOST_BYTES:
+        raise _too_large(f"What {name} holds")
+    return unpacked
 
 
 def _unzipped(source: Path | BinaryIO, name: str) -> str:

@@ -16,6 +16,7 @@ from threadview.formats.objects import JsonObject
 from threadview.formats.responses_items import is_output
 from threadview.insight.conversation import Conversation
 from threadview.insight.files.dialects import read_native
+from threadview.insight.files.json_text import without_packing
 from threadview.insight.readers.common import (
     JsonRecord,
     SavedThread,
@@ -79,8 +80,8 @@ def _with_earlier(file: SourceFile, remarks: list[str]) -> list[JsonRecord]:
 def _rollout_of(thread: str, fork: Path) -> Path | None:
     """The file of `thread`, in the folder of sessions that holds `fork`, or else beside it."""
     folder = next((parent for parent in fork.parents if parent.name == "sessions"), fork.parent)
-    rollouts = folder.rglob("rollout-*.jsonl")
-    return next((path for path in rollouts if path.stem.endswith(thread) and path != fork), None)
+    rollouts = (path for path in folder.rglob("rollout-*") if path != fork)
+    return next((path for path in rollouts if without_packing(path).name.endswith(f"{thread}.jsonl")), None)
 
 
 def _lines(file: SourceFile) -> Iterator[JsonRecord]:
