@@ -6,7 +6,7 @@ LangChain itself is imported only to create a message, so a thread of dicts does
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from threadview.formats import chat_messages, openai_chat
+from threadview.formats import chat_messages, function_calls, openai_chat
 from threadview.formats.chat_messages import ChatBlocks
 from threadview.formats.content import calls
 from threadview.formats.content.editing import edit_content, loses_reasoning
@@ -66,8 +66,9 @@ class LangChain(Format):
         fields = vars(message)
         if (role := _SPEAKERS.get(fields.get("type"))) and _is_only_text(fields):
             return [Source(Entry(role, fields["content"]), start, stop)]  # Most messages, at half the cost.
-        entry = chat_messages.read_message(fields, _BLOCKS)
-        marked_as = chat_messages.fingerprint_reading(fields, entry)
+        newer = function_calls.in_newer_form(fields, messages, start)
+        entry = chat_messages.read_message(newer, _BLOCKS)
+        marked_as = chat_messages.fingerprint_reading(newer, entry)
         if entry.role == "tool" and (screenshot := _screenshot(message)):
             marked_as = marked_as or entry
             entry = entry._replace(text="", opaque="", media=(media_of(screenshot),))
@@ -82,7 +83,7 @@ class LangChain(Format):
         encoded: list[Any] = []
         for entry, source in outgoing:
             if source is None:
-                encoded.append(_create(entry, encoded) if as_objects else openai_chat.create(entry))
+                encoded.append((_create if as_objects else openai_chat.create)(entry, encoded))
             elif entry is source.entry and source.sendable:
                 encoded.append(messages[source.start])
             elif type(message := messages[source.start]) is dict and entry is source.entry:
@@ -154,7 +155,7 @@ def _screenshot(message: "BaseMessage") -> Block | None:
 
 
 def _create(entry: Entry, earlier: RawMessages) -> "BaseMessage":
-    from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
+    from langchain_core.messages import AIMessage, FunctionMessage, HumanMessage, SystemMessage, ToolMessage
 
     match entry.role:
         case "system":
@@ -163,6 +164,8 @@ def _create(entry: Entry, earlier: RawMessages) -> "BaseMessage":
             return HumanMessage(entry.text)
         case "assistant":
             return AIMessage(entry.text)
+    if function_calls.awaits_result(earlier):
+        return FunctionMessage(content=entry.text, name=entry.name)
     if entry.name == "computer_call" and not _is_listed(entry.call_id, earlier):
         extra = {"type": _COMPUTER_OUTPUT}
         return ToolMessage(BLANK_SCREENSHOT, tool_call_id=entry.call_id, additional_kwargs=extra)
@@ -188,7 +191,9 @@ def _rewrite(message: "BaseMessage", before: Entry, after: Entry) -> "BaseMessag
         extra = chat_messages.without_reasoning(extra)
         if before.maker == "openai":
             changes["id"] = None  # In LangChain's oldest format this is the id of the message's item.
-    if after.calls != before.calls:
+    if after.calls != before.calls and function_calls.call_in(vars(message)):
+        extra |= function_calls.edited_call(vars(message), after)
+    elif after.calls != before.calls:
         listed = after.calls[: len(chat_messages.raw_calls(vars(message)))]
         changes |= {"tool_calls": list(map(calls.langchain_call, listed)), "invalid_tool_calls": []}
         extra = _with_renamed_signatures(without(extra, ("tool_calls", "function_call")), before, after)

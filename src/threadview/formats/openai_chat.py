@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from threadview.errors import UnreadableBody
-from threadview.formats import chat_messages
+from threadview.formats import chat_messages, function_calls
 from threadview.formats.chat_messages import CHAT
 from threadview.formats.content import calls
 from threadview.formats.content.editing import edit_content, loses_reasoning
@@ -18,6 +18,7 @@ from threadview.thread.entry import Call, Entry, Media
 
 _UNSIGNED = {"google": {"thought_signature": NO_SIGNATURE}}
 _OWN_FIELDS = ("response_format", "max_completion_tokens", "stream_options", "reasoning_effort", "functions")
+_OWN_ROLES = ("tool", "developer", "function")
 _SPEAKERS = ("user", "assistant")
 
 
@@ -70,19 +71,20 @@ class OpenAIChat(BodyFormat):
         # Most messages are only a role and a text, and are read here at a third of the cost.
         if len(fields) == 2 and type(text) is str and fields.get("role") in _SPEAKERS:
             return [Source(Entry(fields["role"], text), start, stop)]
-        entry = chat_messages.read_message(fields)
         # Some servers return an empty list of calls, which OpenAI refuses. The timestamp is threadview's own.
         sendable = "timestamp" not in fields and fields.get("tool_calls") != []
+        fields = function_calls.in_newer_form(fields, messages, start)
+        entry = chat_messages.read_message(fields)
         marked_as = chat_messages.fingerprint_reading(fields, entry)
         if "images" in fields and (images := _ollama_images(fields)):
             entry, marked_as = entry._replace(media=(*entry.media, *images)), marked_as or entry
         return [Source(entry, start, stop, None, sendable, marked_as)]
 
     def encode(self, messages: RawMessages, outgoing: Sequence[Outgoing]) -> list[Any]:
-        encoded = []
+        encoded: list[Any] = []
         for entry, source in outgoing:
             if source is None:
-                encoded.append(create(entry))
+                encoded.append(create(entry, encoded))
             elif entry is source.entry and source.sendable:
                 encoded.append(messages[source.start])
             else:
@@ -109,8 +111,10 @@ class OpenAIChat(BodyFormat):
         return Usage(total, cached, written, tokens(usage, "completion_tokens"))
 
 
-def create(entry: Entry) -> JsonObject:
-    """A new system, user or tool message."""
+def create(entry: Entry, earlier: RawMessages) -> JsonObject:
+    """A new message, to follow `earlier`."""
+    if entry.role == "tool" and function_calls.awaits_result(earlier):
+        return {"role": "function", "name": entry.name, "content": entry.text}
     answers = {"tool_call_id": entry.call_id} if entry.role == "tool" else {}
     return {"role": entry.role, "content": entry.text, **answers}
 
@@ -139,6 +143,8 @@ def rewrite(message: object, before: Entry, after: Entry) -> JsonObject:
         result["tool_call_id"] = after.call_id
     if after.media != before.media and (images := _ollama_images(fields)):
         result["images"] = [image.data for image in images if image in after.media]
+    if after.calls != before.calls and function_calls.call_in(fields):
+        result |= function_calls.edited_call(fields, after)
     if edited := _edited_calls(fields, before, after):
         return result | {"tool_calls": edited}
     return without(result, ("tool_calls",))
@@ -159,9 +165,9 @@ def joined_content(systems: RawMessages, added: str) -> str | list[Block]:
 
 
 def _has_own_roles(messages: RawMessages) -> bool:
-    """Anthropic has neither of these roles, and takes no system message at the front."""
+    """Anthropic has none of these roles, and takes no system message at the front."""
     opens_with_system = bool(messages) and field(messages[0], "role") == "system"
-    return opens_with_system or any(field(one, "role") in ("tool", "developer") for one in messages)
+    return opens_with_system or any(field(one, "role") in _OWN_ROLES for one in messages)
 
 
 def _ollama_images(fields: Fields) -> list[Media]:

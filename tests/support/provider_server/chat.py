@@ -77,11 +77,14 @@ def _message(message, model):
     role, content, calls = message["role"], message.get("content"), message.get("tool_calls")
     require(message.keys() <= FIELDS, f"Unknown fields in a message: {message.keys() - FIELDS}.")
     require(calls != [], "Invalid 'tool_calls': empty array.")
-    require(content is not None or calls, "Invalid value for 'content': expected a string, got null.")
+    older = message.get("function_call")
+    may_be_null = calls or older or role == "function"
+    require(content is not None or may_be_null, "Invalid value for 'content': expected a string, got null.")
+    require(role != "function" or message.get("name"), "A message with role 'function' must have a 'name'.")
     require(content != [] or calls, "Invalid 'content': empty array.")
     # Only OpenAI and DeepSeek are known to refuse an image in a result.
     parts = PARTS if model.startswith(("gpt", "deepseek")) else PARTS | {"tool": PARTS["user"]}
-    billed = 4
+    billed = 4 + (3 + tokens(older["name"]) + tokens(older["arguments"]) if older else 0)
     for part in [{"type": "text", "text": content}] if isinstance(content, str) else content or ():
         require(part["type"] in parts.get(role, ["text"]), f"Invalid value for role {role}: {part['type']}.")
         billed += _part(part)
