@@ -8,7 +8,7 @@ from threadview.errors import InvalidInput, UnreadableBody
 from threadview.formats.format import Format, Source
 from threadview.formats.langchain import LangChain
 from threadview.formats.markers import Marker, markers_in
-from threadview.formats.snapshot import first_change, snapshot
+from threadview.formats.snapshot import first_change, snapshots_of
 from threadview.thread.entry import Entry
 from threadview.thread.thread import Thread
 
@@ -59,7 +59,7 @@ class Decoder:
         if changed == len(messages) == self.stored:
             return len(self.sources)
         start = self._restart(messages, changed)
-        added, snapshots = decode(self.format, messages, start), list(map(snapshot, messages[start:]))
+        added, snapshots = decode(self.format, messages, start), snapshots_of(messages, start)
         same = self._truncate(start)
         self._snapshots += snapshots
         self._note_markers(messages, start, len(messages))
@@ -87,7 +87,7 @@ class Decoder:
         self.sources[positions.start : positions.stop] = [
             source._replace(entry=kept.entry) for source, kept in zip(new, old, strict=True)
         ]
-        self._snapshots[start:stop] = map(snapshot, messages[start:stop])
+        self._snapshots[start:stop] = snapshots_of(messages, start, stop)
         self._note_markers(messages, start, stop)
         return stop
 

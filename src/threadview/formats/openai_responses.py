@@ -89,7 +89,8 @@ class OpenAIResponses(BodyFormat):
 
     def held_history(self, body: Body) -> str | None:
         items = body.get("input")
-        refers = isinstance(items, list | tuple) and any(map(_is_reference, items))
+        listed = items if isinstance(items, list | tuple) else ()
+        refers = any(map(_is_reference, [one for one in listed if type(one) is not dict or "id" in one]))
         return super().held_history(body) or ("item_reference" if refers else None)
 
     def recognises_message(self, message: Fields) -> bool:

@@ -48,6 +48,16 @@ class _Object:
         )
 
 
+class Unchanging(list[Any]):
+    """Messages that nobody changes in place. Each is its own snapshot, which is the quickest to compare."""
+
+
+def snapshots_of(messages: Sequence[Any], start: int, stop: int | None = None) -> list[Any]:
+    if isinstance(messages, Unchanging):
+        return messages[start:stop]
+    return list(map(snapshot, messages[start:stop]))
+
+
 def snapshot(message: Any) -> Any:
     fields = message if isinstance(message, dict) else _comparable(message)
     if not isinstance(fields, dict):

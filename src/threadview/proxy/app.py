@@ -68,8 +68,12 @@ class Proxy:
             pass_whole_on=Exception,
             dry_run=self.dry_run,
         )
-        ending = await _respond(client, endpoint.format, self._serve(call, client))
-        await asyncio.sleep(0)  # The event loop now sends the last bytes, which need not wait for the log.
+        served = ProxiedCall(call, client, self.connections)
+        ending = await _respond(client, endpoint.format, self._serve(served, client))
+        await asyncio.sleep(0)  # The event loop now sends the last bytes, and then saves the state.
+        self.totals.add(call)
+        if self.record and call.saved:
+            self.record(call, served.body)
         log_call(call, ending, time.monotonic() - started)
 
     async def _unread_call(self, client: Client, api: str) -> None:
@@ -89,14 +93,8 @@ class Proxy:
         add_span("threadview.view", view.report, started)
         return view
 
-    async def _serve(self, call: RelayedCall, client: Client) -> None:
-        served = ProxiedCall(call, client, self.connections, self._base(client))
-        try:
-            await served.serve(self.reader, self.states)
-        finally:
-            self.totals.add(call)
-            if self.record and call.saved:
-                self.record(call, served.body)
+    async def _serve(self, served: ProxiedCall, client: Client) -> None:
+        await served.serve(self._base(client), self.reader, self.states)
 
     async def _pass_through(self, client: Client, added: Headers) -> None:
         if "websocket" in client.headers.get("upgrade", "").lower():

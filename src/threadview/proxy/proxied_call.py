@@ -1,5 +1,6 @@
 """One model call through the proxy, from the client's bytes to the provider's last event."""
 
+import asyncio
 from contextlib import closing
 
 import aiohttp
@@ -12,6 +13,7 @@ from threadview.proxy.log import printable
 from threadview.proxy.reader import BodyReader
 from threadview.proxy.refusals import Refusal
 from threadview.proxy.upstream import Upstream
+from threadview.relay.bills import Bill, BillReader
 from threadview.relay.call import RelayedCall
 from threadview.relay.states import States
 
@@ -32,17 +34,16 @@ class _ProviderError(Exception):
 
 
 class ProxiedCall:
-    def __init__(self, call: RelayedCall, client: Client, upstream: Upstream, base: str) -> None:
-        """`base` is the URL that the client's own path is appended to."""
+    def __init__(self, call: RelayedCall, client: Client, upstream: Upstream) -> None:
         self.call = call
         self.body: JsonObject = {}
         """As the client sent it."""
-        self._client, self._upstream, self._base = client, upstream, base
-        self._raw = b""
+        self._client, self._upstream = client, upstream
+        self._base, self._raw = "", b""
 
-    async def serve(self, reader: BodyReader, states: States) -> None:
-        """Answer the client, all but for ending the response."""
-        self._raw = await self._client.body()
+    async def serve(self, base: str, reader: BodyReader, states: States) -> None:
+        """Answer the client, all but for ending the response. Its own path is appended to the URL `base`."""
+        self._base, self._raw = base, await self._client.body()
         try:
             response = await self._send_until_accepted(reader)
         except ContextTooLarge as error:
@@ -56,8 +57,12 @@ class ProxiedCall:
             await self._pass_back(response, states)
 
     async def _pass_back(self, response: aiohttp.ClientResponse, states: States) -> None:
-        """The state is written before the reply is complete, since the next call may reach another proxy."""
-        with closing(self.call.bill_reader(response.content_type)) as reader:
+        """A shared state is written before the reply ends, since the next call may reach another proxy.
+
+        Any other is saved as soon as the last bytes have gone out, which is before a next call can be read.
+        """
+        report = self.call.record if states.is_shared else self._record_soon
+        with closing(BillReader(self.call.format, response.content_type, report)) as reader:
             await self._client.begin(response.status, end_to_end(response.raw_headers) + self._headers())
             async for chunk in response.content.iter_any():
                 reader.feed(chunk)
@@ -67,6 +72,9 @@ class ProxiedCall:
                     await states.written()
                 await self._client.write(chunk)
         await states.written()
+
+    def _record_soon(self, bill: Bill) -> None:
+        asyncio.get_running_loop().call_soon(self.call.record, bill)
 
     async def _send_until_accepted(self, reader: BodyReader) -> aiohttp.ClientResponse:
         try:

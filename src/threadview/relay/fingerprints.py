@@ -71,7 +71,7 @@ def fingerprints(
     messages = request.messages
     start = next((at for at, message in enumerate(messages) if not _instructs(message)), len(messages))
     prefixes, running = [], xxh3_128(caller.encode())
-    digests = [digest(message) for message in messages[start:]]
+    digests = [known.get(id(message)) or digest_of(message) for message in messages[start:]]
     for each in digests:
         running.update(each)
         prefixes.append(running.hexdigest())

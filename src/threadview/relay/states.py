@@ -36,6 +36,9 @@ class StateRow(NamedTuple):
 class Database(Protocol):
     """Where states outlive the process. A failure is logged, and only costs the state."""
 
+    is_shared: bool
+    """Whether other proxies read it."""
+
     async def setups(self, keys: Sequence[str]) -> list[tuple[str, str]]:
         """The key and the setup of each live row that has one of `keys`."""
 
@@ -126,8 +129,12 @@ class States:
         with self._lock:
             self._cache.clear()
 
+    @property
+    def is_shared(self) -> bool:
+        return self._database is not None and self._database.is_shared
+
     async def written(self) -> None:
-        if self._database is not None:
+        if self._database is not None and self._database.is_shared:
             await self._database.written()
 
     def _cached(self, keys: Sequence[str], setup: str) -> list[StateRow]:

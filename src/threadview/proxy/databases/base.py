@@ -50,6 +50,8 @@ _Job = _Write | Future[None] | None
 class StateDatabase(ABC):
     """Writes go through one thread, in order. No failure reaches a call, which goes on without its state."""
 
+    is_shared: bool
+
     def __init__(self, lifetime: float) -> None:
         self._lifetime = lifetime
         self._resting_until = 0.0

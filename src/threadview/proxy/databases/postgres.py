@@ -15,6 +15,8 @@ _CONNECTIONS = 4
 
 
 class PostgresStates(StateDatabase):
+    is_shared = True
+
     def __init__(self, pool: "PostgresPool", lifetime: float) -> None:
         self._pool = pool
         super().__init__(lifetime)

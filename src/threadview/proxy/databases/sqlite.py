@@ -15,12 +15,11 @@ from threadview.proxy.databases.base import SCHEMA, Selected, StateDatabase
 class SqliteStates(StateDatabase):
     """Reads run on the event loop: in WAL mode they wait for no writer, and take less than a thread hop."""
 
+    is_shared = False
+
     def __init__(self, reading: sqlite3.Connection, writing: sqlite3.Connection, lifetime: float) -> None:
         self._reading, self._writing = reading, writing
         super().__init__(lifetime)
-
-    async def written(self) -> None:
-        """Returns at once. A file serves one proxy's threads, and that proxy has them in memory."""
 
     async def _live_setups(self, keys: Sequence[str], now: float) -> Selected:
         # The plus sign keeps SQLite from searching by the index on `expires`.
