@@ -64,7 +64,10 @@ def _name(message: Any) -> MessageName:
         return message
     fields = message.model_dump() if isinstance(message, BaseMessage) else message
     if not is_message(fields):
-        raise InvalidInput(f"`messages` has a {type(message).__name__} that is neither a message nor an id.")
+        raise InvalidInput(
+            f"`messages` has a {type(message).__name__} that is neither a message nor an id. "
+            "If a message has no id, pass the message."
+        )
     return name_of(fields)
 
 

@@ -1,5 +1,6 @@
 """The second pass of an erasure: stored values without the messages, and without what was made from them."""
 
+import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -7,16 +8,16 @@ import xxhash
 from langgraph.checkpoint.serde.types import RESUME
 
 from threadview.langgraph.saver import format
+from threadview.langgraph.saver.call_copies import RESPONSE_KEY, is_call
 from threadview.langgraph.saver.format import Payload
 from threadview.langgraph.saver.raw import RawCodec, RawObject
 from threadview.langgraph.saver.stored_pages import StoredPages
-from threadview.langgraph.saver.survey import Survey, id_of, is_message
+from threadview.langgraph.saver.survey import Survey, as_input, id_of, is_message
 from threadview.langgraph.saver.tool_copies import NOTES_KEY, STALE_ANSWER, NoteFilter, without_answers
 from threadview.thread.copies import is_answer
 from threadview.view.graph_state import is_state
 
 ERASED = "[erased]"
-_ROLES = ("user", "human", "assistant", "ai", "system", "developer")
 _LABELS = ("id", "type", "role", "status", "tool_call_id")
 # A shorter text, such as "yes", may be in an application's own value by chance, and mean something there.
 _DISTINCTIVE = 12
@@ -36,7 +37,7 @@ class Redaction:
 
     def __init__(self, survey: Survey, pages: StoredPages, codec: RawCodec) -> None:
         self._survey, self._pages, self._codec = survey, pages, codec
-        self._texts = sorted(survey.texts, key=len, reverse=True)
+        self._texts = sorted(set().union(*map(_spellings, survey.texts)), key=len, reverse=True)
         self._notes = NoteFilter(survey.texts, survey.notes)
         self._replacements: dict[bytes, _Replacement] = {}
         self._unchanged_messages: set[bytes] = set()
@@ -51,6 +52,8 @@ class Redaction:
         """Redact the whole value of the channel or dict key `key`."""
         if key in self._survey.message_keys and self._is_erased(value, key):
             return []  # One message, written without a list round it.
+        if key == RESPONSE_KEY and self._survey.calls.is_response(value, self._survey.own_texts):
+            return None
         return self._part(value, key)
 
     def _part(self, value: Any, key: str) -> Any:
@@ -68,9 +71,10 @@ class Redaction:
             return self._reference(value, key)
         if is_message(value):
             return self._message(value, key)
-        if "args" in value and value in self._survey.calls:
-            # LangGraph copies a call into the task that runs it. With no name, it can no longer be run.
-            return value | {"name": ERASED, "args": {}}
+        if is_call(value) and self._survey.calls.is_copy(value):
+            # With no name, it can no longer be run. A request for approval describes its arguments too.
+            texts = [name for name, field in value.items() if isinstance(field, str) and name not in _LABELS]
+            return value | dict.fromkeys(texts, ERASED) | {"args": {}}
         if key == NOTES_KEY:
             value = self._notes.kept(value)
         # A summary may tell a message in other words. The next view makes a new one from what is left.
@@ -90,10 +94,7 @@ class Redaction:
                 return False
             value = value.contents()
         elif key in self._survey.message_keys:
-            # As input, a message may be a string, or a role and a string.
-            is_pair = isinstance(value, list) and len(value) == 2 and value[0] in _ROLES
-            if is_pair or isinstance(value, str):
-                value = {"role": "user", "content": value[1] if is_pair else value}
+            value = as_input(value) or value
         return is_message(value) and self._survey.is_erased(value)
 
     def _object(self, raw: RawObject, key: str) -> RawObject:
@@ -189,6 +190,14 @@ class Redaction:
             return old, 0
         new = Payload(old.height, *self._codec.dumps(old.kind, after))
         return (new, 0) if is_whole else (new if after else None, len(before) - len(after))
+
+
+def _spellings(text: str) -> set[str]:
+    """`text` as it is, inside JSON, and inside a `repr`, which is how LangGraph stores a node's error."""
+    if len(text) < _DISTINCTIVE:
+        return {text}
+    quoted = (json.dumps(text), json.dumps(text, ensure_ascii=False), repr(text))
+    return {text, *(each[1:-1] for each in quoted), repr('"' + text)[2:-1]}
 
 
 def _same(new: list[Any], old: list[Any]) -> bool:

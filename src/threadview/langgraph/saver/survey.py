@@ -6,6 +6,7 @@ from typing import Any
 import xxhash
 
 from threadview.langgraph.saver import format
+from threadview.langgraph.saver.call_copies import CallCopies, is_call
 from threadview.langgraph.saver.raw import RawCodec, RawObject
 from threadview.langgraph.saver.stamps import mark_of
 from threadview.langgraph.saver.stored_pages import StoredPages
@@ -14,10 +15,25 @@ from threadview.langgraph.saver.tool_copies import NOTE_TOOL
 MessageName = str | bytes
 """A message's id, that id's `mark_of` or, if it has no id, its `likeness`."""
 
+_ROLES = ("user", "human", "assistant", "ai", "system", "developer")
+_TYPES = (*_ROLES, "tool", "function", "remove")
+
 
 def is_message(value: Any) -> bool:
     """Whether `value` is a chat dict, or the fields of a LangChain message."""
-    return isinstance(value, dict) and "content" in value and ("type" in value or "role" in value)
+    if not (isinstance(value, dict) and "content" in value):
+        return False
+    return "role" in value or "additional_kwargs" in value or value.get("type") in _TYPES
+
+
+def as_input(value: Any) -> dict[str, Any] | None:
+    """The message that a string, or a role and its content, stands for where messages are expected."""
+    match value:
+        case str():
+            return {"role": "user", "content": value}
+        case [role, str() | list() as content] if role in _ROLES:
+            return {"role": role, "content": content}
+    return None
 
 
 def id_of(message: dict[str, Any]) -> str | None:
@@ -33,7 +49,8 @@ def texts_of(message: dict[str, Any]) -> list[str]:
 
 
 def calls_of(message: dict[str, Any]) -> list[dict[str, Any]]:
-    return [call for call in message.get("tool_calls") or () if isinstance(call, dict)]
+    calls = message.get("tool_calls")
+    return [call for call in calls if isinstance(call, dict)] if isinstance(calls, list) else []
 
 
 def likeness(message: dict[str, Any]) -> bytes:
@@ -54,11 +71,10 @@ class Survey:
         self.found: set[MessageName] = set()
         self.texts: set[str] = set()
         """The text of every version of the messages."""
-        self.calls: list[dict[str, Any]] = []
-        """Their tool calls."""
+        self.calls = CallCopies()
         self.message_keys = {"messages"}
         """The channels and dict keys under which lists of messages are kept."""
-        self._likenesses: set[bytes] = set()
+        self._likenesses: dict[bytes, list[str]] = {}
         self._others: set[bytes] = set()
         self._pages, self._codec = pages, codec
         self._seen_pages: set[bytes] = set()
@@ -67,7 +83,14 @@ class Survey:
     @property
     def notes(self) -> set[str]:
         """The notes that the messages saved."""
-        return {str(call.get("args", {}).get("text")) for call in self.calls if call.get("name") == NOTE_TOOL}
+        saves = [call for call in self.calls.erased if call.get("name") == NOTE_TOOL]
+        return {str(call.get("args", {}).get("text")) for call in saves}
+
+    @property
+    def own_texts(self) -> list[str]:
+        """The texts of those of the messages that equal none that is kept."""
+        own = self._likenesses.keys() - self._others
+        return [text for look in own for text in self._likenesses[look]]
 
     def is_erased(self, message: dict[str, Any]) -> bool:
         """Whether `message` goes. One with no id stays if a message that is kept has the same content."""
@@ -92,7 +115,11 @@ class Survey:
         elif is_message(value):
             self._look_at_message(value)
             return True
+        elif key in self.message_keys and (given := as_input(value)):
+            self._look_at_message(given)  # A `DeltaChannel` stores it in no other form.
         elif isinstance(value, dict):
+            if is_call(value):
+                self.calls.add_filed(key, value)
             for name, item in value.items():
                 self.look_at(item, str(name))
         elif isinstance(value, list) and sum(self.look_at(item, key) for item in value):
@@ -106,10 +133,11 @@ class Survey:
         if self._is_wanted(name):
             self.found.add(name)
             self.texts.update(texts_of(message))
-            self.calls += calls_of(message)
-            self._likenesses.add(likeness(message))
+            self.calls.erased += calls_of(message)
+            self._likenesses[likeness(message)] = texts_of(message)
         elif id_of(message):
             self._others.add(likeness(message))
+            self.calls.add_kept(calls_of(message))
 
     def _look_at_reference(self, reference: dict[str, Any], key: str) -> None:
         self.look_at(list(reference.get("literal", {}).values()), key)
