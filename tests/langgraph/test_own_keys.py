@@ -7,8 +7,9 @@ import pytest
 from langchain.agents import AgentState, create_agent
 from langchain.agents.middleware import AgentMiddleware, SummarizationMiddleware
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.graph import START, MessagesState, StateGraph, add_messages
 from langgraph.types import Send
+from pydantic import BaseModel
 
 from tests.support.models import Scripted
 from tests.support.served import config, run_json
@@ -193,4 +194,32 @@ def test_an_applications_own_model_notes_are_not_sent():
 
     graph = around(model_node(model := Scripted(), Memory(budget=1_000)), State)
     graph.invoke({"messages": ["Hello."], "model_notes": {"gpt": "Too dear."}}, config())
+    assert [message.text for message in model.requests[-1]] == ["Hello."]
+
+
+@pytest.mark.parametrize("build", [inner_agent, inner_graph])
+@pytest.mark.parametrize("notes", ["Too dear.", {"gpt": "Too dear."}])
+def test_a_parent_graphs_own_model_notes_are_neither_sent_nor_written(build, notes):
+    class State(MessagesState):
+        model_notes: type(notes)
+
+    graph = around(build(model := Scripted()), State)
+    assert "model_notes" not in graph.invoke({"messages": ["Hello."]}, config())
+    assert graph.invoke({"messages": ["Go on."], "model_notes": notes}, config())["model_notes"] == notes
+    assert "dear" not in str(model.requests)
+
+
+@pytest.mark.parametrize("build", [inner_agent, inner_graph])
+def test_a_pydantic_parents_own_objects_are_not_taken(build):
+    class Ticket(BaseModel):
+        text: str
+
+    class State(BaseModel):
+        messages: Annotated[list, add_messages]
+        task: Ticket
+        pins: list[Ticket]
+
+    own = {"task": {"text": "Refund me now."}, "pins": [{"text": "4417"}]}
+    state = around(build(model := Scripted()), State).invoke({"messages": ["Hello."], **own}, config())
+    assert {key: state[key] for key in own} == own
     assert [message.text for message in model.requests[-1]] == ["Hello."]

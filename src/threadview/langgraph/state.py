@@ -8,7 +8,7 @@ application's, the model call is refused.
 import functools
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from itertools import takewhile
+from itertools import filterfalse, takewhile
 from typing import Annotated, Any
 
 from langchain_core.messages import AnyMessage
@@ -62,6 +62,11 @@ class _Pins(BinaryOperatorAggregate[Any]):
         return super().get()
 
 
+class _Notes(_Pins):
+    def __init__(self, typ: Any, operator: Callable[[Any, Any], Any] = merge_notes) -> None:
+        super().__init__(typ, operator)
+
+
 class MemoryChannels(TypedDict, total=False):
     """What the middleware and `ThreadState` both add to a graph's state."""
 
@@ -70,7 +75,7 @@ class MemoryChannels(TypedDict, total=False):
     threadview_memory: Annotated[dict[str, Any], _LatestValue]
     pins: Annotated[dict[str, Any], _Pins]
     task: Annotated[str | None, _LatestValue]
-    model_notes: Annotated[dict[str, Any], merge_notes]
+    model_notes: Annotated[dict[str, Any], _Notes]
 
 
 class ThreadState(MemoryChannels):
@@ -112,7 +117,7 @@ def _running_channels() -> Mapping[str, object]:
 
 
 def _is_ours(channel: object) -> bool:
-    return isinstance(channel, _LatestValue | _Pins) or getattr(channel, "operator", None) is merge_notes
+    return isinstance(channel, _LatestValue | _Pins)
 
 
 def _is_applications_own(key: str) -> bool:
@@ -149,9 +154,21 @@ def _without_parents_own(key: str, values: Sequence[Any]) -> Sequence[Any]:
     if not (values and _is_applications_own(key)):
         return values
     parents = _values_given_to_nodes(key)
-    if key != OLD_STATE_KEY and any(value and value in parents for value in values):
-        _warn_once(key)
+    if key in _SENT_KEYS:
+        # A parent whose state is a pydantic model hands on an object that it has made from its value.
+        parents += filterfalse(_is_text, values)
+        if any(value and value in parents for value in values):
+            _warn_once(key)
     return [value for value in values if value not in parents]
+
+
+def _is_text(value: Any) -> bool:
+    """Whether `value` is a text, or texts in a list or a dict."""
+    try:
+        merge_pins(None, value)
+    except InvalidInput:
+        return False
+    return True
 
 
 def _values_given_to_nodes(key: str) -> list[Any]:
