@@ -1,6 +1,7 @@
 """The middleware and the node behave alike, sync and async."""
 
 import asyncio
+from dataclasses import dataclass
 
 import pytest
 from langchain.agents import create_agent
@@ -12,6 +13,7 @@ from langgraph.graph import START, StateGraph
 from tests.support.models import Scripted
 from tests.support.threads import GPT, H, chat, prose
 from threadview import ContextTooLarge, Memory
+from threadview.errors import InvalidInput
 from threadview.langgraph import MemoryMiddleware, ThreadState, model_node
 
 CONFIG = {"configurable": {"thread_id": "review"}}
@@ -136,3 +138,19 @@ async def test_streams_carry_the_reply_and_one_report(build):
             "trim",
             True,
         )
+
+
+async def test_the_node_can_be_called_by_itself():
+    node, state = model_node(Scripted(), Memory(budget=1_000)), {"messages": [H("Hello.")]}
+    for update in (node.invoke(state), await node.ainvoke(state, CONFIG)):
+        assert update["messages"][0].text == "Noted."
+
+
+def test_the_node_names_the_state_that_it_needs():
+    @dataclass
+    class State:
+        messages: list
+
+    builder = StateGraph(State).add_node("respond", model_node(Scripted(), Memory(budget=1_000)))
+    with pytest.raises(InvalidInput, match="ThreadState"):
+        builder.add_edge(START, "respond").compile().invoke({"messages": [H("Hello.")]})

@@ -3,7 +3,8 @@
 import asyncio
 
 from langchain_core.callbacks import BaseCallbackManager, adispatch_custom_event, dispatch_custom_event
-from langgraph.config import get_config, get_stream_writer
+from langgraph.config import get_config
+from langgraph.runtime import get_runtime
 
 from threadview.providers import prices
 from threadview.view.report import Report
@@ -12,7 +13,7 @@ EVENT = "threadview"
 
 
 def announce(report: Report) -> None:
-    get_stream_writer()({EVENT: report.to_dict()})
+    _stream(report)
     if _has_callbacks():
         dispatch_custom_event(EVENT, report.figures())
 
@@ -20,9 +21,15 @@ def announce(report: Report) -> None:
 async def aannounce(report: Report) -> None:
     if report.billed is not None and prices.needs_loading(report.model):
         await asyncio.to_thread(prices.load_table)
-    get_stream_writer()({EVENT: report.to_dict()})
+    _stream(report)
     if _has_callbacks():
         await adispatch_custom_event(EVENT, report.figures())
+
+
+def _stream(report: Report) -> None:
+    """A node that is called by itself, as in a unit test, has no stream."""
+    if get_config().get("configurable") and (runtime := get_runtime()):
+        runtime.stream_writer({EVENT: report.to_dict()})
 
 
 def _has_callbacks() -> bool:

@@ -7,6 +7,7 @@ from langchain_core.language_models import LanguageModelLike
 from langchain_core.messages import SystemMessage
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 
+from threadview.errors import InvalidInput
 from threadview.langgraph.call import ModelCall
 from threadview.memory import Memory
 
@@ -32,6 +33,11 @@ def model_node(
         chat = chat.bind_tools(tools)
 
     def call(state: Mapping[str, Any]) -> ModelCall:
+        if not (isinstance(state, Mapping) and "messages" in state):
+            raise InvalidInput(
+                f"model_node needs a dict with `messages`, and was given a {type(state).__name__} that is "
+                "not one. Make the graph's state ThreadState, or a subclass of it."
+            )
         settings = {"tools": tools} if tools else {}
         return ModelCall(memory, chat, settings, state["messages"], state, {"system": system})
 
