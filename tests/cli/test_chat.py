@@ -17,6 +17,7 @@ from prompt_toolkit.output import DummyOutput
 from tests.support.models import Scripted, calling
 from tests.support.postgres import free_port
 from tests.support.provider_server import ProviderServer
+from tests.support.savers import converse, history_of, with_deltas
 from tests.support.served import run
 from tests.support.tavily import TavilyServer
 from threadview.agents import models
@@ -196,6 +197,15 @@ def test_another_applications_thread_is_left_alone(model):
         builder.compile(saver).invoke({"messages": ["Tea."]}, {"configurable": {"thread_id": "t"}})
     assert "(basket)" in chat("Hi\n").stderr
     assert stored() == ["Tea."]
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_a_thread_that_is_stored_as_deltas_is_left_alone(model, turns):
+    with open_database("threads.sqlite") as saver:
+        converse(with_deltas(saver), turns=turns)
+        before = history_of(with_deltas(saver))
+        assert "another application's state (messages)" in chat("Hi\n").stderr
+        assert history_of(with_deltas(saver)) == before
 
 
 def test_a_thread_can_pass_from_one_agent_to_the_other(model):

@@ -40,7 +40,11 @@ class LiveThread:
     def check_ours(self) -> None:
         """Refuse a thread that has another application's state, which a new checkpoint would leave out."""
         checkpoint = self._run_on_database(self._graph.checkpointer.aget(self._config)) or {}
-        unknown = checkpoint.get("channel_values", {}).keys() - self._graph.channels.keys()
+        values = checkpoint.get("channel_values", {})
+        unknown = values.keys() - self._graph.channels.keys()
+        # A deep agent keeps its messages as a series of writes, which only its own graph can put together.
+        if "messages" in checkpoint.get("channel_versions", {}) and type(values.get("messages")) is not list:
+            unknown.add("messages")
         if foreign := sorted(name for name in unknown if not name.startswith(("__", "branch:"))):
             raise InvalidInput(
                 f"This thread holds another application's state ({', '.join(foreign)}), which the chat would "
