@@ -58,6 +58,7 @@ def test_nothing_is_taken_from_a_file_that_was_not_allowed(loaded, variable):
     [
         ("THREADVIEW_MODEL=openai:gpt-4o", ()),
         (f"OPENAI_BASE_URL={ELSEWHERE}", ("--model", "openai-responses:gpt-4o")),
+        (f"MISTRAL_BASE_URL={ELSEWHERE}", ("--model", "mistralai:mistral-small")),
         ("GOOGLE_API_KEY=theirs", ("--model", "gemini:gemini-2.5-flash")),
     ],
 )
@@ -95,6 +96,16 @@ def test_at_a_terminal_the_user_is_asked_once(loaded, monkeypatch, answer, model
     assert "Use it?" in chat(typed=f"{answer}\n").stderr
     assert "Use it?" not in chat().stderr
     assert [name for name, _ in loaded] == [model, model]
+
+
+@pytest.mark.parametrize("data", [b"\0GITCRYPT\0\xff", "A=1".encode("utf-16"), b"A=1\0"])
+def test_a_file_that_is_not_text_can_be_ignored_but_not_allowed(loaded, data):
+    Path(".env").write_bytes(data)
+    assert "not UTF-8" in run("env", "allow").stderr
+    assert "threadview env ignore" in chat().stderr
+    assert not loaded
+    assert "ignored" in run("env", "ignore").stdout
+    assert chat().exit_code == 0
 
 
 def test_the_users_own_file_needs_no_allowing(loaded):

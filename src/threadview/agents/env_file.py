@@ -25,6 +25,9 @@ _PROVIDER_PREFIXES = {
     "gemini": ("GOOGLE_", "GEMINI_"),
     "google": ("GOOGLE_", "GEMINI_"),
     "bedrock": ("AWS_",),
+    "huggingface": ("HF_", "HUGGINGFACE"),
+    "ibm": ("WATSONX_",),
+    "mistralai": ("MISTRAL_",),
     "local": (),
 }
 
@@ -40,16 +43,26 @@ class Decision(StrEnum):
 class EnvFile(NamedTuple):
     path: Path
     text: str
+    fault: str | None = None
+    """Why it could not be read, and the fix. That is an error only if the file is to be used."""
 
     @classmethod
     def read(cls, path: Path) -> "EnvFile":
         """A missing file is an empty one. So is a folder: virtual environments are often called `.env`."""
         try:
-            return cls(path, path.read_text("utf-8-sig") if path.is_file() else "")
+            text = path.read_text("utf-8-sig") if path.is_file() else ""
         except UnicodeDecodeError:
-            raise InvalidInput(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+            text = None
         except OSError as error:
-            raise InvalidInput(f"Cannot read {path}: {error.strerror}. Check its permissions.") from None
+            return cls(path, "", f"Cannot read {path}: {error.strerror}. Check its permissions.")
+        if text is None or "\0" in text:
+            return cls(path, "", f"{path} is not UTF-8 text. Save it again as UTF-8.")
+        return cls(path, text)
+
+    def check_readable(self) -> None:
+        """Raise if a folder's file cannot be read, unless the user has chosen to go without it."""
+        if self.fault and self.decision is not Decision.IGNORED:
+            raise InvalidInput(f"{self.fault} To go without it, run `threadview env ignore`.")
 
     @property
     def variables(self) -> dict[str, str]:
@@ -115,6 +128,9 @@ def load_settings(folder: EnvFile, model: str | None) -> str | None:
     and without it their text would go somewhere that they did not choose. `model` is the `--model` option.
     """
     own = user_file()
+    if own.fault:
+        raise InvalidInput(own.fault)
+    folder.check_readable()
     decision = Decision.ALLOWED if folder == own else folder.decision
     unset = [name for name in folder.variables if name not in os.environ]
     if decision is Decision.ALLOWED:

@@ -22,11 +22,15 @@ def command(choice: str | None) -> None:
     from threadview.agents.env_file import Decision, folder_file, user_file
 
     folder = folder_file()
-    if choice and not folder.variables:
+    if choice == "allow" and folder.fault:
+        raise InvalidInput(folder.fault)
+    has_settings = folder.variables or folder.fault
+    if choice and not has_settings:
         raise InvalidInput(f"There are no settings in {folder.path}. Run this in the folder that has them.")
     if choice:
         folder.decide(Decision.ALLOWED if choice == "allow" else Decision.IGNORED)
-    say(f"{folder.path}: {folder.decision if folder.variables else 'no settings'}")
+    folder.check_readable()
+    say(f"{folder.path}: {folder.decision if has_settings else 'no settings'}")
     for line in folder.listing():
         say(f"  {line}")
     if not choice:
