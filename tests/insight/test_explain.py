@@ -218,3 +218,13 @@ def test_a_text_that_was_sent_only_in_another_spelling_is_not_simply_called_seen
     assert "not letter for letter" in run("explain", *options, "gateway.charge  = 1").stdout
     for typed in (echo, "GATEWAY.CHARGE"):
         assert f'The model saw "{typed}".' in run("explain", *options, typed).stdout
+
+
+def test_words_in_the_record_are_not_credited_to_every_message_that_has_them():
+    def reasons(text):
+        found = explain(replayed(example("agent"), Memory(budget=16_000, recall=False)), text).findings
+        return [each.reason for each in found if each.message is not None and each.fate == "recorded"]
+
+    assert len(shared := reasons("timeout")) > 1 and all("another message" in each for each in shared)
+    (only,) = reasons("never refund more than 500 EUR")
+    assert "another message" not in only

@@ -102,7 +102,7 @@ def explain(calls: Iterable[ViewedCall], text: str) -> Explanation:
     findings = [
         _finding(call, at, in_place.get(at), added, needle) for at in holding if at < call.report.stored
     ]
-    findings += _findings_in_added(added, findings)
+    findings = _with_unsure_sources(findings) + _findings_in_added(added, findings)
     later = next((at for at in holding if at >= call.report.stored), None)
     seen = last_seen == call.number
     return Explanation(text, call, seen, findings, last_seen, later, seen and _lacks_exactly(call, text))
@@ -113,6 +113,15 @@ def _lacks_exactly(call: ViewedCall, text: str) -> bool:
     is_stored = any(text in searchable(entry) for entry in call.entries[: call.report.stored])
     is_sent = text in call.tools or any(text in searchable(piece.entry) for piece in call.pieces)
     return is_stored and not is_sent
+
+
+def _with_unsure_sources(findings: list[Finding]) -> list[Finding]:
+    """The record is searched as one text, so which of several messages gave it the words is not known."""
+    recorded = [finding for finding in findings if finding.seen and finding.fate == "recorded"]
+    if len(recorded) < 2:
+        return findings
+    unsure = "; its match may come from another message"
+    return [each._replace(reason=each.reason + unsure) if each in recorded else each for each in findings]
 
 
 def _findings_in_added(added: dict[str, str], in_messages: list[Finding]) -> list[Finding]:
