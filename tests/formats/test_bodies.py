@@ -331,3 +331,19 @@ def test_what_the_server_inserts_is_counted(key, field):
     format = "openai" if key == "messages" else "openai-responses"
     plain, view = (Memory(budget=2_000).view_request(each, format=format) for each in (body, body | field))
     assert view.request == body | field and view.report.estimate > plain.report.estimate + 400
+
+
+@pytest.mark.parametrize("format", ["openai", "openai-responses", "anthropic"])
+def test_tools_in_an_sdks_extra_body_are_counted(format):
+    tool = {"type": "function", "function": {"name": "read", "description": prose(200)}}
+    body = body_of(format, [*chat(30), H()], [tool])
+    extra = {"tools": body.pop("tools")}
+    request = Memory(budget=1_500).view_request(body | {"extra_body": extra}, format=format).request
+    assert request.pop("extra_body") == extra
+    assert check(PROTOCOLS[format], request | extra).tokens <= 1_500
+
+
+def test_a_usage_with_a_number_of_iterations_is_read():
+    view = Memory(budget=1_500).view_request(claude([H()]))
+    view.record({"input_tokens": 12, "iterations": 3})
+    assert view.report.billed == 12

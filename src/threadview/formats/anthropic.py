@@ -8,7 +8,15 @@ from threadview.formats.content.editing import edit_blocks, edit_content
 from threadview.formats.content.joining import join_contents
 from threadview.formats.content.reading import read_content
 from threadview.formats.content.typed import TYPED
-from threadview.formats.format import Body, BodyFormat, Outgoing, RequestParts, Source, is_bedrock_converse
+from threadview.formats.format import (
+    Body,
+    BodyFormat,
+    Outgoing,
+    RequestParts,
+    Source,
+    is_bedrock_converse,
+    with_extra_body,
+)
 from threadview.formats.objects import Fields, JsonObject, RawMessages, blocks_of, field, fields_of
 from threadview.formats.turns import turns, whole_runs
 from threadview.formats.usage import Usage, tokens
@@ -53,14 +61,15 @@ class Anthropic(BodyFormat):
         )
 
     def request(self, body: Body) -> RequestParts:
-        output = fields_of(body.get("output_config")).get("format") or body.get("output_format")
+        sent = with_extra_body(body)
+        output = fields_of(sent.get("output_config")).get("format") or sent.get("output_format")
         return RequestParts(
             self.list_in(body, "messages"),
             system={"role": "system", "content": body["system"]} if body.get("system") else None,
-            tools=list(map(_definition, body.get("tools") or ())) or None,
+            tools=list(map(_definition, sent.get("tools") or ())) or None,
             response_format=output or None,
-            tool_choice=body.get("tool_choice") or None,
-            thinking=body.get("thinking") or None,
+            tool_choice=sent.get("tool_choice") or None,
+            thinking=sent.get("thinking") or None,
             model=body.get("model"),
         )
 
@@ -70,7 +79,7 @@ class Anthropic(BodyFormat):
 
     def held_history(self, body: Body) -> str | None:
         """A request that creates a thread still holds all of it."""
-        thread = body.get("thread") or field(body.get("extra_body"), "thread")
+        thread = with_extra_body(body).get("thread")
         return "thread" if thread and field(thread, "type") != "create" else None
 
     def recognises_message(self, message: Fields) -> bool:
@@ -139,7 +148,8 @@ class Anthropic(BodyFormat):
 
     def read_usage(self, usage: Fields) -> Usage | None:
         """With server tools the counts add up several passes. The last of `iterations` is one pass alone."""
-        iterations = map(fields_of, usage.get("iterations") or ())
+        listed = usage.get("iterations")  # Other servers have a number there.
+        iterations = map(fields_of, listed if isinstance(listed, list | tuple) else ())
         passes = [one for one in iterations if one.get("type") == "message"]
         last = passes[-1] if passes else usage
         cached, written = tokens(last, "cache_read_input_tokens"), tokens(last, "cache_creation_input_tokens")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from threadview.errors import UnreadableBody
 from threadview.formats.as_chat import entry_as_chat
-from threadview.formats.objects import Fields, JsonObject, RawMessages, fields_of
+from threadview.formats.objects import Fields, JsonObject, RawMessages
 from threadview.formats.usage import Usage
 from threadview.thread.entry import Entry
 
@@ -87,8 +87,7 @@ class Format(ABC):
 
     def held_history(self, body: Body) -> str | None:
         """The field of `body` by which the server adds history that the body does not show, if any."""
-        extra = fields_of(body.get("extra_body"))  # An SDK adds these to the body.
-        return next((name for name in self.history_fields if body.get(name) or extra.get(name)), None)
+        return next(filter(with_extra_body(body).get, self.history_fields), None)
 
 
 class BodyFormat(Format):
@@ -140,6 +139,12 @@ class BodyFormat(Format):
 def is_unchanged(outgoing: Outgoing) -> bool:
     entry, source = outgoing
     return source is not None and source.sendable and (entry is source.entry or entry == source.entry)
+
+
+def with_extra_body(body: Body) -> Body:
+    """With what the OpenAI and Anthropic SDKs add from their argument `extra_body`, as they send it."""
+    extra = body.get("extra_body")
+    return {**body, **extra} if isinstance(extra, Mapping) else body
 
 
 def is_bedrock_converse(body: Body) -> bool:

@@ -11,7 +11,15 @@ from threadview.formats.content.editing import edit_content, loses_reasoning
 from threadview.formats.content.joining import join_contents
 from threadview.formats.content.spelling import NO_SIGNATURE, Block
 from threadview.formats.content.typed import INPUT_PARTS, signature_size
-from threadview.formats.format import Body, BodyFormat, Outgoing, RequestParts, Source, is_bedrock_converse
+from threadview.formats.format import (
+    Body,
+    BodyFormat,
+    Outgoing,
+    RequestParts,
+    Source,
+    is_bedrock_converse,
+    with_extra_body,
+)
 from threadview.formats.objects import Fields, JsonObject, RawMessages, blocks_of, field, fields_of, without
 from threadview.formats.usage import Usage, tokens
 from threadview.thread.entry import Call, Entry, Media
@@ -53,13 +61,14 @@ class OpenAIChat(BodyFormat):
     def request(self, body: Body) -> RequestParts:
         if is_bedrock_converse(body):
             raise UnreadableBody("This is a Bedrock Converse body, which threadview does not read.")
+        sent = with_extra_body(body)
         return RequestParts(
             self.list_in(body, "messages"),
-            tools=body.get("tools") or body.get("functions") or None,
-            response_format=body.get("response_format") or None,
-            tool_choice=body.get("tool_choice") or None,
+            tools=sent.get("tools") or sent.get("functions") or None,
+            response_format=sent.get("response_format") or None,
+            tool_choice=sent.get("tool_choice") or None,
             model=body.get("model"),
-            inserted=body.get("documents"),
+            inserted=sent.get("documents"),
         )
 
     def body(self, original: Body, instructions: list[Any], messages: list[Any]) -> JsonObject:

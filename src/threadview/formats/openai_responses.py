@@ -10,7 +10,15 @@ from threadview.formats.content.joining import join_contents
 from threadview.formats.content.reading import read_content
 from threadview.formats.content.spelling import Block
 from threadview.formats.content.typed import INPUT_PARTS
-from threadview.formats.format import Body, BodyFormat, Outgoing, RequestParts, Source, is_unchanged
+from threadview.formats.format import (
+    Body,
+    BodyFormat,
+    Outgoing,
+    RequestParts,
+    Source,
+    is_unchanged,
+    with_extra_body,
+)
 from threadview.formats.objects import Fields, JsonObject, RawMessages, field, fields_of
 from threadview.formats.responses_items import (
     OUTPUT_OF,
@@ -49,15 +57,16 @@ class OpenAIResponses(BodyFormat):
         )
 
     def request(self, body: Body) -> RequestParts:
-        shape = fields_of(body.get("text")).get("format") or body.get("text_format")
+        sent = with_extra_body(body)
+        shape = fields_of(sent.get("text")).get("format") or sent.get("text_format")
         return RequestParts(
             self._items(body),
             system=_Instructions(body["instructions"]) if body.get("instructions") else None,
-            tools=body.get("tools") or None,
+            tools=sent.get("tools") or None,
             response_format=None if not shape or field(shape, "type") == "text" else shape,
-            tool_choice=body.get("tool_choice") or None,
+            tool_choice=sent.get("tool_choice") or None,
             model=body.get("model"),
-            inserted=fields_of(body.get("prompt")).get("variables"),
+            inserted=fields_of(sent.get("prompt")).get("variables"),
         )
 
     def _items(self, body: Body) -> RawMessages:

@@ -2,6 +2,7 @@
 
 import re
 
+from threadview.formats.format import with_extra_body
 from threadview.formats.markers import markers_in
 from threadview.formats.objects import Fields, RawMessages, field
 
@@ -13,8 +14,7 @@ _MARKED_MESSAGES = 4
 
 def retention_of_settings(settings: Fields) -> int:
     """Seconds, or 0 if they do not say. `settings` are a request body, or what a chat model is bound with."""
-    if extra := settings.get("extra_body"):  # An SDK adds these to the body.
-        settings = {**settings, **extra}
+    settings = with_extra_body(settings)
     return max(
         _seconds(settings.get("prompt_cache_retention")),
         _seconds(_ttl(settings.get("prompt_cache_options"))),
