@@ -375,3 +375,13 @@ def test_a_bill_that_the_providers_own_tools_inflated_teaches_nothing():
         return sizes[-1]
 
     assert size_after(3_500) == size_after(2_100)
+
+
+def test_a_thread_that_the_server_would_hold_is_refused_before_anything_is_sent(server):
+    from anthropic import AnthropicError
+
+    with client_for("anthropic", server.url) as original:
+        with pytest.raises(AnthropicError, match="with the full `messages`"):
+            Memory(budget=BUDGET).wrap(original).beta.messages.thread(model=MODELS["anthropic"], max_tokens=9)
+        original.beta.messages.thread(model=MODELS["anthropic"], max_tokens=9)
+    assert not server.log

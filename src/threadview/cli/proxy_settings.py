@@ -110,7 +110,7 @@ class ProxySettings:
             if self.record:
                 from threadview.proxy.recording import recording
 
-                proxy.record = opened.enter_context(recording(self.db))
+                proxy.record = opened.enter_context(recording(self.db, self.cache_mb))
             yield proxy
 
     @contextmanager

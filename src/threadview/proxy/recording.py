@@ -1,5 +1,6 @@
 """`--record`: each call becomes a checkpoint of its thread, which `threads`, `explain` and `replay` read."""
 
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -17,24 +18,32 @@ from threadview.relay.fingerprints import digest_of
 from threadview.relay.saved_call import SavedCall
 from threadview.view.graph_state import REQUEST_KEY, STATE_KEY
 from threadview.view.state import State
-from threadview.view.workspace import Workspaces
+from threadview.view.workspace import CACHE_MB, Workspaces
+
+MOST_WAITING = 200
+"""Calls that wait to be recorded, each with its whole request. Beyond that, they would only pile up."""
 
 
 @contextmanager
-def recording(location: str | None) -> Iterator[Callable[[RelayedCall, JsonObject], None]]:
+def recording(
+    location: str | None, cache_mb: float = CACHE_MB
+) -> Iterator[Callable[[RelayedCall, JsonObject], None]]:
     """A function that records a call in the background. Leaving the block waits for the last of them."""
     with open_database(location) as saver, ThreadPoolExecutor(1, "threadview") as worker:
-        recorder = _Recorder(saver)
+        recorder, room = _Recorder(saver, cache_mb), threading.Semaphore(MOST_WAITING)
 
         def record(call: RelayedCall, body: JsonObject) -> None:
-            worker.submit(recorder.record, call, body)
+            if room.acquire(blocking=False):
+                worker.submit(recorder.record, call, body).add_done_callback(lambda _: room.release())
+            else:
+                _warn(call, "the database is too far behind")
 
         yield record
 
 
 class _Recorder:
-    def __init__(self, saver: BaseCheckpointSaver[Any]) -> None:
-        self._saver, self._workspaces = saver, Workspaces()
+    def __init__(self, saver: BaseCheckpointSaver[Any], cache_mb: float) -> None:
+        self._saver, self._workspaces = saver, Workspaces(cache_mb)
 
     def record(self, call: RelayedCall, body: JsonObject) -> None:
         assert call.saved is not None
@@ -49,8 +58,7 @@ class _Recorder:
             channels = self._channels(call, call.saved, request.messages) | {REQUEST_KEY: setup_id}
             self._put(where, call.saved.id, channels)
         except Exception as error:  # Its text is left out, since it may quote the conversation.
-            cause = type(error).__name__
-            logger.warning("Call %d of %s was not recorded (%s).", call.number, call.thread, cause)
+            _warn(call, type(error).__name__)
 
     def _channels(self, call: RelayedCall, saved: SavedCall, given: RawMessages) -> JsonObject:
         """The commands read chat messages, so the thread is converted, and its state is made to match."""
@@ -65,6 +73,10 @@ class _Recorder:
         checkpoint = empty_checkpoint()
         checkpoint.update({"id": checkpoint_id, "channel_values": channels, "channel_versions": versions})
         self._saver.put({"configurable": where}, checkpoint, {"source": "loop"}, versions)
+
+
+def _warn(call: RelayedCall, cause: str) -> None:
+    logger.warning("Call %d of %s was not recorded (%s).", call.number, call.thread, cause)
 
 
 def _as_chat(format: BodyFormat, messages: RawMessages, source: Source) -> Message:
