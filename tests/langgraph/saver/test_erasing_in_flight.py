@@ -8,7 +8,7 @@ from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, interrupt
 
-from tests.support.savers import everything_in, graph, messages_in, on, reply, said
+from tests.support.savers import converse, everything_in, graph, messages_in, on, reply, said
 from threadview.langgraph.saver import PagedSaver, erasing
 
 SECRET = HumanMessage("My password is zebra-4471.", id="secret")
@@ -42,6 +42,16 @@ def test_the_run_ends_well_and_the_message_stays_erased(inner, durability, count
     running.invoke({"messages": said(1, 50)}, on(), durability=durability)
     assert b"zebra" not in everything_in(inner)
     assert ids_in(PagedSaver(inner)) == [*before[1:], "m50", "re-m50", "re-re-m50", "re-re-re-m50"]
+
+
+def test_a_run_from_an_old_checkpoint_does_not_keep_it(inner):
+    saver = PagedSaver(inner)
+    graph(saver).invoke({"messages": [SECRET]}, on())
+    old = graph(saver).get_state(on()).config
+    converse(graph(saver))
+    graph(saver, eraser(inner)).invoke({"messages": said(1, 50)}, old, durability="exit")
+    assert b"zebra" not in everything_in(inner)
+    assert ids_in(saver) == ["re-secret", "m50", "re-m50"]
 
 
 def test_a_subgraph_that_starts_later_and_pauses_does_not_keep_it(inner):

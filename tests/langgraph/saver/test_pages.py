@@ -11,6 +11,7 @@ import pytest
 from langchain_core.messages import HumanMessage
 from langgraph.channels.delta import DeltaChannel
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.postgres import ShallowPostgresSaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph.message import add_messages
 from langgraph.types import Command
@@ -270,3 +271,9 @@ def test_what_cannot_be_wrapped_is_refused():
         PagedSaver(SqliteSaver.from_conn_string(":memory:"))
     with pytest.raises(InvalidInput, match="positive number"):
         PagedSaver(InMemorySaver(), cache_bytes=0)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_saver_that_cannot_list_pages_is_refused():
+    with pytest.raises(InvalidInput, match="Wrap a PostgresSaver"):
+        PagedSaver(ShallowPostgresSaver(None))

@@ -1,6 +1,7 @@
 """Pruning keeps the latest state whole, on every saver, and frees what only the history used."""
 
 from concurrent.futures import ThreadPoolExecutor
+from uuid import UUID
 
 import pytest
 from langchain_core.messages import RemoveMessage
@@ -33,6 +34,16 @@ def test_the_latest_state_stays_and_the_thread_goes_on(inner, build):
         assert build(PagedSaver(inner)).get_state(on()).values == before
     assert len(before["messages"]) == 44
     assert len(list(saver.list(None))) <= (4 if build.__name__ == "with_deltas" else 1)
+
+
+@pytest.mark.parametrize("thread", [7, UUID(int=7)])
+def test_a_thread_is_found_by_the_id_that_the_graph_was_given(inner, thread):
+    saver = PagedSaver(inner)
+    converse(graph(saver), thread)
+    saver.erase_messages(thread, ["m3"])
+    saver.prune([thread])
+    assert len(list(saver.list(None))) == 1
+    assert len(messages_in(saver, thread)) == 43
 
 
 def test_a_paused_subgraph_can_be_resumed(inner):

@@ -1,7 +1,6 @@
 """Erasing messages from every row of a thread."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -20,8 +19,7 @@ from threadview.thread import caches
 
 logger = logging.getLogger("threadview")
 
-_STAMPED_CHECKPOINTS = 8
-"""Of each namespace. A run's last checkpoint is the newest, or nearly so beside other runs."""
+_CHECKPOINTS = (CellKind.CHECKPOINT, CellKind.CHECKPOINT_AS_JSON)
 _MOST_SWEEPS = 5
 _METADATA_BOOKKEEPING = ("source", "step", "parents", "run_id", "counters_since_delta_snapshot")
 
@@ -79,7 +77,7 @@ class _Erasure:
     ) -> None:
         self.tables = _tables(inner)
         self._serde, self._codec = inner.serde, RawCodec(inner.serde)
-        self._thread, self._names, self._stamps = thread, names, stamps
+        self._thread, self._names, self._stamps = str(thread), names, stamps
 
     def run(self, *, must_find_all: bool) -> Erased:
         with self.tables.transaction(self._thread) as rows:
@@ -89,7 +87,7 @@ class _Erasure:
                 self._refuse_unknown(survey)
             erased = self._redact(rows, pages, survey)
         self._sweep(set(pages.graph_cells))
-        caches.forget({str(self._thread)})
+        caches.forget({self._thread})
         return erased
 
     def _sweep(self, cleaned: set[Cell]) -> None:
@@ -112,17 +110,16 @@ class _Erasure:
         if unknown := [name for name in self._names if name not in survey.found]:
             which = f"the id {unknown[0]!r}" if isinstance(unknown[0], str) else "that content and no id"
             raise InvalidInput(
-                f"Thread {str(self._thread)!r} has no message with {which}, now or in its history. "
+                f"Thread {self._thread!r} has no message with {which}, now or in its history. "
                 "Nothing was erased."
             )
 
     def _redact(self, rows: Transaction, pages: StoredPages, survey: Survey) -> Erased:
         redaction = Redaction(survey, pages, self._codec)
-        newest = _newest_checkpoints(pages.graph_cells)
         for cell, kind, value in self._values(rows, pages):
             changed = _map_values(cell, value, redaction.value)
             # Only a run on PagedSaver looks for stamps, and only that saver seals its checkpoints.
-            if cell in newest and format.TAG in value["channel_versions"]:
+            if cell.kind in _CHECKPOINTS and format.TAG in value["channel_versions"]:
                 changed = stamped(changed, self._stamps)
             if changed is not value and changed != value:
                 rows.write(cell, *self._codec.dumps(kind, changed))
@@ -144,14 +141,6 @@ def _tables(inner: BaseCheckpointSaver[Any]) -> Tables:
             "PostgreSQL and in-memory savers can. Use `delete_thread`."
         )
     return tables
-
-
-def _newest_checkpoints(cells: list[Cell]) -> set[Cell]:
-    namespaces: dict[str, list[Cell]] = defaultdict(list)
-    for cell in sorted(cells, key=lambda cell: str(cell.key[0])):  # Checkpoints' ids sort by time.
-        if cell.kind in (CellKind.CHECKPOINT, CellKind.CHECKPOINT_AS_JSON):
-            namespaces[cell.namespace].append(cell)
-    return {cell for checkpoints in namespaces.values() for cell in checkpoints[-_STAMPED_CHECKPOINTS:]}
 
 
 def _map_values(cell: Cell, stored: Any, change: Callable[[Any, str], Any]) -> Any:

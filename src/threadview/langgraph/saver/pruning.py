@@ -19,6 +19,7 @@ from threadview.thread import caches
 def prune(inner: BaseCheckpointSaver[Any], threads: Sequence[str], strategy: str) -> None:
     if isinstance(threads, str):
         raise InvalidInput(f"`thread_ids` is one string. Give a list: [{threads!r}].")
+    threads = list(map(str, threads))  # As a graph stores an id that is a number or a UUID.
     tables = tables_of(inner)
     if tables is None or type(inner).prune is not BaseCheckpointSaver.prune:
         inner.prune(threads, strategy=strategy)

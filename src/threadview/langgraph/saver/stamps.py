@@ -1,9 +1,9 @@
 """Noticing that a run has saved messages which were erased after it began.
 
-A run holds the thread in memory and saves all of it at each step. So an erasure leaves a stamp in the newest
-checkpoints, under `versions_seen`, which LangGraph copies from each checkpoint to the next. A run that
-begins later carries the stamp. One that began earlier saves a checkpoint without the stamp that its parent
-now has, and the erasure is then repeated.
+A run holds the thread in memory and saves all of it at each step. It may have begun at any checkpoint,
+so an erasure leaves a stamp in each, under `versions_seen`, which LangGraph copies from one checkpoint to
+the next. A run that begins later carries the stamp. One that began earlier saves a checkpoint without the
+stamp that its parent now has, and the erasure is then repeated.
 """
 
 import secrets
