@@ -1,10 +1,12 @@
 """Pruning keeps the latest state whole, on every saver, and frees what only the history used."""
 
+import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from uuid import UUID
 
 import pytest
 from langchain_core.messages import RemoveMessage
+from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.types import Command
 
 from tests.support.savers import (
@@ -98,3 +100,18 @@ def test_a_bad_request_is_refused():
         PagedSaver(FullSaver()).prune("t")
     with pytest.raises(InvalidInput, match='"keep_latest" or "delete"'):
         PagedSaver(FullSaver()).prune(["t"], strategy="oldest")
+
+
+async def test_async_pruning_and_erasing_leave_the_default_executor_to_the_saver():
+    class Saver(AsyncSqliteSaver):
+        async def setup(self):
+            async with self.lock:
+                await asyncio.to_thread(int)  # As PostgreSQL's saver does, to decode what it has read.
+            await super().setup()
+
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
+    async with Saver.from_conn_string(":memory:") as inner, asyncio.timeout(60):
+        compiled = graph(saver := PagedSaver(inner))
+        await compiled.ainvoke({"messages": said(20)}, on())
+        await asyncio.gather(saver.aerase_messages("t", ["m3"]), saver.aprune(["t"]))
+        assert len((await compiled.aget_state(on())).values["messages"]) == 20

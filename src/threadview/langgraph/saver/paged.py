@@ -1,6 +1,5 @@
 """`PagedSaver`: LangGraph's checkpointer interface, sync and async, over a reader and a writer."""
 
-import asyncio
 import copy
 import functools
 from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Mapping, Sequence
@@ -19,6 +18,7 @@ from langgraph.checkpoint.base import (
 from threadview.errors import InvalidInput
 from threadview.langgraph.saver import erasing, pruning
 from threadview.langgraph.saver.calls import arun, run
+from threadview.langgraph.saver.off_loop import off_loop
 from threadview.langgraph.saver.reader import Reader
 from threadview.langgraph.saver.stamps import StaleRuns, Stamps
 from threadview.langgraph.saver.tables import tables_of
@@ -155,7 +155,7 @@ class PagedSaver(BaseCheckpointSaver[Any]):
     ) -> RunnableConfig:
         saved, parent = await arun(self.inner, self._writer.put(config, checkpoint, metadata, new_versions))
         if missed := self._stale_runs.missed_by_checkpoint(checkpoint, metadata, parent):
-            await asyncio.to_thread(self._erase_again, config, missed)
+            await off_loop(self._erase_again, config, missed)
         return saved
 
     def put_writes(
@@ -170,7 +170,7 @@ class PagedSaver(BaseCheckpointSaver[Any]):
     ) -> None:
         await arun(self.inner, self._writer.put_writes(config, writes, task_id, task_path))
         if missed := self._stale_runs.missed_by_writes(config):
-            await asyncio.to_thread(self._erase_again, config, missed)
+            await off_loop(self._erase_again, config, missed)
 
     def _erase_again(self, config: RunnableConfig, missed: Stamps) -> None:
         erasing.erase_again(self.inner, config["configurable"]["thread_id"], missed)
@@ -209,7 +209,7 @@ class PagedSaver(BaseCheckpointSaver[Any]):
         return erasing.erase_messages(self.inner, thread_id, messages)
 
     async def aerase_messages(self, thread_id: str, messages: Iterable[Any]) -> erasing.Erased:
-        return await asyncio.to_thread(self.erase_messages, thread_id, messages)
+        return await off_loop(self.erase_messages, thread_id, messages)
 
     def copy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
         self.inner.copy_thread(source_thread_id, target_thread_id)
@@ -223,7 +223,7 @@ class PagedSaver(BaseCheckpointSaver[Any]):
 
     async def aprune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
         if tables_of(self.inner):
-            await asyncio.to_thread(pruning.prune, self.inner, thread_ids, strategy)
+            await off_loop(pruning.prune, self.inner, thread_ids, strategy)
         else:
             await self.inner.aprune(thread_ids, strategy=strategy)
             caches.forget(set(map(str, thread_ids)))
@@ -234,7 +234,7 @@ class PagedSaver(BaseCheckpointSaver[Any]):
 
     async def adelete_for_runs(self, run_ids: Sequence[str]) -> None:
         threads = await arun(self.inner, pruning.delete_for_runs(run_ids))
-        await asyncio.to_thread(pruning.free_pages, self.inner, threads)
+        await off_loop(pruning.free_pages, self.inner, threads)
 
     def get_transcript(self, *, config: RunnableConfig, ref: Any) -> Any:
         return self.inner.get_transcript(config=config, ref=ref)
