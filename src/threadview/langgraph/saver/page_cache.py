@@ -48,6 +48,7 @@ class PageCache:
         self._parents: dict[tuple[ListPage, ...], ListPage] = {}
         self._values: dict[bytes, Page] = {}  # Pages of whole values, by digest.
         self._values_to_index: list[Page] = []
+        self._shared_parts: dict[Any, Any] = {}
         self._lock = threading.Lock()
 
     @property
@@ -190,7 +191,7 @@ class PageCache:
             items = self.serde.loads_typed((payload.kind, payload.body))
             count = len(items)
             first, last = _label(items[0]), _label(items[-1])
-            snapshot = Snapshot.take(items)
+            snapshot = Snapshot.take(items, self._shared_parts)
             weight += len(data) + _CONTAINER_BYTES * snapshot.containers if snapshot else 0
         total = weight + sum(child.weight for child in children)
         page = ListPage(

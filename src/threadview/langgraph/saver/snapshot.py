@@ -89,12 +89,15 @@ class Snapshot(NamedTuple):
     """Whether every item is a LangChain message without extra fields."""
 
     @classmethod
-    def take(cls, items: list[Any]) -> "Snapshot | None":
-        """A snapshot of `items`, or `None` if they hold anything but plain data."""
+    def take(cls, items: list[Any], shared: dict[Any, Any]) -> "Snapshot | None":
+        """A snapshot of `items`, or `None` if they hold anything but plain data.
+
+        `shared` gathers one instance of each set of names and of gaps. Give a thread's snapshots the same
+        one: copying is quicker when equal parts are the same object.
+        """
         live = _Columns.of(items)
         fields: list[_Level] = []
         extras: list[_Level] = []
-        shared: dict[Any, Any] = {}
         try:
             columns = _Columns(
                 live.kinds,
