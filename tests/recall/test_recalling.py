@@ -1,6 +1,10 @@
 """Recall as `Memory` does it."""
 
+import pytest
+
 from tests.support import judge
+from tests.support.runs import busywork, call, record_in, views_of
+from tests.support.threads import A, H, prose
 from threadview import Memory
 
 DECISION = "Priya is the reviewer for #412, and it has to be merged by Friday."
@@ -61,3 +65,30 @@ def test_old_passages_make_way_for_new_ones_before_the_cut_moves():
     assert "tomato" in first.messages[-2]["content"] and "bicycle" in second.messages[-2]["content"]
     assert second.report.compacted and first.messages[-2] not in second.messages
     assert len(before_the_passages) > 1 and second.messages[: len(before_the_passages)] == before_the_passages
+
+
+RULE = "I never want my timeout changed without my say, so always ask me before a commit."
+
+
+def agent_asked(question):
+    log = f"{prose(400)}\ncommit 7c41e9b2: shorten the gateway timeout\n{prose(400, 3)}"
+    history = [H("Find out why the nightly charges fail, and fix it."), *call("run", log, command="git log")]
+    for n in range(12):
+        history += [*busywork(2), A(text=f"I think my timeout theory holds, as I saw in run {n}.")]
+    history += [H(RULE), *busywork(20), A(text="It is fixed."), H(question)]
+    view = views_of(history, 6_000, recall=True)[-1]
+    return view, "".join(text for piece in view.pieces for kind, text in piece.notes if kind == "recall")
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Which commit shortened the gateway timeout?",
+        "Priya wants to know which commit shortened the gateway timeout.",
+        "Revert the commit that shortened the gateway timeout.",
+    ],
+)
+def test_an_agent_gets_back_the_lines_of_a_result_and_not_what_its_record_has(question):
+    view, recalled = agent_asked(question)
+    assert "commit 7c41e9b2: shorten" in recalled
+    assert RULE in record_in(view) and RULE not in recalled

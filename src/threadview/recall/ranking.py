@@ -15,13 +15,15 @@ from threadview.recall.note import render
 from threadview.recall.offers import Offers, Shown
 from threadview.recall.packing import pack
 from threadview.recall.shortlist import Shortlist, shortlist
-from threadview.recall.signals import Signals, signals
+from threadview.recall.signals import Signals, best_of, signals
 from threadview.thread.entry import Entry, Quote
 
 _CONFIDENCE = 0.75
 """Fitted odds are surer than a chat that they were not fitted on bears out, so they are flattened."""
 _WEAK = 0.15
 """Of the best match. Less than this is a word that is everywhere, or a distant relative."""
+_BEST_RESULT = 1.1
+"""The odds of a tool result that has the best match of words, against the likeliest message by the signs."""
 _GUESS = 0.2
 """The relevance of a question about the user that matches nothing."""
 _ASKED_BEFORE = 0.22
@@ -60,6 +62,11 @@ class Ranking:
     def looks_back(self) -> bool:
         """Whether the question is plainly about the conversation itself."""
         return self._question.looks_back
+
+    @property
+    def asks(self) -> bool:
+        """Whether it asks for something to be told, and is no instruction or statement."""
+        return self._question.asks
 
     def demand(self, shown: Shown) -> float:
         """From 0 to 1: how much of the room for recall this question deserves, given what is shown."""
@@ -115,12 +122,21 @@ class Ranking:
         fit = matches.words + matches.phrases / np.float32(2)
         if meaning is not None:
             fit += np.maximum(meaning, 0) * matches.surprise
+        odds /= odds.max()
+        if (results := related & (catalog.messages["role"][:before] == ROLES["tool"])).any():
+            np.maximum(odds, _odds_by_words(catalog, matches, fit, before), out=odds, where=results)
         self._shortlist = shortlist(catalog, self._entries, question, odds / odds.max(), fit)
 
     def _offers_beside(self, shown: Shown) -> Offers | None:
         if self._shortlist and not (self._offers and self._offers.shown == shown):
             self._offers = Offers(self._catalog, self._entries, self._question, self._shortlist, shown)
         return self._offers
+
+
+def _odds_by_words(catalog: Catalog, matches: Matches, fit: Scores, before: int) -> Scores:
+    """The odds of tool results. The fitted signs, such as first person, are those of people's talk."""
+    full_match = max(float(fit.max()), float(matches.weights.sum()) / 2) + 1e-9
+    return _BEST_RESULT * (best_of(catalog, fit, before) / full_match) ** 3
 
 
 def _is_about_us(question: Question) -> bool:

@@ -58,6 +58,7 @@ def shortlist(
     message, start, end = (catalog.passages[name].take(passages) for name in ("message", "start", "end"))
     chances = merged.take(passages)
     partial = end - start < catalog.messages["length"].take(message)
+    partial &= catalog.messages["role"].take(message) != ROLES["tool"]  # Of a result, a few lines will do.
     worth = np.maximum(np.where(partial, chances * _PART, chances), changing.take(passages))
     return Shortlist(message, start, end, chances, worth, odds.take(message), fit.take(passages))
 

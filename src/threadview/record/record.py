@@ -1,6 +1,6 @@
 """Write the record within its tokens: first what must not be lost, then the user's words, then the work."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from enum import Enum, auto
 from itertools import islice
 from typing import NamedTuple
@@ -36,6 +36,8 @@ class Record(NamedTuple):
     """A message each, the ones that change least first, so that a prompt cache keeps them at a compaction."""
     reasons: Mapping[int, str] = {}
     """The messages that it draws on, and what it has of each."""
+    whole: Collection[int] = ()
+    """Those of them that it holds word for word."""
 
 
 class Section(Enum):
@@ -199,10 +201,12 @@ class _Page:
             Section.WORK: [work.text] if work.text else [],
         }
         reasons = dict.fromkeys(work.positions, "the record tells of it, with the values in use")
+        whole = {position for position, (extract, text) in self._written.items() if extract.text in text}
         for position, (extract, text) in sorted(self._written.items()):
             sections[extract.section].append(text)
-            whole = extract.text in text
-            reasons[position] = f"the record has {'it' if whole else 'part of it'}: {extract.reason}"
+            reasons[position] = (
+                f"the record has {'it' if position in whole else 'part of it'}: {extract.reason}"
+            )
         texts = []
         said = [_SAID_TITLE, *sections[Section.SAID]]
         if len(said) > 2 and len(said[1]) > _LONG_REQUEST:
@@ -212,7 +216,7 @@ class _Page:
             texts.append(label("earlier_messages", "\n".join(said)))
         if sections[Section.WORK]:
             texts.append(label("earlier_tool_use", "\n".join([_WORK_TITLE, *sections[Section.WORK]])))
-        return Record(tuple(texts), reasons)
+        return Record(tuple(texts), reasons, whole)
 
     def _add(self, extract: _Extract, text: str, most: float) -> bool:
         """Whether `text` is on the page now. What was said twice stands once, where it was said last."""

@@ -101,6 +101,7 @@ ASKS = (
     r"(?:^|[.!,:]\s+|\b(?:and|please|so) )"
     r"(?:wh(?:at|en|ere|ich|o|y)|how|did|does|(?:do|am|have|was) (?:i|we|you)"
     r"|remind|tell|list|summari[sz]e|recap|recall|describe|give me|suggest|recommend)\b"
+    r"|\b(?:ask(?:s|ed|ing)|wonder(?:s|ing)?|to know) (?:wh(?:at|en|ere|ich|o|y|ether)|how|if)\b"
     r"|吗|什么|哪|谁|多少|[すた]か"
 )
 CONTINUES = r"\W*(?:and|but|also|(?:what|how) about|y|et|und|[аи])\b|那|它|他|她|这个|それ|その"

@@ -21,6 +21,8 @@ _SHARE_BEYOND = 0.25  # Of further room, unless the question is plainly about th
 _MOST_TOKENS = 8_000
 _LEAST_TOKENS = 24
 _ONE_QUOTE = 100
+_ONE_PASSAGE = 200  # Of a tool result, which is denser than talk.
+_PRESSING = 0.6
 _GOOD_ENOUGH = 0.75  # Recalling this much of what was wanted is better than a compaction.
 _GOOD_ENOUGH_LOOKING_BACK = 0.95
 
@@ -31,6 +33,8 @@ class _Search(NamedTuple):
     ranking: Ranking
     most: float
     """The tokens that a question may have if it needs all that it can get."""
+    smallest: float
+    """The tokens that it has if it needs any."""
     draft: Draft
     """The view that the search was made for."""
     quotes: tuple[Quote, ...] = ()
@@ -38,7 +42,7 @@ class _Search(NamedTuple):
 
     def wanted(self, shown: Shown) -> float:
         tokens = self.ranking.demand(shown) * self.most
-        return 0 if tokens < min(_LEAST_TOKENS, self.most / 8) else max(tokens, min(_ONE_QUOTE, self.most))
+        return 0 if tokens < min(_LEAST_TOKENS, self.most / 8) else max(tokens, min(self.smallest, self.most))
 
 
 class RecallPolicy(Policy):
@@ -63,8 +67,8 @@ class RecallPolicy(Policy):
             arrivals=self._renderer.inputs.state.arrivals,
         )
         self._warning = ranking.warning
-        search = _Search(ranking, self._most(draft, looks_back=ranking.looks_back), draft)
-        shown = _shown(draft)
+        search = _Search(ranking, self._most(draft, ranking), self._smallest(ranking), draft)
+        shown = self._shown(draft)
         needed = search.wanted(shown)
         if not needed or (self._turn_has_begun and needed < search.most / 2):
             return None
@@ -77,10 +81,7 @@ class RecallPolicy(Policy):
         else:
             return None
         self._search = search
-        least = needed * (_GOOD_ENOUGH_LOOKING_BACK if ranking.looks_back else _GOOD_ENOUGH)
-        if self._beside_work and not (self._asks or ranking.looks_back):
-            least = -math.inf  # An instruction gets what room there is, and is not worth a compaction.
-        return Need(Cause.RECALL, needed + self._framing, least, messages=1)
+        return self._need(needed, ranking, shown)
 
     def fill(self, draft: Draft) -> Steps[Draft]:
         yield from ()
@@ -89,7 +90,7 @@ class RecallPolicy(Policy):
         renderer, quotes = self._renderer, search.quotes
         free = renderer.free(draft)
         if not quotes or draft is not search.draft or renderer.recall(quotes).tokens.upper > free:
-            shown = _shown(draft)
+            shown = self._shown(draft)
             tokens = min(search.wanted(shown), free - self._framing)
             quotes = search.ranking.select(shown, tokens, self._meter.measure)
         if not quotes:
@@ -111,11 +112,6 @@ class RecallPolicy(Policy):
         return self._thread.is_agent and self._renderer.inputs.limits.has_record
 
     @property
-    def _asks(self) -> bool:
-        """Whether the user's message ends as a question does, and not as an instruction."""
-        return self._thread.entries[self._thread.question].text.rstrip().endswith(("?", "？", "؟"))
-
-    @property
     def _framing(self) -> float:
         return self._meter.entry(Entry("user"), current_turn=False).upper + 1
 
@@ -128,17 +124,35 @@ class RecallPolicy(Policy):
         # A turn that needed nothing may come to, once a compaction in its tool loop drops what was in view.
         return not self._turn_has_begun or (draft.compacted and not draft.follows)
 
-    def _most(self, draft: Draft, *, looks_back: bool) -> float:
+    def _shown(self, draft: Draft) -> Shown:
+        """An agent's little room for recall is not spent on what its record holds."""
+        whole, parts = _shown(draft)
+        records = (block.record for block in draft.tally.unusual_blocks if block.record and self._beside_work)
+        return Shown({*whole, *(position for record in records for position in record.whole)}, parts)
+
+    def _need(self, tokens: float, ranking: Ranking, shown: Shown) -> Need:
+        least = tokens * (_GOOD_ENOUGH_LOOKING_BACK if ranking.looks_back else _GOOD_ENOUGH)
+        if self._beside_work:  # It takes what room there is. Only a pressing question is worth a compaction.
+            tokens = min(tokens, _ONE_PASSAGE)
+            least = min(least, tokens) if ranking.demand(shown) > _PRESSING else -math.inf
+        return Need(Cause.RECALL, tokens + self._framing, least, messages=1)
+
+    def _smallest(self, ranking: Ranking) -> float:
+        if not self._beside_work:
+            return _ONE_QUOTE
+        return 3 * _ONE_PASSAGE if ranking.asks else _ONE_PASSAGE
+
+    def _most(self, draft: Draft, ranking: Ranking) -> float:
         question = self._renderer.step(self._thread.question, draft.layout)
         room = self._renderer.room(draft.layout) - question.tokens.upper - self._framing
         latest = (block.tokens.upper for block in reversed(draft.blocks) if block.part == "history")
         exchange = sum(islice(latest, 2))
         most = room - min(exchange + 2, max(min(room / 3, _EXCHANGE), room - _AMPLE))
-        if most > _AMPLE and not looks_back:
+        if most > _AMPLE and not ranking.looks_back:
             most = _AMPLE + (most - _AMPLE) * _SHARE_BEYOND
         if self._beside_work:
-            share = _SHARE_IN_AN_AGENT * (1 + self._asks + looks_back)
-            most = min(most, max(room * share, _ONE_QUOTE * (1 + 2 * self._asks)), room / 6)
+            share = _SHARE_IN_AN_AGENT * (1 + ranking.asks + ranking.looks_back)
+            most = min(most, max(room * share, 4 * _ONE_PASSAGE), room / 8)
         return min(most, room * _SHARE_WITH_TOOLS if self._has_tools else room, _MOST_TOKENS)
 
 
