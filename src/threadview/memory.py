@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, Literal, TypeVar, Unpack, cast
 
@@ -173,9 +173,12 @@ class Memory:
         Go on passing the whole thread. Each thread is known by its content, and its state is kept in this
         `Memory`. The original client is left as it was.
         """
+        if isinstance(pins, Iterator):  # Every call reads them.
+            pins = list(pins)
         view_request = partial(self.view_request, pins=pins, task=task)
         aview_request = partial(self.aview_request, pins=pins, task=task)
-        return cast(Client, wrap(client, Viewer(view_request, aview_request, self._states)))
+        viewer = Viewer(view_request, aview_request, self._states, has_additions=bool(pins or task))
+        return cast(Client, wrap(client, viewer))
 
     def search(
         self,

@@ -205,6 +205,16 @@ def test_pins_go_with_every_call(server):
     assert "Times are in UTC." in str(server.log[0].body["system"])
 
 
+def test_pins_are_never_lost(server):
+    agent = Agent("openai-responses")
+    with Memory(budget=BUDGET).wrap(client_for(agent.format, server.url), pins=iter(["In UTC."])) as client:
+        begin(client, agent)
+        begin(client, agent.read())
+        with pytest.raises(InvalidInput, match="previous_response_id"):
+            client.responses.create(**agent.body(), previous_response_id="resp_1")
+    assert ["In UTC." in exchange.text for exchange in server.log] == [True, True]
+
+
 def test_no_room_is_our_error_and_held_history_is_a_warning(server, caplog):
     agent = Agent("openai-responses", instructions="Be careful. " * 200)
     with Memory(budget=100).wrap(client_for(agent.format, server.url)) as client:

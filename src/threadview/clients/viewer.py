@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from typing import TypeVar
 
+from threadview.errors import InvalidInput
 from threadview.formats.objects import JsonObject
 from threadview.relay.call import MakeView, RelayedCall
 from threadview.relay.endpoints import Endpoint
@@ -29,6 +30,8 @@ class Viewer:
     view_request: Callable[..., RequestView]
     aview_request: MakeView
     states: States
+    has_additions: bool = False
+    """Whether the views hold pins or a task, which a request that is sent whole would lack."""
 
     def call(
         self,
@@ -58,8 +61,15 @@ class Viewer:
         send: Callable[[JsonObject], Awaitable[T]],
     ) -> tuple[RelayedCall, T]:
         call = RelayedCall(make_view, self.states, endpoint, caller_of(credentials))
-        try:
-            return call, await call.send(body, send)
-        finally:
+
+        def send_or_refuse(request: JsonObject) -> Awaitable[T]:
+            if call.why_whole and self.has_additions:
+                raise InvalidInput(
+                    f"The pins and the task cannot be added to this request. {call.why_whole} "
+                    "Send the whole thread, or use a client that was wrapped without them."
+                )
             if call.why_whole:
                 logger.warning("The request was sent whole, with no budget. %s", call.why_whole)
+            return send(request)
+
+        return call, await call.send(body, send_or_refuse)

@@ -46,7 +46,7 @@ class Thread:
         self._with_media: list[int] = []
         self._marks = [0]
         self._characters = [0]
-        self._media_bytes = [0]
+        self._other_bytes = [0]
 
     @property
     def question(self) -> int:
@@ -72,7 +72,7 @@ class Thread:
     @property
     def size(self) -> int:
         """Roughly the bytes held."""
-        return self._characters[-1] + self._media_bytes[-1] + _BYTES_PER_MESSAGE * len(self.entries)
+        return self._characters[-1] + self._other_bytes[-1] + _BYTES_PER_MESSAGE * len(self.entries)
 
     def first_use(self, call_id: str) -> int:
         """The first step that made a call with this id."""
@@ -115,10 +115,12 @@ class Thread:
             self._add_reply(position, entry)
         self._marks.append((marked_as or entry).digest(self._marks[-1]))
         self._characters.append(self._characters[-1] + entry.characters)
-        self._media_bytes.append(self._media_bytes[-1])
+        self._other_bytes.append(self._other_bytes[-1])
+        if entry.reasoning:
+            self._other_bytes[-1] += len(entry.reasoning.text) + entry.reasoning.signature
         if entry.media:
             self._with_media.append(position)
-            self._media_bytes[-1] += sum(len(item.data) for item in entry.media)
+            self._other_bytes[-1] += sum(len(item.data) for item in entry.media)
         return self.stale_copies.get(position) or self.entries[position]
 
     def _add_user_message(self, position: int, entry: Entry) -> None:
@@ -179,7 +181,7 @@ class Thread:
                 if not self._uses[call.id]:
                     del self._uses[call.id]
         del self.entries[length:]
-        for totals in (self._marks, self._characters, self._media_bytes):
+        for totals in (self._marks, self._characters, self._other_bytes):
             del totals[length + 1 :]
         for positions in (
             self.steps,
