@@ -75,7 +75,17 @@ def agent_asked(question):
     history = [H("Find out why the nightly charges fail, and fix it."), *call("run", log, command="git log")]
     for n in range(12):
         history += [*busywork(2), A(text=f"I think my timeout theory holds, as I saw in run {n}.")]
-    history += [H(RULE), *busywork(20), A(text="It is fixed."), H(question)]
+    history += [
+        H(RULE),
+        *busywork(3),
+        A(text="Next?"),
+        H("Go on."),
+        *busywork(20),
+        A(text="It is fixed."),
+        H("Thanks."),
+        A(text="A pleasure."),
+        H(question),
+    ]
     view = views_of(history, 6_000, recall=True)[-1]
     return view, "".join(text for piece in view.pieces for kind, text in piece.notes if kind == "recall")
 
