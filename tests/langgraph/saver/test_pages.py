@@ -274,6 +274,11 @@ def test_what_cannot_be_wrapped_is_refused():
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_a_saver_that_cannot_list_pages_is_refused():
-    with pytest.raises(InvalidInput, match="Wrap a PostgresSaver"):
-        PagedSaver(ShallowPostgresSaver(None))
+@pytest.mark.service
+def test_a_long_thread_on_a_shallow_saver(postgres_url):
+    with ShallowPostgresSaver.from_conn_string(postgres_url) as inner:
+        inner.setup()
+        for turn in range(40):  # A new saver has to read every page.
+            messages = graph(PagedSaver(inner)).invoke({"messages": said(10, 10 * turn)}, on("t"))["messages"]
+        assert len(messages) == 440
+        assert graph(PagedSaver(inner)).get_state(on("t")).values["messages"] == messages

@@ -39,7 +39,7 @@ def run(saver: BaseCheckpointSaver[Any], operation: Operation[T]) -> T:
         except StopIteration as finished:
             result: T = finished.value
             return result
-        answer = getattr(saver, step.method)(*step.args, **step.options)
+        answer = getattr(saver, step.method)(*_arguments(step, saver), **step.options)
         if step.keep:
             answer = list(map(step.keep, answer))
 
@@ -52,5 +52,12 @@ async def arun(saver: BaseCheckpointSaver[Any], operation: Operation[T]) -> T:
         except StopIteration as finished:
             result: T = finished.value
             return result
-        pending = getattr(saver, "a" + step.method)(*step.args, **step.options)
+        pending = getattr(saver, "a" + step.method)(*_arguments(step, saver), **step.options)
         answer = [step.keep(saved) async for saved in pending] if step.keep else await pending
+
+
+def _arguments(step: InnerCall, saver: BaseCheckpointSaver[Any]) -> tuple[Any, ...]:
+    """A shallow saver fails to list by a checkpoint's id. It keeps no history, so the id is left out."""
+    if step.method == "list" and step.args[0] and type(saver).__name__.endswith("ShallowPostgresSaver"):
+        return ({"configurable": step.args[0]["configurable"] | {"checkpoint_id": None}},)
+    return step.args

@@ -59,11 +59,6 @@ class PagedSaver(BaseCheckpointSaver[Any]):
                 f"This {type(inner).__name__} expires old rows, which would take the early messages from "
                 "threads still in use. Turn its `ttl` off, and remove old threads with `delete_thread`."
             )
-        if type(inner).__name__.endswith("ShallowPostgresSaver"):
-            raise InvalidInput(
-                f"A {type(inner).__name__} cannot list a long thread's pages. Wrap a PostgresSaver or an "
-                "AsyncPostgresSaver, and remove old history with `prune`."
-            )
         if not isinstance(cache_bytes, int) or cache_bytes < 1:
             raise InvalidInput(f"`cache_bytes` is {cache_bytes!r}. Give a positive number of bytes.")
         self._caches = ThreadCaches(cache_bytes)
