@@ -102,3 +102,15 @@ def test_an_agent_gets_back_the_lines_of_a_result_and_not_what_its_record_has(qu
     view, recalled = agent_asked(question)
     assert "commit 7c41e9b2: shorten" in recalled
     assert RULE in record_in(view) and RULE not in recalled
+
+
+def test_a_long_chat_that_calls_a_tool_on_every_turn_is_still_recalled_as_a_chat():
+    trips = [f"On holiday number {n} I stayed at the hotel in {prose(5, n)} street." for n in range(24)]
+    history = []
+    for n in range(120):
+        said = (
+            trips[n // 4] if n % 4 == 3 and n // 4 < len(trips) else f"{prose(12, n)} Look that up, please."
+        )
+        history += [H(said), *call("search", prose(40, n), query=f"topic {n}"), A(text="Here it is.")]
+    view = views_of([*history, H("Which hotels did I stay at on my holidays?")], 2_000, recall=True)[-1]
+    assert all(trip in str(view.messages) for trip in trips)

@@ -136,7 +136,8 @@ class Ranking:
 def _odds_by_words(catalog: Catalog, matches: Matches, fit: Scores, before: int) -> Scores:
     """The odds of tool results. The fitted signs, such as first person, are those of people's talk."""
     full_match = max(float(fit.max()), float(matches.weights.sum()) / 2) + 1e-9
-    return _BEST_RESULT * (best_of(catalog, fit, before) / full_match) ** 3
+    odds: Scores = np.power(best_of(catalog, fit, before) / full_match, 3) * np.float32(_BEST_RESULT)
+    return odds
 
 
 def _is_about_us(question: Question) -> bool:

@@ -26,6 +26,7 @@ _SMALLEST_EXCERPT = 40
 _MOST_MISSES = 6
 _TOKENS_A_RULE = 24
 _LATEST_SKILLS = 2
+_FEW_REQUESTS = 20
 _CALLS_SEARCHED = 2_000
 _LONG_REQUEST = 1_500
 """Characters. A first request this long is a message of its own, which never changes."""
@@ -38,6 +39,8 @@ class Record(NamedTuple):
     """The messages that it draws on, and what it has of each."""
     whole: Collection[int] = ()
     """Those of them that it holds word for word."""
+    lacks_most_requests: bool = False
+    """Whether the user has said far more than it has room for, as in a long chat."""
 
 
 class Section(Enum):
@@ -81,7 +84,10 @@ def write_record(thread: Thread, ledger: Ledger, scope: Scope, tokens: float, me
     work = Work()
     if has_work and page.room > 8:
         work = WorkWriter(thread, ledger, words, scope, page.room).write(page.text, measure)
-    return page.record(work)
+    record = page.record(work)
+    left = [position for position in words.requests() if scope.has_left(position)] if has_work else []
+    lacked = sum(position not in record.reasons for position in left)
+    return record._replace(lacks_most_requests=lacked > max(len(left) / 2, _FEW_REQUESTS))
 
 
 def _essentials(thread: Thread, ledger: Ledger, scope: Scope, tokens: float) -> Iterator[_Extract]:

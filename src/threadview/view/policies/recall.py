@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from threadview.background import LONG_WORK, Steps
 from threadview.recall import Embedder, Index, Ranking, Shown
-from threadview.record import call_answered_by
+from threadview.record import Record, call_answered_by
 from threadview.thread.entry import Entry, Quote
 from threadview.thread.thread import START
 from threadview.view.layout import Cause, Draft
@@ -31,18 +31,33 @@ class _Search(NamedTuple):
     """What `ask` found, for `fill` to use."""
 
     ranking: Ranking
+    beside_work: bool
+    """Whether an agent's record does most of the remembering, so that recall adds only a few passages."""
     most: float
     """The tokens that a question may have if it needs all that it can get."""
-    smallest: float
-    """The tokens that it has if it needs any."""
     draft: Draft
     """The view that the search was made for."""
     quotes: tuple[Quote, ...] = ()
     """Passages that are chosen already, because they are few."""
 
+    def shown(self, draft: Draft) -> Shown:
+        whole, parts = _shown(draft)
+        recorded = [at for record in _records(draft) for at in record.whole] if self.beside_work else []
+        return Shown({*whole, *recorded} if recorded else whole, parts)
+
     def wanted(self, shown: Shown) -> float:
         tokens = self.ranking.demand(shown) * self.most
-        return 0 if tokens < min(_LEAST_TOKENS, self.most / 8) else max(tokens, min(self.smallest, self.most))
+        if tokens < min(_LEAST_TOKENS, self.most / 8):
+            return 0
+        passages = 3 if self.ranking.asks else 1
+        return max(tokens, min(passages * _ONE_PASSAGE if self.beside_work else _ONE_QUOTE, self.most))
+
+    def need(self, tokens: float, shown: Shown, framing: float) -> Need:
+        least = tokens * (_GOOD_ENOUGH_LOOKING_BACK if self.ranking.looks_back else _GOOD_ENOUGH)
+        if self.beside_work:  # It takes what room there is. Only a pressing question is worth a compaction.
+            tokens = min(tokens, _ONE_PASSAGE)
+            least = min(least, tokens) if self.ranking.demand(shown) > _PRESSING else -math.inf
+        return Need(Cause.RECALL, tokens + framing, least, messages=1)
 
 
 class RecallPolicy(Policy):
@@ -66,9 +81,9 @@ class RecallPolicy(Policy):
             embedder=self._embedder,
             arrivals=self._renderer.inputs.state.arrivals,
         )
-        self._warning = ranking.warning
-        search = _Search(ranking, self._most(draft, ranking), self._smallest(ranking), draft)
-        shown = self._shown(draft)
+        self._warning, beside_work = ranking.warning, self._is_beside_work(draft, ranking)
+        search = _Search(ranking, beside_work, self._most(draft, ranking, beside_work=beside_work), draft)
+        shown = search.shown(draft)
         needed = search.wanted(shown)
         if not needed or (self._turn_has_begun and needed < search.most / 2):
             return None
@@ -81,7 +96,7 @@ class RecallPolicy(Policy):
         else:
             return None
         self._search = search
-        return self._need(needed, ranking, shown)
+        return search.need(needed, shown, self._framing)
 
     def fill(self, draft: Draft) -> Steps[Draft]:
         yield from ()
@@ -90,7 +105,7 @@ class RecallPolicy(Policy):
         renderer, quotes = self._renderer, search.quotes
         free = renderer.free(draft)
         if not quotes or draft is not search.draft or renderer.recall(quotes).tokens.upper > free:
-            shown = self._shown(draft)
+            shown = search.shown(draft)
             tokens = min(search.wanted(shown), free - self._framing)
             quotes = search.ranking.select(shown, tokens, self._meter.measure)
         if not quotes:
@@ -107,9 +122,11 @@ class RecallPolicy(Policy):
         sent = self._renderer.inputs.state.sent
         return sent is not None and sent.stored > self._thread.question
 
-    @property
-    def _beside_work(self) -> bool:
-        return self._thread.is_agent and self._renderer.inputs.limits.has_record
+    def _is_beside_work(self, draft: Draft, ranking: Ranking) -> bool:
+        """Whether this is an agent's thread, and no question in a long chat that happens to call tools."""
+        if not (self._thread.is_agent and self._renderer.inputs.limits.has_record):
+            return False
+        return not (ranking.asks and any(record.lacks_most_requests for record in _records(draft)))
 
     @property
     def _framing(self) -> float:
@@ -124,25 +141,7 @@ class RecallPolicy(Policy):
         # A turn that needed nothing may come to, once a compaction in its tool loop drops what was in view.
         return not self._turn_has_begun or (draft.compacted and not draft.follows)
 
-    def _shown(self, draft: Draft) -> Shown:
-        """An agent's little room for recall is not spent on what its record holds."""
-        whole, parts = _shown(draft)
-        records = (block.record for block in draft.tally.unusual_blocks if block.record and self._beside_work)
-        return Shown({*whole, *(position for record in records for position in record.whole)}, parts)
-
-    def _need(self, tokens: float, ranking: Ranking, shown: Shown) -> Need:
-        least = tokens * (_GOOD_ENOUGH_LOOKING_BACK if ranking.looks_back else _GOOD_ENOUGH)
-        if self._beside_work:  # It takes what room there is. Only a pressing question is worth a compaction.
-            tokens = min(tokens, _ONE_PASSAGE)
-            least = min(least, tokens) if ranking.demand(shown) > _PRESSING else -math.inf
-        return Need(Cause.RECALL, tokens + self._framing, least, messages=1)
-
-    def _smallest(self, ranking: Ranking) -> float:
-        if not self._beside_work:
-            return _ONE_QUOTE
-        return 3 * _ONE_PASSAGE if ranking.asks else _ONE_PASSAGE
-
-    def _most(self, draft: Draft, ranking: Ranking) -> float:
+    def _most(self, draft: Draft, ranking: Ranking, *, beside_work: bool) -> float:
         question = self._renderer.step(self._thread.question, draft.layout)
         room = self._renderer.room(draft.layout) - question.tokens.upper - self._framing
         latest = (block.tokens.upper for block in reversed(draft.blocks) if block.part == "history")
@@ -150,10 +149,14 @@ class RecallPolicy(Policy):
         most = room - min(exchange + 2, max(min(room / 3, _EXCHANGE), room - _AMPLE))
         if most > _AMPLE and not ranking.looks_back:
             most = _AMPLE + (most - _AMPLE) * _SHARE_BEYOND
-        if self._beside_work:
+        if beside_work:
             share = _SHARE_IN_AN_AGENT * (1 + ranking.asks + ranking.looks_back)
             most = min(most, max(room * share, 4 * _ONE_PASSAGE), room / 8)
         return min(most, room * _SHARE_WITH_TOOLS if self._has_tools else room, _MOST_TOKENS)
+
+
+def _records(draft: Draft) -> list[Record]:
+    return [block.record for block in draft.tally.unusual_blocks if block.record]
 
 
 def _shown(draft: Draft) -> Shown:
