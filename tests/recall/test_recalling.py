@@ -114,3 +114,8 @@ def test_a_long_chat_that_calls_a_tool_on_every_turn_is_still_recalled_as_a_chat
         history += [H(said), *call("search", prose(40, n), query=f"topic {n}"), A(text="Here it is.")]
     view = views_of([*history, H("Which hotels did I stay at on my holidays?")], 2_000, recall=True)[-1]
     assert all(trip in str(view.messages) for trip in trips)
+
+
+def test_a_reminder_to_an_agent_recalls_nothing():
+    assert not agent_asked("<reminder>Revert the commit that shortened the gateway timeout.</reminder>")[1]
+    assert agent_asked("<input>Which commit shortened the gateway timeout?</input>")[1]

@@ -11,8 +11,16 @@ It is derived from the thread with no model call, and knows no tool by name.
 """
 
 from threadview.record.ledger import Ledger
-from threadview.record.observations import call_answered_by
+from threadview.record.observations import is_from_a_program
 from threadview.record.record import Record, essential_tokens, write_record
 from threadview.record.scope import Scope, ToolResults
 
-__all__ = ["Ledger", "Record", "Scope", "ToolResults", "call_answered_by", "essential_tokens", "write_record"]
+__all__ = [
+    "Ledger",
+    "Record",
+    "Scope",
+    "ToolResults",
+    "essential_tokens",
+    "is_from_a_program",
+    "write_record",
+]

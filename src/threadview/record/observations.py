@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from threadview.thread.entry import Call, Entry, to_json
+from threadview.thread.thread import Thread
 
 _OPENING_TAG = re.compile(r"\s*+<([\w-]++)[^<>]*+>")
 _NOTICE = re.compile(r"\s*\[[^\]\n]*\]\s*")
@@ -13,7 +14,9 @@ _OBSERVATION = re.compile(
     r"|<(?:\w{0,12}code|output|observation|\w{0,12}_(?:response|results?))>)"
 )
 _CALL_IN_TEXT = re.compile(r"^(?:```\w*\n|Action: |<(?!think)[\w=]{3,60}>)", re.M)
+_QUESTION_MARK = re.compile("[?？؟]")
 _MOST_TAGS = 20
+_NUDGES_COMPARED = 5
 
 
 def holds_a_request(caption: str) -> bool:
@@ -34,6 +37,14 @@ def is_wrapped(text: str) -> bool:
             return False
         at = end + len(closing)
     return at > 0 and not text[at:].strip()
+
+
+def is_from_a_program(thread: Thread) -> bool:
+    """Whether the latest user message is a command's output, or a nudge to an agent that asks nothing."""
+    if call_answered_by(thread.entries, thread.question):
+        return True
+    *earlier, text = (thread.entries[position].text for position in thread.users[-_NUDGES_COMPARED:])
+    return thread.is_agent and not _QUESTION_MARK.search(text) and (text in earlier or is_wrapped(text))
 
 
 def call_answered_by(entries: Sequence[Entry], position: int) -> Call | None:

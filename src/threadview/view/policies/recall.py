@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from threadview.background import LONG_WORK, Steps
 from threadview.recall import Embedder, Index, Ranking, Shown
-from threadview.record import Record, call_answered_by
+from threadview.record import Record, is_from_a_program
 from threadview.thread.entry import Entry, Quote
 from threadview.thread.thread import START
 from threadview.view.layout import Cause, Draft
@@ -136,7 +136,7 @@ class RecallPolicy(Policy):
         question = self._thread.question
         if question == START or not draft.layout.hides or question in draft.layout.recalls:
             return False
-        if draft.layout.record and (self._turn_has_begun or call_answered_by(self._thread.entries, question)):
+        if draft.layout.record and (self._turn_has_begun or is_from_a_program(self._thread)):
             return False
         # A turn that needed nothing may come to, once a compaction in its tool loop drops what was in view.
         return not self._turn_has_begun or (draft.compacted and not draft.follows)
