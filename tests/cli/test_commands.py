@@ -53,10 +53,10 @@ def test_fit_reads_standard_input_and_takes_a_question(file):
     assert piped == run_json("fit", file, "--budget", 400)
 
 
-def test_the_example_shows_an_old_fact_coming_back():
+def test_the_example_shows_an_old_fact_staying():
     shown = run("fit", "--example", "--budget", 1_000, env={"COLUMNS": "160"}).stdout
-    assert re.search(r"1 +user +recalled .*port 6543", shown)
-    assert "left out" in shown and re.search(r"^recall +\d+ +█", shown, re.MULTILINE)
+    assert re.search(r"record +added .*#1 user: Checkout has been timing out", shown)
+    assert "left out" in shown and re.search(r"^record +\d+ +█", shown, re.MULTILINE)
     assert (
         max(map(len, run("fit", "--example", "--budget", 1_000, env={"COLUMNS": "80"}).stdout.split("\n")))
         <= 80
