@@ -1,16 +1,12 @@
 """Request bodies: from bytes and back, with nothing changed on the way."""
 
-import gzip
-import io
 import json
-import zlib
-from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import orjson
 import pydantic_core
-import zstandard
 
+from threadview import compression
 from threadview.errors import UnreadableBody
 from threadview.formats.objects import JsonObject
 from threadview.proxy.refusals import Refusal
@@ -18,10 +14,6 @@ from threadview.proxy.refusals import Refusal
 LARGEST = 128 * 2**20
 DEEPEST = 200
 """The limit of pydantic's parser."""
-_DECOMPRESSORS: dict[str, Callable[[io.BytesIO], Any]] = {
-    "gzip": gzip.open,
-    "zstd": lambda file: zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True),
-}
 
 
 def too_large() -> Refusal:
@@ -36,12 +28,11 @@ def decompress(raw: bytes, encoding: str) -> bytes:
     """`encoding` is the request's `Content-Encoding`. The limit on size holds for what comes out."""
     if encoding == "identity":
         return raw
-    if encoding not in _DECOMPRESSORS:
+    if encoding not in compression.PACKERS:
         raise UnreadableBody("The body is compressed, but not with gzip or zstd. Set the client to use one.")
     try:
-        with _DECOMPRESSORS[encoding](io.BytesIO(raw)) as file:
-            plain: bytes = file.read(LARGEST + 1)
-    except (OSError, EOFError, zlib.error, zstandard.ZstdError):
+        plain = compression.unpack(raw, encoding, LARGEST)
+    except compression.DAMAGED:
         raise UnreadableBody(f"The body is not valid {encoding}.") from None
     if len(plain) > LARGEST:
         raise too_large()

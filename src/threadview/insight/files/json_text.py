@@ -1,7 +1,6 @@
 """Reading JSON and JSON Lines, with errors that give the place."""
 
 import codecs
-import gzip
 import json
 import re
 import zipfile
@@ -11,8 +10,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, cast
 
-import zstandard
-
+from threadview import compression
 from threadview.errors import InvalidInput
 
 MOST_BYTES = 256 * 2**20
@@ -97,14 +95,9 @@ def _decoded(data: bytes, name: str, *, final: bool) -> str:
 
 def _unpacked(data: bytes, name: str) -> bytes:
     """Codex can compress its older sessions with zstd."""
-    packed = BytesIO(data)
     try:
-        if data.startswith(_GZIP):
-            unpacked = gzip.GzipFile(fileobj=packed).read(MOST_BYTES + 1)
-        else:
-            reader = zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True)
-            unpacked = reader.read(MOST_BYTES + 1)
-    except (OSError, EOFError, zlib.error, zstandard.ZstdError) as error:
+        unpacked = compression.unpack(data, "gzip" if data.startswith(_GZIP) else "zstd", MOST_BYTES)
+    except compression.DAMAGED as error:
         raise InvalidInput(f"Cannot unpack {name}: {error}. Copy it again from its source.") from None
     if len(unpacked) > MOST_BYTES:
         raise _too_large(f"What {name} holds")
