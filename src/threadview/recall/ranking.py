@@ -125,7 +125,8 @@ class Ranking:
         odds /= odds.max()
         if (results := related & (catalog.messages["role"][:before] == ROLES["tool"])).any():
             np.maximum(odds, _odds_by_words(catalog, matches, fit, before), out=odds, where=results)
-        self._shortlist = shortlist(catalog, self._entries, question, odds / odds.max(), fit)
+            odds /= odds.max()
+        self._shortlist = shortlist(catalog, self._entries, question, odds, fit)
 
     def _offers_beside(self, shown: Shown) -> Offers | None:
         if self._shortlist and not (self._offers and self._offers.shown == shown):

@@ -12,7 +12,6 @@ from threadview.record.action import Action
 from threadview.record.ledger import Ledger
 from threadview.record.scope import Scope
 from threadview.record.text import identifiers, is_opaque, terms
-from threadview.record.words import Saying, Words
 from threadview.thread.thread import Thread
 
 _HALF_LIFE, _REQUESTS_HALF_LIFE = 40, 4
@@ -46,16 +45,22 @@ class Attention(NamedTuple):
 
 
 def attention_of(
-    thread: Thread, ledger: Ledger, actions: Sequence[Action], words: Words, scope: Scope
+    thread: Thread,
+    ledger: Ledger,
+    actions: Sequence[Action],
+    brief: Iterable[int],
+    requests: Sequence[int],
+    scope: Scope,
 ) -> Attention:
+    """`brief` is where the user said what is being worked on, and `requests` where they asked anything."""
     mentions = chain(_mentions_in_calls(actions, scope), _mentions_in_words(thread, ledger, scope))
-    mentioned, shown = _mentioned(mentions, words.requests(), scope)
+    mentioned, shown = _mentioned(mentions, requests, scope)
     # A file that a search has just named by a relative path is about to be opened by its full one.
     by_name: defaultdict[str, float] = defaultdict(float)
     for word, weight in mentioned.items():
         by_name[word.rpartition("/")[2]] += weight
     used = {word for action in actions for word in action.used}
-    names, topic = _names(actions), _terms(thread, actions, words.brief(), scope)
+    names, topic = _names(actions), _terms(thread, actions, brief, scope)
     weights = {}
     for word, weight in mentioned.items():
         if weight > _UNLIKELY and word not in shown:
@@ -155,10 +160,8 @@ def _copied(word: str) -> float:
     return _NAME_IN_CODE if "_" in word or "." in word or "-" in word else _NAME_IN_CODE / 2
 
 
-def _terms(
-    thread: Thread, actions: Sequence[Action], brief: Iterable[Saying], scope: Scope
-) -> dict[str, float]:
-    texts = [(thread.entries[saying.position].text[:2_000], 1.0) for saying in brief]
+def _terms(thread: Thread, actions: Sequence[Action], brief: Iterable[int], scope: Scope) -> dict[str, float]:
+    texts = [(thread.entries[position].text[:2_000], 1.0) for position in brief]
     latest = [step for step in thread.steps_from(max(scope.stop - 16, 0)) if step < scope.stop]
     texts += [(thread.entries[step].text[:2_000], scope.recency(step, 8)) for step in latest]
     for action in actions[-8:]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from threadview.recall.language.question import QUESTION_MARK
 from threadview.thread.entry import Call, Entry, to_json
 from threadview.thread.thread import Thread
 
@@ -14,7 +15,6 @@ _OBSERVATION = re.compile(
     r"|<(?:\w{0,12}code|output|observation|\w{0,12}_(?:response|results?))>)"
 )
 _CALL_IN_TEXT = re.compile(r"^(?:```\w*\n|Action: |<(?!think)[\w=]{3,60}>)", re.M)
-_QUESTION_MARK = re.compile("[?？؟]")
 _MOST_TAGS = 20
 _NUDGES_COMPARED = 5
 
@@ -44,7 +44,7 @@ def is_from_a_program(thread: Thread) -> bool:
     if call_answered_by(thread.entries, thread.question):
         return True
     *earlier, text = (thread.entries[position].text for position in thread.users[-_NUDGES_COMPARED:])
-    return thread.is_agent and not _QUESTION_MARK.search(text) and (text in earlier or is_wrapped(text))
+    return thread.is_agent and not QUESTION_MARK.search(text) and (text in earlier or is_wrapped(text))
 
 
 def call_answered_by(entries: Sequence[Entry], position: int) -> Call | None:

@@ -85,7 +85,7 @@ def write_record(thread: Thread, ledger: Ledger, scope: Scope, tokens: float, me
     if has_work and page.room > 8:
         work = WorkWriter(thread, ledger, words, scope, page.room).write(page.text, measure)
     record = page.record(work)
-    left = [position for position in words.requests() if scope.has_left(position)] if has_work else []
+    left = [position for position in words.requests if scope.has_left(position)] if has_work else []
     lacked = sum(position not in record.reasons for position in left)
     return record._replace(lacks_most_requests=lacked > max(len(left) / 2, _FEW_REQUESTS))
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
+from threadview.recall.language.question import QUESTION_MARK
 from threadview.record.ledger import Ledger
 from threadview.record.observations import holds_a_request, is_wrapped
 from threadview.record.scope import Scope
@@ -61,6 +62,7 @@ class Words:
         if self._ledger.actions:
             yield from self._agreed_plan()
 
+    @cached_property
     def requests(self) -> list[int]:
         """The positions of the messages that a person typed and that can be understood alone, in order."""
         return list(filter(self._asks, self._users))
@@ -161,7 +163,7 @@ class Words:
 
 def _is_proposal(text: str) -> bool:
     """Whether a reply numbers some steps and ends by asking."""
-    return any(mark in text[-120:] for mark in "?？؟") and len(_STEP_OF_A_PLAN.findall(text)) > 2
+    return bool(QUESTION_MARK.search(text[-120:])) and len(_STEP_OF_A_PLAN.findall(text)) > 2
 
 
 def _opening(entry: Entry) -> str:

@@ -45,7 +45,8 @@ class WorkWriter:
         self._left = [action for action in ledger.actions if scope.has_left(action.step)]
         considered = max(int(tokens / _TOKENS_A_CALL), _CALLS_MINED)
         actions = ledger.actions[max(len(self._left) - considered, 0) :]
-        self._attention = attention_of(thread, ledger, actions[-_CALLS_MINED:], words, scope)
+        brief = [saying.position for saying in words.brief()]
+        self._attention = attention_of(thread, ledger, actions[-_CALLS_MINED:], brief, words.requests, scope)
         files = files_of(actions, _MOST_FILES, ledger.files)
         outdated = Outdated(files, actions)
         found = reversed(standings(actions).items())
@@ -55,7 +56,7 @@ class WorkWriter:
         self._calls = [CallLines(action, standing, scope, outdated) for action, standing in told.items()]
         self._paths: list[Item] = []
         question = thread.opener(scope.stop - 1)
-        asked = "\n".join(thread.entries[saying.position].text[:20_000] for saying in words.brief())
+        asked = "\n".join(thread.entries[position].text[:20_000] for position in brief)
         latest = thread.entries[max(scope.stop - _LATEST_MESSAGES, 0) : scope.stop]
         said = "\n".join(entry.text[:4_000] for entry in latest if entry.role == "assistant")
         shown = _lines_shown(actions, scope)

@@ -29,7 +29,7 @@ _ASSENT = frozenset(stems(words(listed.ASSENT)))
 _TROUBLE = FAULT_STEMS | MENDING_STEMS
 _POINTING = frozenset(words(listed.POINTING))
 _STOP_WORDS_OF = {language: frozenset(words(text)) for language, text in listed.STOP.items()}
-_QUESTION_MARK = re.compile("[?？؟]")
+QUESTION_MARK = re.compile("[?？؟]")
 _ASKS = re.compile(listed.ASKS)
 _CONTINUES = re.compile(listed.CONTINUES)
 _ABOUT_THE_ASSISTANT = re.compile(listed.ABOUT_THE_ASSISTANT)
@@ -131,7 +131,7 @@ def _with_dates(question: Question, lower: str, said: set[bytes], today: int) ->
 
 def _asks(lower: str, *, looks_back: bool) -> bool:
     is_paste = len(lower) > _LONGEST_QUESTION and not looks_back
-    return not is_paste and bool(_QUESTION_MARK.search(lower) or _ASKS.search(lower))
+    return not is_paste and bool(QUESTION_MARK.search(lower) or _ASKS.search(lower))
 
 
 def _assents(own: list[bytes], *, asks: bool, looks_back: bool) -> bool:
