@@ -56,6 +56,8 @@ def test_fit_reads_standard_input_and_takes_a_question(file):
 def test_the_example_shows_an_old_fact_staying():
     shown = run("fit", "--example", "--budget", 1_000, env={"COLUMNS": "160"}).stdout
     assert re.search(r"record +added .*#1 user: Checkout has been timing out", shown)
+    record = run_json("fit", "--example", "--budget", 1_000)["messages"][1]["content"]
+    assert re.search(r"#1 user: .*port 6543", record)
     assert "left out" in shown and re.search(r"^record +\d+ +█", shown, re.MULTILINE)
     assert (
         max(map(len, run("fit", "--example", "--budget", 1_000, env={"COLUMNS": "80"}).stdout.split("\n")))
